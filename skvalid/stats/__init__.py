@@ -1,0 +1,1 @@
+"""NumPy mathematics on summaries. Nothing here knows about frames, roles or lights."""

@@ -1,0 +1,44 @@
+"""Array types and the few operations that every summary needs."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+CURVE_POINTS = 400
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+    """Divide without a warning: 0/0 is NaN and x/0 is infinite."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.asarray(np.divide(numerator, denominator), dtype=float)
+
+
+def effective_size(weight: ArrayLike, squares: ArrayLike) -> Floats:
+    """Count the unweighted rows that would be as precise: (Σw)² / Σv.
+
+    ``squares`` is Σv throughout this package, where v is w² for a sampling weight and w for a
+    frequency weight. With that one substitution the same variance formulas serve both kinds.
+    """
+    return np.asarray(np.nan_to_num(ratio(weight, squares) * np.asarray(weight, dtype=float)))
+
+
+def running_total(values: Floats) -> Floats:
+    """Sum cumulatively from a leading zero."""
+    totals = np.zeros(len(values) + 1)
+    np.cumsum(values, out=totals[1:])
+    return totals
+
+
+def thin(progress: Floats, limit: int = CURVE_POINTS) -> Ints:
+    """Pick at most ``limit`` points of a curve, evenly along its non-decreasing ``progress``."""
+    if len(progress) <= limit:
+        return np.arange(len(progress))
+    # Both neighbours of each mark are kept, so that a long straight stretch keeps its corners.
+    after = np.searchsorted(progress, np.linspace(progress[0], progress[-1], limit // 2 - 1))
+    picks = np.concatenate([[0, len(progress) - 1], after, after - 1])
+    return np.unique(picks.clip(0, len(progress) - 1))

@@ -1,0 +1,196 @@
+"""The one binning, which serves PSI, information value and the rest."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from skvalid.exceptions import Undefined
+from skvalid.stats.arrays import Floats, Ints, effective_size
+from skvalid.stats.distribution import ROUNDING, Distribution
+from skvalid.stats.groups import GroupSums, LevelCounts
+from skvalid.stats.labels import natural_key
+
+MISSING = "(missing)"
+OTHER = "(rare)"
+UNSEEN = "(new)"
+
+MAX_UNPOOLED_LEVELS = 50
+MIN_LEVEL_SHARE = 0.01
+MIN_LEVEL_ROWS = 5
+# More levels than this, none of them repeated, make an identifier however short the column.
+MAX_UNREPEATED_LEVELS = 20
+# Above this many edges a binary search beats one comparison per edge.
+_COMPARED_EDGES = 64
+
+
+@dataclass(frozen=True)
+class NumericBins:
+    """Intervals that cover the whole line, and a last bin for missing values.
+
+    Parameters
+    ----------
+    edges : tuple of (float, bool)
+        Ascending. Each is a value and whether that value itself belongs to the bin below.
+    """
+
+    edges: tuple[tuple[float, bool], ...]
+
+    @classmethod
+    def at(cls, edges: Sequence[float]) -> "NumericBins":
+        """Cut at the given edges, closed on the right."""
+        return cls(tuple((float(edge), True) for edge in edges))
+
+    @classmethod
+    def fit(cls, distribution: Distribution, n_bins: int) -> "NumericBins":
+        """Cut at quantiles, giving a bin of its own to a value that could fill one."""
+        alone = distribution.distinct(n_bins)
+        quantiles = np.empty(0)
+        if alone is None:
+            # A value with a bin's share spans one of these marks, the last included.
+            marks = distribution.quantiles(np.arange(1, n_bins + 1) / n_bins)
+            held = distribution.weight_up_to(marks) - distribution.weight_up_to(marks, "left")
+            alone = marks[held * n_bins >= distribution.total * (1 - ROUNDING)]
+            quantiles = marks[:-1]
+        # Adding zero turns -0.0 into 0.0, which would otherwise depend on the row order.
+        edges = {(float(value) + 0.0, True) for value in (*quantiles, *alone)}
+        edges |= {(float(value) + 0.0, False) for value in alone}
+        return cls(tuple(sorted(edges - {(-np.inf, False), (np.inf, True)})))
+
+    def __len__(self) -> int:
+        return len(self.edges) + 2
+
+    def mirrored(self) -> "NumericBins":
+        """Give the same bins for the negated column."""
+        return NumericBins(tuple((0.0 - value, not below) for value, below in self.edges[::-1]))
+
+    @property
+    def cuts(self) -> Floats:
+        """The largest number of each bin but the last."""
+        with np.errstate(over="ignore"):
+            return np.array(
+                [value if below else np.nextafter(value, -np.inf) for value, below in self.edges]
+            )
+
+    def assign(self, values: Floats) -> Ints:
+        """Find each value's bin."""
+        codes: Ints
+        if len(self.edges) > _COMPARED_EDGES:
+            codes = np.searchsorted(self.cuts, values)
+        else:
+            codes = np.zeros(len(values), dtype=np.int8)
+            above = np.empty(len(values), dtype=bool)
+            for cut in self.cuts:
+                codes += np.greater(values, cut, out=above).view(np.int8)
+        codes[np.isnan(values)] = len(self) - 1
+        return codes
+
+    @property
+    def labels(self) -> list[str]:
+        """A distinct text for each bin."""
+        values = {value for value, _ in self.edges}
+        digits = next(n for n in range(4, 18) if len({f"{v:.{n}g}" for v in values}) == len(values))
+        shown = {value: f"{float(f'{value:.{digits}g}'):.{max(digits, 12)}g}" for value in values}
+        if not self.edges:
+            return ["any value", MISSING]
+        (first, first_below), (last, last_below) = self.edges[0], self.edges[-1]
+        inner = [
+            shown[low]
+            if low == high
+            else f"{'(' if low_below else '['}{shown[low]}, {shown[high]}{']' if below else ')'}"
+            for (low, low_below), (high, below) in zip(self.edges, self.edges[1:], strict=False)
+        ]
+        return [
+            f"{'≤' if first_below else '<'} {shown[first]}",
+            *inner,
+            f"{'>' if last_below else '≥'} {shown[last]}",
+            MISSING,
+        ]
+
+
+@dataclass(frozen=True)
+class CategoryBins:
+    """A bin for each level, one for all other levels, and a last one for missing values.
+
+    Parameters
+    ----------
+    levels : tuple
+        The levels that have a bin of their own.
+    pooled : bool
+        Whether the reference had rare levels. They are not kept, since they may identify a
+        person, so a new level then falls in the same bin as they did.
+    """
+
+    levels: tuple[Hashable, ...]
+    pooled: bool = False
+
+    @classmethod
+    def fit(cls, counts: LevelCounts) -> "CategoryBins":
+        """Give each level a bin, pooling the rare ones where there are many."""
+        rows = counts.weight * max(counts.total, counts.rows) / (counts.total or 1)
+        kept = np.ones(len(counts.labels), dtype=bool)
+        if counts.n_levels > MAX_UNPOOLED_LEVELS:
+            kept = counts.weight >= MIN_LEVEL_SHARE * counts.total * (1 - ROUNDING)
+            kept &= rows >= MIN_LEVEL_ROWS * (1 - ROUNDING)
+        unrepeated = counts.n_levels > MAX_UNREPEATED_LEVELS and rows.max() <= 1 + 1e-9
+        if unrepeated or counts.weight[kept].sum() < counts.total / 2:
+            raise Undefined(
+                f"most rows have a rare level ({counts.n_levels:,} levels in {counts.rows:,} "
+                "rows), so it is an identifier, or numbers stored as text"
+            )
+        levels = [label for label, keep in zip(counts.labels, kept, strict=True) if keep]
+        return cls(tuple(sorted(levels, key=natural_key)), len(levels) < counts.n_levels)
+
+    def __len__(self) -> int:
+        return len(self.levels) + 2
+
+    def assign(self, labels: Sequence[Hashable]) -> Ints:
+        """Find the bin of each label. ``None`` is missing."""
+        places = {level: index for index, level in enumerate(self.levels)} | {None: len(self) - 1}
+        return np.array([places.get(label, len(self) - 2) for label in labels], dtype=np.intp)
+
+    @property
+    def labels(self) -> list[str]:
+        """A text for each bin."""
+        return [*map(str, self.levels), OTHER if self.pooled else UNSEEN, MISSING]
+
+
+Bins: TypeAlias = NumericBins | CategoryBins
+
+
+@dataclass(frozen=True, eq=False)
+class BinCounts:
+    """One sample's Σw and Σv in every bin, and its number of rows."""
+
+    weight: Floats
+    squares: Floats
+    rows: int
+
+    @classmethod
+    def of(cls, sums: GroupSums | None, bins: Bins) -> "BinCounts":
+        """Lay out sums whose first key is the bin's number."""
+        if sums is None:
+            return cls(np.zeros(len(bins)), np.zeros(len(bins)), 0)
+        axis = range(len(bins))
+        return cls(sums.spread(sums.weight, axis), sums.spread(sums.squares, axis), sums.n_rows)
+
+    @property
+    def total(self) -> float:
+        """The weight in all bins."""
+        return float(self.weight.sum())
+
+    @property
+    def shares(self) -> Floats:
+        """Each bin's share of the weight."""
+        return self.weight / self.total
+
+    @property
+    def size(self) -> float:
+        """The effective number of rows."""
+        return float(effective_size(self.total, self.squares.sum()))
+
+    @property
+    def half_row(self) -> float:
+        """The share that stands in for an empty bin."""
+        return 0.5 / max(self.total, self.rows)

@@ -1,0 +1,160 @@
+"""Tests of predicted against observed default rates, on pools of rows such as grades."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from skvalid.exceptions import Undefined
+from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.groups import GroupSums
+from skvalid.stats.intervals import Estimate, Significance, proportion
+
+_MONTE_CARLO_DRAWS = 20_000
+# With this many expected defaults and survivors in every pool, the χ² tail is accurate.
+_AMPLE_EXPECTED = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Pools:
+    """Outcomes and predictions summed over pools.
+
+    Parameters
+    ----------
+    labels : list
+        The pools' names.
+    n, defaults, pd : ndarray
+        The weight of all rows and of the defaults, and the mean predicted probability.
+    default_weight, survivor_weight : ndarray
+        Σv / Σw within each class: how much weight one independent observation carries. Keeping
+        the classes apart matters when only one of them was undersampled.
+    rows : int
+        The rows in all pools.
+    """
+
+    labels: list[Hashable]
+    n: Floats
+    defaults: Floats
+    pd: Floats
+    default_weight: Floats
+    survivor_weight: Floats
+    rows: int
+
+    @classmethod
+    def of(cls, sums: GroupSums) -> "Pools":
+        """Read sums whose first term is the outcome and whose second, if any, is the PD."""
+        if not len(sums):
+            raise Undefined("no row has all the values that it needs")
+        defaults = np.minimum(sums.totals[0], sums.weight)
+        survivors = sums.weight - defaults
+
+        def weight_per_observation(squares: Floats, weight: Floats) -> Floats:
+            # A pool that lacks a class borrows from the other pools, else from the other class.
+            seen = weight > 1e-9 * sums.weight
+            fallback = (
+                squares[seen].sum() / weight[seen].sum()
+                if seen.any()
+                else sums.squares / sums.weight
+            )
+            return np.where(seen, ratio(squares, weight), fallback)
+
+        return cls(
+            [level[0] if level else None for level in sums.levels],
+            sums.weight,
+            defaults,
+            sums.means[1].clip(0, 1) if len(sums.totals) > 1 else np.full(len(sums), np.nan),
+            weight_per_observation(sums.cross[0], defaults),
+            weight_per_observation(sums.squares - sums.cross[0], survivors),
+            sums.n_rows,
+        )
+
+    @classmethod
+    def from_counts(cls, n: Floats, defaults: Floats, pd: Floats) -> "Pools":
+        """Take a grade table of plain counts."""
+        ones = np.ones(len(n))
+        return cls(list(range(len(n))), n, defaults, pd, ones, ones, int(n.sum()))
+
+    def named(self, labels: list[Hashable]) -> "Pools":
+        """Give the pools other names."""
+        return replace(self, labels=labels)
+
+    @property
+    def rate(self) -> Floats:
+        """The observed default rates."""
+        return self.defaults / self.n
+
+    def size_at(self, rate: Floats) -> Floats:
+        """Count the unweighted rows that would measure a true ``rate`` as precisely."""
+        return _snap(self.n / ((1 - rate) * self.default_weight + rate * self.survivor_weight))
+
+    @property
+    def size(self) -> Floats:
+        """The effective rows if the PDs are right."""
+        return self.size_at(self.pd)
+
+    @property
+    def events(self) -> Floats:
+        """The defaults among those effective rows."""
+        return _snap(self.rate * self.size)
+
+    def rate_estimates(self) -> list[Estimate]:
+        """Give each default rate with Wilson's interval."""
+        return list(map(proportion, self.rate, self.size_at(self.rate)))
+
+    def upper_tail(self) -> Floats:
+        """Give the binomial P(X ≥ defaults)."""
+        return binomial_upper_tail(self.events, self.size, self.pd)
+
+    def lower_tail(self) -> Floats:
+        """Give the binomial P(X ≤ defaults)."""
+        return binomial_upper_tail(self.size - self.events, self.size, 1 - self.pd)
+
+    def z_scores(self) -> Floats:
+        """Give each pool's excess of defaults in standard deviations."""
+        z = ratio(self.rate - self.pd, np.sqrt(self.pd * (1 - self.pd) / self.size))
+        return np.where(self.rate == self.pd, 0.0, z)
+
+
+def _snap(counts: Floats) -> Floats:
+    """Restore whole counts that rounding has moved."""
+    return np.where(np.isclose(counts, counts.round(), rtol=1e-12, atol=0), counts.round(), counts)
+
+
+def binomial_upper_tail(events: Floats, size: Floats, pd: Floats) -> Floats:
+    """Give P(X ≥ events), continued smoothly to the fractional counts that weights bring."""
+    tail = special.betainc(np.where(events > 0, events, 1), np.maximum(size - events, 0) + 1, pd)
+    return np.where(events > 0, tail, 1.0)
+
+
+@dataclass(frozen=True)
+class HosmerLemeshowTest:
+    """The Hosmer-Lemeshow statistic and its χ² p-value."""
+
+    statistic: float
+    degrees: int
+    p_value: float
+
+    @classmethod
+    def of(cls, pools: Pools, *, in_sample: bool = False) -> "HosmerLemeshowTest":
+        """Sum the pools' squared z-scores."""
+        degrees = len(pools.labels) - 2 * in_sample
+        if degrees < 1:
+            raise Undefined("an in-sample test needs at least three groups")
+        with np.errstate(over="ignore"):
+            statistic = float((pools.z_scores() ** 2).sum())
+        return cls(statistic, degrees, float(special.chdtrc(degrees, statistic)))
+
+    def significance(self, pools: Pools, random_state: int) -> Significance:
+        """Add a Monte Carlo p-value where pools are sparse and the χ² one might raise an alarm."""
+        size = np.maximum(pools.size.round(), 1).astype(np.int64)
+        expected = size * np.minimum(pools.pd, 1 - pools.pd)
+        if self.p_value > 0.1 or expected.min() >= _AMPLE_EXPECTED:
+            return Significance(self.p_value)
+        generator = np.random.default_rng(random_state)
+        simulated = np.zeros(_MONTE_CARLO_DRAWS)
+        for count, pd in zip(size[expected > 0], pools.pd[expected > 0], strict=True):
+            excess = generator.binomial(count, pd, _MONTE_CARLO_DRAWS) - count * pd
+            simulated += excess**2 / (count * pd * (1 - pd))
+        as_large = int(np.count_nonzero(simulated >= self.statistic * (1 - 1e-9)))
+        return Significance(self.p_value, (as_large + 1) / (_MONTE_CARLO_DRAWS + 1))

@@ -1,0 +1,135 @@
+"""The distribution of one numeric column: its sorted values and their weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skvalid.stats.arrays import Floats, Ints, effective_size, running_total
+
+# A cumulative weight this close to a quantile's share has reached it, so that rounding in the
+# sum cannot move an edge when the rows are reordered or the weights are scaled.
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Sorted values without NaN, and the weight on each.
+
+    An entry is a row, or all the rows with one value where an engine has grouped them.
+
+    Parameters
+    ----------
+    values : ndarray
+        Ascending. Repeats are allowed.
+    rows : int
+        How many rows the entries stand for.
+    weights : ndarray, optional
+        Σw of each entry. ``None`` means one each.
+    squares : ndarray, optional
+        Σw² of each entry, for sampling weights. ``None`` means that weights count as rows.
+    """
+
+    values: Floats
+    rows: int
+    weights: Floats | None = None
+    squares: Floats | None = None
+
+    @classmethod
+    def of(
+        cls, values: Floats, weights: Floats | None = None, *, sampling: bool = False
+    ) -> "Distribution":
+        """Sort ``values``, leaving out NaN."""
+        if weights is None:
+            ordered = np.sort(values)
+            count = int(np.searchsorted(ordered, np.nan))
+            return cls(ordered[:count], count)
+        present = ~np.isnan(values)
+        if not present.all():
+            values, weights = values[present], weights[present]
+        order = np.argsort(values)
+        weights = weights[order]
+        return cls(values[order], len(order), weights, weights**2 if sampling else None)
+
+    @cached_property
+    def total(self) -> float:
+        """The sum of the weights."""
+        return float(len(self.values) if self.weights is None else self.weights.sum())
+
+    @property
+    def size(self) -> float:
+        """The effective number of rows."""
+        if self.squares is None:
+            return self.total
+        return float(effective_size(self.total, self.squares.sum()))
+
+    @cached_property
+    def _running_weight(self) -> Floats | None:
+        return None if self.weights is None else running_total(self.weights)
+
+    def weight_before(self, positions: Ints) -> Floats:
+        """Sum the weights of the entries before each position."""
+        if self._running_weight is None:
+            return positions.astype(float)
+        return self._running_weight[positions]
+
+    def squares_before(self, positions: Ints) -> Floats:
+        """Sum the variance weights of the entries before each position."""
+        if self.squares is None:
+            return self.weight_before(positions)
+        return running_total(self.squares)[positions]
+
+    def weight_up_to(self, points: ArrayLike, side: Literal["left", "right"] = "right") -> Floats:
+        """Sum the weights at or below each point, or strictly below with ``side="left"``."""
+        return self.weight_before(np.searchsorted(self.values, np.asarray(points), side=side))
+
+    def quantiles(self, shares: ArrayLike) -> Floats:
+        """Find the smallest values whose cumulative weight reaches each share (inverted CDF)."""
+        goals = np.asarray(shares, dtype=float) * self.total * (1 - ROUNDING)
+        if self._running_weight is None:
+            positions = np.ceil(goals).astype(np.intp) - 1
+        else:
+            positions = np.searchsorted(self._running_weight, goals) - 1
+        return np.asarray(self.values.take(positions, mode="clip"))
+
+    def run_starts(self) -> Ints:
+        """Locate the first entry of each distinct value."""
+        changes = np.ones(len(self.values), dtype=bool)
+        np.not_equal(self.values[1:], self.values[:-1], out=changes[1:])
+        return np.flatnonzero(changes)
+
+    def distinct(self, limit: int) -> Floats | None:
+        """List the distinct values, or return ``None`` if there are more than ``limit``."""
+        found: list[float] = []
+        position = 0
+        while position < len(self.values):
+            if len(found) == limit:
+                return None
+            found.append(self.values[position])
+            position = int(np.searchsorted(self.values, found[-1], side="right"))
+        return np.array(found)
+
+    def slice(self, start: int | None, stop: int | None, step: int = 1) -> "Distribution":
+        """Take a run of entries. ``rows`` still counts the whole."""
+        part = np.s_[start:stop:step]
+        return Distribution(
+            self.values[part],
+            self.rows,
+            None if self.weights is None else self.weights[part],
+            None if self.squares is None else self.squares[part],
+        )
+
+    def finite(self) -> "Distribution":
+        """Leave out the infinite values."""
+        start = int(np.searchsorted(self.values, -np.inf, side="right"))
+        return self.slice(start, int(np.searchsorted(self.values, np.inf)))
+
+    def mirrored(self) -> "Distribution":
+        """Negate the values."""
+        flipped = self.slice(None, None, -1)
+        return Distribution(-flipped.values, self.rows, flipped.weights, flipped.squares)
+
+
+EMPTY = Distribution(np.empty(0), 0)

@@ -1,0 +1,123 @@
+"""The divergence between two binned samples: PSI, and information value for goods and bads."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from skvalid.exceptions import Undefined
+from skvalid.stats.arrays import Floats, Ints, Mask
+from skvalid.stats.binning import BinCounts
+from skvalid.stats.intervals import Estimate, Interval, critical_value
+
+# Below this many rows per occupied bin in the smaller sample, the χ² law does not hold.
+MIN_EXPECTED_ROWS = 5
+# Beyond this the non-central χ² is normal in its square root, and much slower to invert.
+_NORMAL_STATISTIC = 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Divergence:
+    """Σ (b − a) ln(b / a) over the bins that either sample occupies.
+
+    Parameters
+    ----------
+    bins : ndarray
+        The numbers of those bins.
+    first, second : ndarray
+        The two samples' shares, with an empty bin's stand-in.
+    empty : ndarray
+        Whether a bin is empty on one side.
+    sizes : tuple of float
+        The samples' effective numbers of rows.
+    """
+
+    bins: Ints
+    first: Floats
+    second: Floats
+    empty: Mask
+    sizes: tuple[float, float]
+
+    @classmethod
+    def between(cls, first: BinCounts, second: BinCounts) -> "Divergence":
+        """Compare two samples on the same bins."""
+        if not (first.rows and second.rows):
+            raise Undefined("there are no rows to compare")
+        bins = np.flatnonzero((first.weight > 0) | (second.weight > 0))
+        a, b = first.shares[bins], second.shares[bins]
+        return cls(
+            bins,
+            np.where(a > 0, a, np.minimum(first.half_row, b)),
+            np.where(b > 0, b, np.minimum(second.half_row, a)),
+            (a == 0) | (b == 0),
+            (first.size, second.size),
+        )
+
+    @property
+    def log_ratios(self) -> Floats:
+        """Each bin's ln(second / first)."""
+        return np.log(self.second) - np.log(self.first)
+
+    @property
+    def contributions(self) -> Floats:
+        """Each bin's part of the value."""
+        return (self.second - self.first) * self.log_ratios
+
+    @property
+    def value(self) -> float:
+        """The divergence."""
+        return float(self.contributions.sum())
+
+    @property
+    def noise(self) -> float:
+        """The value to expect when nothing differs."""
+        return (len(self.bins) - 1) * self._scale
+
+    @property
+    def corrected(self) -> float:
+        """The value less that noise."""
+        return max(self.value - self.noise, 0.0)
+
+    def estimate(self) -> Estimate:
+        """Invert the non-central χ², which the value follows in units of 1/n + 1/m."""
+        degrees = len(self.bins) - 1
+        if min(self.sizes) < MIN_EXPECTED_ROWS * len(self.bins) * (1 - 1e-9):
+            return Estimate(self.value)
+        if degrees == 0:
+            return Estimate(0.0, lambda _: (0.0, 0.0), 1.0)
+        value, scale = self.value, self._scale * self._widening()
+
+        def limits(alpha: float) -> Interval:
+            low, high = _noncentrality_limits(value / scale, degrees, alpha)
+            # Where the value is below the noise, the inversion would leave it outside.
+            return low * scale, max(high * scale, value)
+
+        return Estimate(value, limits, float(special.chdtrc(degrees, value / self._scale)))
+
+    @property
+    def _scale(self) -> float:
+        return 1 / self.sizes[0] + 1 / self.sizes[1]
+
+    def _widening(self) -> float:
+        """Compare the delta method's variance with the χ² law's, which is too small far out."""
+        variance = 0.0
+        for own, other, size in (
+            (self.first, self.second, self.sizes[0]),
+            (self.second, self.first, self.sizes[1]),
+        ):
+            slopes = np.log(own / other) + 1 - other / own
+            variance += float(own @ (slopes - own @ slopes) ** 2) / size
+        return max(variance / (4 * self.value * self._scale), 1.0) if self.value > 1e-12 else 1.0
+
+
+def _noncentrality_limits(statistic: float, degrees: int, alpha: float) -> Interval:
+    if statistic > _NORMAL_STATISTIC:
+        centre, z = math.sqrt(statistic - degrees), critical_value(alpha)
+        return (centre - z) ** 2, (centre + z) ** 2
+    central = special.chdtr(degrees, statistic)
+    low, high = (
+        float(special.chndtrinc(statistic, degrees, level)) if central > level else 0.0
+        for level in (1 - alpha / 2, alpha / 2)
+    )
+    return low, high

@@ -1,0 +1,162 @@
+"""Estimates that can give their confidence interval at any level."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from scipy import special
+
+Interval: TypeAlias = tuple[float, float]
+
+ALPHA = 0.05
+
+
+def critical_value(alpha: float, degrees: float = math.inf) -> float:
+    """Give the two-sided normal quantile, or Student's where ``degrees`` is finite."""
+    if math.isinf(degrees):
+        return float(-special.ndtri(alpha / 2))
+    return float(-special.stdtrit(degrees, alpha / 2))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value that is subject to sampling error.
+
+    Parameters
+    ----------
+    value : float
+        The point estimate.
+    limits : callable, optional
+        Maps an error rate such as 0.05 to the two-sided interval. Tables need levels other than
+        95% to correct for their number of rows. Without it there is no interval, and a light on
+        this estimate is never conclusive.
+    p_value : float, optional
+        Of the natural null hypothesis, such as "no shift".
+    decisive : bool, default True
+        False where the sample is too small for the interval to settle a light.
+    """
+
+    value: float
+    limits: Callable[[float], Interval] | None = None
+    p_value: float | None = None
+    decisive: bool = True
+
+    def interval(self, alpha: float = ALPHA) -> Interval | None:
+        """Give the interval that misses the truth with probability ``alpha``."""
+        if self.limits is None or math.isnan(self.value):
+            return None
+        low, high = self.limits(alpha)
+        return None if math.isnan(low) or math.isnan(high) else (float(low), float(high))
+
+    def bounds(self, alpha: float) -> Interval:
+        """Give the interval, or a pair of NaN where there is none."""
+        return self.interval(alpha) or (math.nan, math.nan)
+
+    def map(self, monotone: Callable[[float], float]) -> "Estimate":
+        """Carry the estimate and its interval through a monotone function."""
+
+        def limits(alpha: float) -> Interval:
+            low, high = sorted(monotone(end) for end in self.bounds(alpha))
+            return low, high
+
+        return Estimate(monotone(self.value), limits, self.p_value, self.decisive)
+
+    def magnitude(self) -> "Estimate":
+        """Fold the estimate at zero."""
+
+        def limits(alpha: float) -> Interval:
+            low, high = self.bounds(alpha)
+            return max(low, -high, 0.0), max(-low, high)
+
+        return Estimate(abs(self.value), limits, self.p_value, self.decisive)
+
+
+@dataclass(frozen=True)
+class Significance:
+    """The outcome of a hypothesis test.
+
+    Parameters
+    ----------
+    p_value : float
+        The p-value that is shown and that the light follows.
+    exact_p : float, optional
+        An exact or Monte Carlo p-value that decides ``conclusive`` in its place.
+    """
+
+    p_value: float
+    exact_p: float | None = None
+
+    @property
+    def value(self) -> float:
+        """The p-value, which is what a test reports."""
+        return self.p_value
+
+    @property
+    def deciding_p(self) -> float:
+        """The p-value that ``conclusive`` rests on."""
+        return self.p_value if self.exact_p is None else self.exact_p
+
+
+def normal(
+    value: float,
+    variance: float,
+    *,
+    within: Interval = (-math.inf, math.inf),
+    degrees: float = math.inf,
+) -> Estimate:
+    """Build a normal or Student estimate, with its interval held ``within`` the possible range."""
+    if not (math.isfinite(variance) and degrees > 0):
+        return Estimate(float(value))
+
+    def limits(alpha: float) -> Interval:
+        margin = critical_value(alpha, degrees) * math.sqrt(max(variance, 0.0))
+        return max(value - margin, within[0]), min(value + margin, within[1])
+
+    return Estimate(float(value), limits)
+
+
+def proportion(share: float, size: float) -> Estimate:
+    """Build Wilson's estimate of a share among ``size`` effective rows."""
+
+    def limits(alpha: float) -> Interval:
+        pull = critical_value(alpha) ** 2 / size
+        margin = math.sqrt(pull * max(share * (1 - share), 0.0) + pull**2 / 4)
+        centre = share + pull / 2
+        low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
+        return min(max(low, 0.0), share), max(min(high, 1.0), share)
+
+    return Estimate(float(share), limits if size > 0 else None)
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Subtract independent estimates.
+
+    Each end recovers its variances from the matching ends of the two intervals (Zou and Donner's
+    method), so skewed intervals stay skewed. For normal estimates this adds the variances.
+    """
+    value = first.value - second.value
+
+    def limits(alpha: float) -> Interval:
+        (low_1, high_1), (low_2, high_2) = first.bounds(alpha), second.bounds(alpha)
+        return (
+            value - math.hypot(first.value - low_1, high_2 - second.value),
+            value + math.hypot(high_1 - first.value, second.value - low_2),
+        )
+
+    return Estimate(value, limits, decisive=first.decisive and second.decisive)
+
+
+def extreme(estimates: Sequence[Estimate], *, largest: bool = True) -> Estimate:
+    """Take the largest or the smallest estimate, with simultaneous (Bonferroni) intervals."""
+    pick = max if largest else min
+    chosen = pick(estimates, key=lambda estimate: estimate.value)
+
+    def limits(alpha: float) -> Interval:
+        each = alpha / len(estimates)
+        if chosen.interval(each) is None:
+            return math.nan, math.nan
+        known = [ends for estimate in estimates if (ends := estimate.interval(each))]
+        return pick(low for low, _ in known), pick(high for _, high in known)
+
+    return Estimate(chosen.value, limits, chosen.p_value, chosen.decisive)

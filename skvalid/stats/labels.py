@@ -1,0 +1,27 @@
+"""The order and spelling of category labels."""
+
+import re
+from collections.abc import Hashable, Iterable
+
+_DIGITS = re.compile(r"([0-9]{1,18})")
+
+
+def natural_key(label: Hashable) -> tuple[int, float, list[str | int], str]:
+    """Sort numbers by value, then text with its digits read as numbers, then the missing level."""
+    if label is None:
+        return 2, 0, [], ""
+    if isinstance(label, int | float):
+        return 0, label, [], ""
+    parts = _DIGITS.split(str(label).casefold())
+    return 1, 0, [int(part) if index % 2 else part for index, part in enumerate(parts)], str(label)
+
+
+def respellings(labels: Iterable[Hashable]) -> tuple[str, str] | None:
+    """Find two labels that differ only in letter case or surrounding space."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if isinstance(label, str):
+            first = seen.setdefault(label.strip().casefold(), label)
+            if first != label:
+                return first, label
+    return None

@@ -1,0 +1,63 @@
+"""Correlations between numeric columns, and the collinearity that they imply."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skvalid.stats.arrays import Floats
+from skvalid.stats.intervals import Estimate, Interval, critical_value
+
+# An eigenvalue of the correlation matrix below this is an exact linear dependence.
+_SINGULAR = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Correlations:
+    """Pearson correlations, each with the rows behind it.
+
+    Parameters
+    ----------
+    matrix : ndarray of shape (K, K)
+        NaN where a column is constant, on the diagonal too.
+    rows, size : ndarray of shape (K, K)
+        The rows and the effective rows of each pair.
+    """
+
+    matrix: Floats
+    rows: Floats
+    size: Floats
+
+
+def variance_inflation(matrix: Floats) -> Floats:
+    """Give the diagonal of the inverse correlation matrix.
+
+    It is infinite for a column that the others determine, and NaN for a constant one.
+    """
+    varying = np.flatnonzero(~np.isnan(np.diag(matrix)))
+    eigenvalues, vectors = np.linalg.eigh(matrix[np.ix_(varying, varying)])
+    regular = eigenvalues > _SINGULAR * max(len(varying), 1)
+    loadings = vectors**2
+    finite = np.maximum(loadings[:, regular] @ (1 / eigenvalues[regular]), 1.0)
+    factors = np.full(len(matrix), np.nan)
+    factors[varying] = np.where(loadings[:, ~regular].sum(axis=1) > 1e-10, np.inf, finite)
+    return factors
+
+
+def inflation_estimate(factor: float, size: float, n_others: int) -> Estimate:
+    """Give a VIF the interval of Fisher's z on its multiple correlation."""
+    degrees = size - n_others - 2
+    if math.isnan(factor) or degrees <= 0:
+        return Estimate(factor)
+    if math.isinf(factor) or n_others == 0:
+        return Estimate(factor, lambda _: (factor, factor))
+    # VIF = cosh²(z). Each further regressor inflates it by chance, which the lower end removes.
+    adjusted = max(factor * (size - n_others - 1) / (size - 1), 1.0)
+
+    def limits(alpha: float) -> Interval:
+        margin = critical_value(alpha) / math.sqrt(degrees)
+        low = max(math.acosh(math.sqrt(adjusted)) - margin, 0.0)
+        high = min(math.acosh(math.sqrt(adjusted)) + margin, 300.0)
+        return math.cosh(low) ** 2, max(math.cosh(high) ** 2, factor)
+
+    return Estimate(factor, limits)

@@ -1,0 +1,200 @@
+"""How a score orders positives and negatives, and the measures that follow from that alone."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from skvalid.exceptions import Undefined
+from skvalid.stats.arrays import Floats, Ints, effective_size, running_total
+from skvalid.stats.distribution import Distribution
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Weights along the positives' k distinct scores, safest first.
+
+    Parameters
+    ----------
+    positives, tied : ndarray of shape (k,)
+        The positives and the negatives at each of those scores.
+    between : ndarray of shape (k + 1,)
+        The negatives strictly between neighbouring scores, and beyond both ends.
+    """
+
+    positives: Floats
+    tied: Floats
+    between: Floats
+
+    @cached_property
+    def positive_total(self) -> float:
+        """The sum over the positives."""
+        return float(self.positives.sum())
+
+    @cached_property
+    def negative_total(self) -> float:
+        """The sum over the negatives."""
+        return float(self.tied.sum() + self.between.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Positives and negatives along a score on which higher is riskier.
+
+    Negatives that no positive separates are merged, which loses nothing that a ranking measure
+    needs and leaves arrays as short as the positives.
+
+    Parameters
+    ----------
+    scores : ndarray
+        The positives' distinct scores, ascending.
+    weights, squares : Steps
+        The sums of weights and of variance weights along them.
+    rows : int
+        How many rows were ranked.
+    """
+
+    scores: Floats
+    weights: Steps
+    squares: Steps
+    rows: int
+
+    @classmethod
+    def of(cls, negatives: Distribution, positives: Distribution) -> "Ranking":
+        """Search the positives' scores among the negatives'."""
+        if not (negatives.rows and positives.rows):
+            raise Undefined(
+                "the rows with an outcome and a value are all of one class"
+                if negatives.rows or positives.rows
+                else "no row has both an outcome and a value"
+            )
+        starts = positives.run_starts()
+        scores = positives.values[starts]
+        runs = np.append(starts, len(positives.values))
+        fences = _fences(negatives.values, scores)
+
+        def steps(positive_totals: Floats, negative_totals: Floats) -> Steps:
+            gaps = np.diff(negative_totals)
+            return Steps(np.diff(positive_totals), gaps[1::2], gaps[::2])
+
+        weights = steps(positives.weight_before(runs), negatives.weight_before(fences))
+        squares = (
+            weights
+            if positives.squares is None and negatives.squares is None
+            else steps(positives.squares_before(runs), negatives.squares_before(fences))
+        )
+        return cls(scores, weights, squares, negatives.rows + positives.rows)
+
+    @property
+    def total(self) -> float:
+        """The weight of both classes."""
+        return self.weights.positive_total + self.weights.negative_total
+
+    @property
+    def positive_rate(self) -> float:
+        """The positives' share of the weight."""
+        return self.weights.positive_total / self.total
+
+    @property
+    def positive_size(self) -> float:
+        """The effective number of positives."""
+        return float(effective_size(self.weights.positive_total, self.squares.positive_total))
+
+    @property
+    def negative_size(self) -> float:
+        """The effective number of negatives."""
+        return float(effective_size(self.weights.negative_total, self.squares.negative_total))
+
+    @cached_property
+    def outranked(self) -> Floats:
+        """For each positive score, the share of negatives below it, a tie counting a half."""
+        steps = self.weights
+        up_to = np.cumsum(steps.between[:-1] + steps.tied)
+        return (up_to - steps.tied / 2) / steps.negative_total
+
+    @cached_property
+    def auc(self) -> float:
+        """The area under the ROC curve."""
+        area = float((self.weights.positives * self.outranked).sum()) / self.weights.positive_total
+        return min(area, 1.0)
+
+    @property
+    def gini(self) -> float:
+        """2·AUC − 1."""
+        return 2 * self.auc - 1
+
+    def auc_variance(self) -> float:
+        """Compute DeLong's variance of the AUC, or NaN if a class has a single row."""
+        steps, squares = self.weights, self.squares
+        positive_size, negative_size = self.positive_size, self.negative_size
+        if min(positive_size, negative_size) <= 1 + 1e-9:
+            return math.nan
+        above = 1 - running_total(steps.positives) / steps.positive_total
+        of_positives = (squares.positives * (self.outranked - self.auc) ** 2).sum()
+        of_negatives = (squares.between * (above - self.auc) ** 2).sum() + (
+            squares.tied * ((above[:-1] + above[1:]) / 2 - self.auc) ** 2
+        ).sum()
+        return float(
+            of_positives / steps.positive_total**2 * positive_size / (positive_size - 1)
+            + of_negatives / steps.negative_total**2 * negative_size / (negative_size - 1)
+        )
+
+    @cached_property
+    def roc(self) -> tuple[Floats, Floats]:
+        """The shares of negatives and of positives passed, from the riskiest score down.
+
+        There are 2k + 2 points: the origin, then one after each gap and one after each tie.
+        """
+        return _shares_passed(self.weights)
+
+    @property
+    def cap(self) -> tuple[Floats, Floats]:
+        """The shares of all rows and of positives passed, at the points of ``roc``."""
+        negatives, positives = self.roc
+        rate = self.positive_rate
+        return (1 - rate) * negatives + rate * positives, positives
+
+    def captured(self, top: float) -> float:
+        """Give the share of positives in the riskiest ``top``. A tie at the cut counts pro rata."""
+        return float(np.interp(top, *self.cap))
+
+    def ks_point(self) -> int:
+        """Locate the point of ``roc`` where the two classes lie furthest apart."""
+        negatives, positives = self.roc
+        gaps = np.abs(positives - negatives)
+        # The first of equal gaps, whatever rounding did to them.
+        return int(np.argmax(gaps >= gaps.max() - 1e-12))
+
+    @property
+    def ks(self) -> float:
+        """The largest gap between the two classes' distribution functions."""
+        negatives, positives = self.roc
+        return float(np.abs(positives - negatives).max())
+
+    def score_at(self, point: int) -> float:
+        """Give the positives' score that borders a point of ``roc``."""
+        return float(self.scores[::-1][min(max(point - 1, 0) // 2, len(self.scores) - 1)])
+
+
+def _fences(negatives: Floats, scores: Floats) -> Ints:
+    """Cut the sorted negatives into gap, tie, gap, ..., gap."""
+    fences = np.empty(2 * len(scores) + 2, dtype=np.intp)
+    fences[0], fences[-1] = 0, len(negatives)
+    left = np.searchsorted(negatives, scores)
+    right = left.copy()
+    # A continuous score has almost no ties, so the second search is made only where one exists.
+    tied = np.flatnonzero(negatives.take(left, mode="clip") == scores)
+    right[tied] = np.searchsorted(negatives, scores[tied], side="right")
+    fences[1:-1:2], fences[2:-1:2] = left, right
+    return fences
+
+
+def _shares_passed(steps: Steps) -> tuple[Floats, Floats]:
+    negatives = np.zeros(2 * len(steps.positives) + 2)
+    positives = np.zeros_like(negatives)
+    negatives[1::2], negatives[2::2] = steps.between[::-1], steps.tied[::-1]
+    positives[2::2] = steps.positives[::-1]
+    np.cumsum(negatives, out=negatives)
+    np.cumsum(positives, out=positives)
+    return negatives / negatives[-1], positives / positives[-1]

@@ -1,0 +1,85 @@
+"""Run a streaming change detector over a series, and size the changes that it finds."""
+
+import copy
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from skvalid.exceptions import Undefined
+from skvalid.stats.arrays import Floats, Ints
+from skvalid.stats.intervals import Estimate, normal
+
+# Skewed data sets off false alarms unless its tails are cut at this many standard deviations.
+CLIP = 3.0
+# A stretch shorter than this cannot show that a shift has lasted.
+MIN_STRETCH = 30
+
+
+@dataclass(frozen=True)
+class Level:
+    """The mean, the standard deviation and the length of a stretch."""
+
+    mean: float
+    deviation: float
+    count: int
+
+    @classmethod
+    def of(cls, values: Floats) -> "Level":
+        """Summarise a stretch."""
+        if not len(values):
+            raise Undefined("it has no finite values")
+        if values.min() == values.max():
+            return cls(float(values[0]), 0.0, len(values))
+        with np.errstate(over="ignore", invalid="ignore"):
+            level = cls(float(values.mean()), float(values.std()), len(values))
+        if not math.isfinite(level.deviation):
+            raise Undefined("its values are too large to average")
+        return level
+
+    def standardise(self, values: Floats) -> Floats:
+        """Centre, scale and clip. Off a constant level, any other value is an extreme."""
+        if self.deviation == 0:
+            return CLIP * np.sign(values - self.mean)
+        with np.errstate(over="ignore"):
+            return ((values - self.mean) / self.deviation).clip(-CLIP, CLIP)
+
+    def shift_to(self, later: "Level", fallback: float) -> Estimate:
+        """Measure a later stretch's mean from this one, in this one's deviations if it has any."""
+        unit = self.deviation or fallback
+        if unit == 0:
+            change = later.mean - self.mean
+            shift = math.copysign(math.inf, change) if change else 0.0
+            estimate = Estimate(shift, lambda _: (shift, shift))
+        else:
+            shift = (later.mean - self.mean) / unit
+            spread = max(later.deviation / unit, 1.0)
+            variance = spread * spread / later.count + (1 + shift * shift / 2) / self.count
+            estimate = normal(shift, variance)
+        return replace(estimate, decisive=min(self.count, later.count) >= MIN_STRETCH)
+
+
+def in_time_order(instants: Floats, random_state: int) -> Ints:
+    """Order rows by date, shuffling within each so that a sorted file shows no false trend."""
+    dated = np.random.default_rng(random_state).permutation(np.flatnonzero(~np.isnan(instants)))
+    return dated[np.argsort(instants[dated], kind="stable")]
+
+
+def run_detector(detector: Any, values: Floats) -> tuple[Any, list[int]]:
+    """Feed a copy of a river detector, and return it with the positions of its alarms."""
+    detector, alarms = copy.deepcopy(detector), []
+    update = detector.update
+    # river takes one value at a time. Blocks keep the Python floats from piling up in memory.
+    for start in range(0, len(values), 65_536):
+        for position, value in enumerate(values[start : start + 65_536].tolist(), start):
+            update(value)
+            if detector.drift_detected:
+                alarms.append(position)
+    return detector, alarms
+
+
+def block_means(values: Floats, limit: int) -> tuple[Ints, Floats]:
+    """Shorten a series to the starts and means of at most ``limit`` blocks."""
+    starts = np.unique(np.linspace(0, len(values), limit, endpoint=False).astype(np.intp))
+    return starts, np.add.reduceat(values, starts) / np.diff(np.append(starts, len(values)))
