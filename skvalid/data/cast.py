@@ -1,0 +1,245 @@
+"""A table with its roles checked: what a ``Sample`` knows before it computes anything."""
+
+import math
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+from skvalid.data import estimators, terms
+from skvalid.data import requests as ask
+from skvalid.data.classes import positive_class, require_one_spelling
+from skvalid.data.estimators import Response
+from skvalid.data.grades import GradeScale, declared_scale, numeric_scale
+from skvalid.data.limits import MAX_GRADES, MAX_LEVELS, MAX_PERIODS
+from skvalid.data.roles import PeriodName, Roles, as_columns, describe
+from skvalid.data.source import Source
+from skvalid.exceptions import InputError, NotApplicable
+from skvalid.stats.labels import natural_key
+
+_HOW_TO_GIVE = {
+    "target": "outcomes: pass target= or y",
+    "prediction": "predictions: pass prediction= or estimator=",
+    "grade": "rating grades: pass grade=",
+    "date": "dates: pass date=",
+    "weight": "weights: pass weight= or sample_weight",
+    "features": "features: pass features=, as a list of columns or 'all'",
+}
+
+
+def lacking(role: str) -> NotApplicable:
+    """Say that a check needs a role which it was not given."""
+    return NotApplicable(f"It needs {_HOW_TO_GIVE.get(role, f'{role}=')}.")
+
+
+class Cast:
+    """The columns behind the roles. Each is checked when it is first asked for.
+
+    Attributes
+    ----------
+    source : Source
+        The table. Checks of one suite share it, and with it all cached summaries.
+    roles : Roles
+        This check's roles.
+    notes : dict
+        What an engine has to disclose about its answers, such as an error bound. It is added to
+        the result's ``details``.
+    remarks : list of str
+        Clauses to add to the result's message.
+    """
+
+    def __init__(self, source: Source, roles: Roles) -> None:
+        self.source = source
+        self.roles = roles
+        self.notes: dict[str, Any] = {}
+        self.remarks: list[str] = []
+
+    def summary(self, request: ask.Request[ask.Answer]) -> ask.Answer:
+        """Get a summary from the engine."""
+        return self.source.summary(request)
+
+    def column_of(self, role: str) -> Hashable:
+        """Name the column that has a role."""
+        column: Hashable = getattr(self.roles, role)
+        if column is None:
+            raise lacking(role)
+        self.source.require(column, role)
+        return column
+
+    @cached_property
+    def n_rows(self) -> int:
+        """The number of rows, less those whose weight is zero."""
+        if self.weight is None:
+            return self.source.n_rows
+        zeros = self.summary(ask.Sums((terms.is_zero,), (ask.Number(self.weight.column),)))
+        return self.source.n_rows - int(zeros.totals.sum())
+
+    @cached_property
+    def weight(self) -> ask.Weight | None:
+        """The weights, if there are any."""
+        if self.roles.weight is None:
+            return None
+        column = self.finite(self.column_of("weight"), "weight").column
+        low, _ = self.summary(ask.Extent(column))
+        if low < 0:
+            raise InputError(f"Weights cannot be negative, but {describe(column)} holds {low:g}.")
+        return ask.Weight(column, self.roles.weight_kind != "frequency")
+
+    @cached_property
+    def outcome(self) -> ask.Outcome:
+        """The binary target, as 1 for the positive class and 0 for the other."""
+        column = self.column_of("target")
+        found = self.summary(ask.Frequent(column))
+        what = describe(column)
+        if any(isinstance(label, float) and math.isinf(label) for label in found.labels):
+            raise InputError(f"The target, {what}, holds infinity. Set such values to missing.")
+        positive = positive_class(found.labels, self.roles.pos_label, what, found.n_levels)
+        return ask.Outcome(column, positive)
+
+    @cached_property
+    def actual(self) -> ask.Number:
+        """The numeric target of a regression."""
+        return self.finite(self.column_of("target"), "target")
+
+    def predicted(self, response: Response) -> Hashable:
+        """Name the column of predictions, running the estimator if there is one."""
+        if self.roles.estimator is None:
+            return self.column_of("prediction")
+        return estimators.predicted_column(self.source, self.roles, response)
+
+    @property
+    def any_prediction(self) -> Hashable:
+        """The column of predictions, for a check that takes scores, labels and values alike."""
+        binary = len(getattr(self.roles.estimator, "classes_", ())) == 2
+        return self.predicted("score" if binary else "predict")
+
+    @cached_property
+    def prediction(self) -> ask.Number:
+        """The model's score, as given: see ``higher_is_safer`` for its direction."""
+        return self.finite(self.predicted("score"), "prediction")
+
+    @cached_property
+    def forecast(self) -> ask.Number:
+        """The predicted value of a regression."""
+        return self.finite(self.predicted("predict"), "prediction")
+
+    @property
+    def higher_is_safer(self) -> bool:
+        """Whether the prediction is in points, on which higher means less risk."""
+        return bool(self.roles.higher_is_safer)
+
+    @cached_property
+    def probability(self) -> ask.Number:
+        """The predicted probability of the positive class."""
+        if self.higher_is_safer:
+            raise NotApplicable(
+                "It needs probabilities of default, but higher_is_safer=True says that the "
+                "prediction is a score in points."
+            )
+        number = self.finite(self.predicted("probability"), "prediction")
+        low, high = self.summary(ask.Extent(number.column))
+        if low < 0 or high > 1:
+            raise InputError(
+                f"Probabilities from 0 to 1 are needed, but {describe(number.column)} runs from "
+                f"{low:g} to {high:g}. It may hold percentages (divide by 100) or scorecard "
+                "points (pass the probability of default instead)."
+            )
+        return number
+
+    def finite(self, column: Hashable, role: str) -> ask.Number:
+        """Check that a role's column holds numbers, none of them infinite."""
+        if any(map(math.isinf, self.summary(ask.Extent(column)))):
+            raise InputError(
+                f"The {role}, {describe(column)}, holds infinity. Set such values to missing."
+            )
+        return ask.Number(column)
+
+    def has_numbers(self, column: Hashable) -> bool:
+        """Tell whether a column is numeric and has a value."""
+        numeric = self.source.kind(column) == "number"
+        return numeric and not math.isnan(self.summary(ask.Extent(column))[0])
+
+    def level(
+        self, column: Hashable, role: str, limit: int = MAX_LEVELS, *, keep_missing: bool = False
+    ) -> ask.Level:
+        """Make a key of a column's values, refusing more than ``limit`` of them."""
+        self.source.require(column, role)
+        count = self.summary(ask.Frequent(column)).n_levels
+        if count > limit:
+            raise InputError(
+                f"{role}={str(column)!r} has {count:,} distinct values, and the limit is "
+                f"{limit:,}. Is it an identifier or a continuous number? Group it first."
+            )
+        return ask.Level(column, keep_missing)
+
+    @cached_property
+    def grade(self) -> ask.Level:
+        """The rating grade."""
+        key = self.level(self.column_of("grade"), "grade", MAX_GRADES)
+        # An explicit order settles whether "a" and "A" are two grades.
+        if self.roles.grade_order is None:
+            require_one_spelling(
+                self.summary(ask.Frequent(key.column)).labels, describe(key.column)
+            )
+        return key
+
+    @cached_property
+    def scale(self) -> GradeScale:
+        """The grades from safest to riskiest."""
+        # A segment's few rows could order the grades differently.
+        if self.source.whole is not self.source:
+            return Cast(self.source.whole, self.roles).scale
+        column = self.grade.column
+        found = self.summary(ask.Frequent(column)).labels
+        order = self.roles.grade_order
+        if order is not None or (order := self.source.declared_order(column)) is not None:
+            return declared_scale(list(order), found, describe(column))
+        if scale := numeric_scale(found):
+            return scale
+        natural = sorted(found, key=natural_key)
+        if self.roles.has_model:
+            sums = self.summary(
+                ask.Sums((terms.first,), (self.prediction,), self.weight, (self.grade,))
+            )
+            # Rounded, so that grades with one PD do not swap places with the order of the rows.
+            means = [float(f"{mean:.12g}") for mean in sums.means[0]]
+            risk = dict(zip(sums.labels, means, strict=True))
+            sign = -1 if self.higher_is_safer else 1
+            if risk:
+                ranked = sorted(natural, key=lambda g: sign * risk[g] if g in risk else math.inf)
+                unplaced = set(self.summary(ask.Frequent(column, self.weight)).labels) - set(risk)
+                return GradeScale(tuple(ranked), not unplaced)
+        return GradeScale(tuple(natural), False)
+
+    def period(self, default: PeriodName) -> ask.Period:
+        """Make a key of the date's periods, of the length given as a role or else ``default``."""
+        column, length = self.column_of("date"), self.roles.period or default
+        key = ask.Period(column, self.roles.date_format, length)
+        count = len(self.summary(ask.Sums((), (), None, (key,))))
+        if count > MAX_PERIODS:
+            raise InputError(
+                f"The dates in {describe(column)} fall in {count:,} {length}s, and the limit is "
+                f"{MAX_PERIODS}. Choose a longer period, or check date_format."
+            )
+        return key
+
+    @cached_property
+    def features(self) -> list[Hashable]:
+        """The feature columns. With "all", those that have no other role and are not dates."""
+        given = self.roles.features
+        if given is None or (isinstance(given, str) and given == "all"):
+            taken = self.roles.columns
+            free = [column for column in self.source.columns if column not in taken]
+            dated = self.source.map(self.source.holds_dates, free)
+            columns = [column for column, is_date in zip(free, dated, strict=True) if not is_date]
+        else:
+            columns = as_columns(given)
+        if not columns:
+            raise lacking("features")
+        for column in columns:
+            self.source.require(column, "a feature")
+        return columns
+
+    @property
+    def numeric_features(self) -> list[Hashable]:
+        """The features that hold numbers."""
+        return [column for column in self.features if self.source.kind(column) == "number"]

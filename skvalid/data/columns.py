@@ -1,0 +1,187 @@
+"""One in-memory column, read the same way whatever dtype holds its values."""
+
+import datetime
+from collections.abc import Hashable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skvalid.data.dates import ISO_DATE, Dates, parse_dates
+from skvalid.data.frames import Series
+from skvalid.data.roles import describe
+from skvalid.data.source import Kind
+from skvalid.exceptions import InputError
+from skvalid.stats.arrays import Floats, Ints, Mask
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "integer-na"}
+_DATES = {"datetime64", "datetime", "date", "period"}
+_DURATIONS = {"timedelta64", "timedelta"}
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """Each row's place in ``labels``, or -1 where it has none. Some labels may be unused."""
+
+    codes: Ints
+    labels: list[Hashable]
+
+
+def as_label(value: Any) -> Hashable:
+    """Reduce a level to bool, int, float or str, or to ``None`` if it is missing."""
+    if isinstance(value, str):
+        return str(value) if value.strip() else None
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float | Decimal):
+        number = float(value)
+        if number.is_integer() and abs(number) < 1e18:
+            return int(value)
+        return None if np.isnan(number) else number
+    if isinstance(value, datetime.datetime):
+        return value.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+    return value if value is None or isinstance(value, int) else str(value)
+
+
+class Column:
+    """A column as numbers, levels or dates, each converted once."""
+
+    def __init__(self, series: Series, name: Hashable) -> None:
+        self.series = series
+        self.name = name
+
+    @cached_property
+    def _plain(self) -> Series:
+        """The values without a categorical wrapper."""
+        if not isinstance(self.series.dtype, pd.CategoricalDtype):
+            return self.series
+        categories = self.series.cat.categories.array
+        return pd.Series(categories.take(self.series.cat.codes.to_numpy(), allow_fill=True))
+
+    @cached_property
+    def _inferred(self) -> str:
+        dtype = self.series.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            return "floating"
+        if isinstance(dtype, pd.CategoricalDtype):
+            return pd.api.types.infer_dtype(dtype.categories)
+        if isinstance(dtype, pd.StringDtype):
+            return "string"
+        present = self.series.dropna()
+        if isinstance(dtype, pd.ArrowDtype):
+            present = present.head(1).astype(object)
+        return pd.api.types.infer_dtype(present)
+
+    @cached_property
+    def kind(self) -> Kind:
+        """What the column holds."""
+        if self._inferred in _NUMBERS | _DURATIONS:
+            return "number"
+        if self._inferred in _DATES:
+            return "date"
+        return "category" if self.levels.labels else "empty"
+
+    @property
+    def holds_dates(self) -> bool:
+        """Whether the values are dates or ISO text."""
+        if self.kind != "category":
+            return self.kind == "date"
+        return all(ISO_DATE.fullmatch(str(label)) for label in self.levels.labels)
+
+    @property
+    def declared_order(self) -> list[Hashable] | None:
+        """The levels of an ordered categorical."""
+        dtype = self.series.dtype
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+            return [as_label(level) for level in dtype.categories]
+        return None
+
+    @property
+    def numbers(self) -> Floats:
+        """The values as floats, NaN where missing. Do not write to the array."""
+        dtype = self.series.dtype
+        # Not kept, because the conversion is cheap and a copy of every column is not.
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            return np.ascontiguousarray(self.series.to_numpy(), dtype=float)
+        return self._converted
+
+    @cached_property
+    def _converted(self) -> Floats:
+        if self.kind == "empty":
+            return np.full(len(self.series), np.nan)
+        if self.kind != "number":
+            raise not_numbers(self.name, self.kind, self.levels.labels)
+        if self._inferred in _DURATIONS:
+            days = pd.to_timedelta(self._plain) / pd.Timedelta(days=1)
+            return np.asarray(days.to_numpy(dtype=float, na_value=np.nan))
+        values = self._plain.astype(object) if self._inferred == "decimal" else self._plain
+        return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+
+    @property
+    def missing(self) -> Mask:
+        """Where the column has no value."""
+        if isinstance(self.series.dtype, np.dtype) and self.series.dtype.kind in "iub":
+            return np.zeros(len(self.series), dtype=bool)
+        if self.kind == "date":
+            return np.asarray(self.series.isna())
+        return np.isnan(self.numbers) if self.kind == "number" else self.levels.codes < 0
+
+    @cached_property
+    def levels(self) -> Coded:
+        """The values as codes of plain labels."""
+        if (flags := self._as_flags()) is not None:
+            return flags
+        # A mixed column's 1 and "1" are one level, as they would be after a trip through CSV.
+        mixed = self._inferred not in {"string"} | _NUMBERS | _DATES | _DURATIONS
+        series = self._plain.map(as_label, na_action="ignore") if mixed else self.series
+        codes, uniques = pd.factorize(series)
+        places: dict[Hashable, int] = {None: -1}
+        labels = (as_label(value) for value in uniques.tolist())
+        merged = [
+            places.setdefault(str(label) if mixed and label is not None else label, len(places) - 1)
+            for label in labels
+        ]
+        lookup = np.array([*merged, -1], dtype=np.min_scalar_type(-len(places)))
+        return Coded(lookup[codes], list(places)[1:])
+
+    def _as_flags(self) -> Coded | None:
+        """Code a plain column of zeros and ones without hashing it: the usual target."""
+        dtype = self.series.dtype
+        if not (isinstance(dtype, np.dtype) and dtype.kind in "fiub"):
+            return None
+        values = self.series.to_numpy()
+        if dtype.kind == "b":
+            return Coded(values.view(np.int8), [False, True])
+        ones = values == 1
+        if np.count_nonzero(ones) + np.count_nonzero(values == 0) == len(values):
+            return Coded(ones.view(np.int8), [0, 1])
+        return None
+
+    def dates(self, date_format: str | None) -> tuple[Ints, Dates]:
+        """Give each row's place among the distinct local times, -1 if missing, and those times."""
+        if self._inferred == "datetime64" and self._plain.dtype.kind == "M":
+            codes, uniques = pd.factorize(self._plain)
+            return codes, np.asarray(pd.DatetimeIndex(uniques).tz_localize(None), "datetime64[us]")
+        if self.kind == "date":
+            codes, uniques = pd.factorize(self._plain)
+            return codes, parse_dates(uniques.tolist(), date_format, self.name)
+        return self.levels.codes, parse_dates(self.levels.labels, date_format, self.name)
+
+
+def not_numbers(column: Hashable, kind: Kind, labels: list[Hashable]) -> InputError:
+    """Explain that a column holds text or dates where numbers are needed."""
+    if kind == "date":
+        return InputError(f"Numbers are needed, but {describe(column)} holds dates.")
+    # The value that kept the column from being read as numbers is the one to show.
+    unread = np.flatnonzero(pd.to_numeric(pd.Series(labels[:10_000]), errors="coerce").isna())
+    example = str(labels[unread[0] if len(unread) else 0])
+    # Free text may name a person, so only what looks like a number or a short code is shown.
+    looks_numeric = not any(map(str.isalpha, example)) and len(example) <= 20
+    shown = f", such as {example!r}" if looks_numeric or len(example) <= 7 else ""
+    return InputError(
+        f"Numbers are needed, but {describe(column)} holds text{shown}. Convert it first: "
+        "pandas.read_csv takes decimal=, thousands= and na_values=."
+    )

@@ -1,0 +1,143 @@
+"""Get predictions from a model, and fit one that is not fitted yet."""
+
+from collections.abc import Hashable
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from skvalid.data.classes import positive_class
+from skvalid.data.columns import as_label
+from skvalid.data.roles import Attached, Roles, as_columns, describe
+from skvalid.data.source import Source
+from skvalid.exceptions import InputError
+
+# "score" ranks rows, "probability" must lie in [0, 1], and "predict" is the model's own answer.
+Response: TypeAlias = Literal["score", "probability", "predict"]
+
+
+def needs_fitting(estimator: Any) -> bool:
+    """Tell whether this is a scikit-learn estimator that has not been fitted."""
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__")):
+        return False
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return True
+    return False
+
+
+def respond(estimator: Any, X: Any, response: Response, pos_label: Hashable) -> Any:
+    """Ask a model for one value per row. A score is higher for the positive class."""
+    method = _method(estimator, response)
+    output = getattr(estimator, method)(X)
+    if method == "predict":
+        return output
+    output = np.asarray(output)
+    classes = [as_label(label) for label in getattr(estimator, "classes_", (0, 1))]
+    if not hasattr(estimator, "classes_") and output.ndim == 1:
+        return output
+    positive = positive_class(classes, pos_label, "the estimator")
+    if output.ndim == 1:
+        if classes[-1] == positive:
+            return output
+        return 1 - output if method == "predict_proba" else -output
+    return output[:, classes.index(positive)] if positive in classes else np.zeros(len(output))
+
+
+def _method(estimator: Any, response: Response) -> str:
+    methods = ["predict_proba", "decision_function"] if response != "predict" else []
+    method = next((name for name in [*methods, "predict"] if hasattr(estimator, name)), None)
+    name = type(estimator).__name__
+    if method is None:
+        raise InputError(f"The estimator, a {name}, has no method to predict with.")
+    if response == "probability" and method != "predict_proba" and hasattr(estimator, "classes_"):
+        raise InputError(
+            f"Calibration needs probabilities, and {name} has no predict_proba. "
+            "Wrap it in sklearn.calibration.CalibratedClassifierCV."
+        )
+    return method
+
+
+def input_columns(source: Source, roles: Roles) -> list[Hashable] | None:
+    """List the columns that the estimator takes, or return ``None`` for the whole frame."""
+    known = getattr(roles.estimator, "feature_names_in_", None)
+    if known is not None and any(isinstance(column, str) for column in source.columns):
+        inputs = as_columns(known)
+    elif roles.estimator_features is not None:
+        inputs = as_columns(roles.estimator_features)
+    elif roles.columns.isdisjoint(source.columns):
+        return None
+    else:
+        taken = ", ".join(repr(name) for name in source.columns if name in roles.columns)
+        raise InputError(
+            f"The estimator does not name its inputs, and the frame also holds {taken}. "
+            "List the model's input columns in estimator_features=."
+        )
+    for column in inputs:
+        source.require(column, "an input of the estimator")
+    target = roles.target.origin if isinstance(roles.target, Attached) else roles.target
+    if target in inputs:
+        raise InputError(
+            f"The target, {describe(target)}, is among the estimator's inputs, so the model "
+            "sees the answer. Fit it without that column."
+        )
+    return inputs
+
+
+def predicted_column(source: Source, roles: Roles, response: Response) -> Attached:
+    """Predict once for the whole table, and name the column that holds the result."""
+    estimator, whole = roles.estimator, source.whole
+    if needs_fitting(estimator):
+        raise NotFittedError(
+            f"The estimator, a {type(estimator).__name__}, is not fitted. "
+            "Fit it first, or give a reference to fit it on."
+        )
+    inputs, method = input_columns(source, roles), _method(estimator, response)
+    positive = None if method == "predict" else roles.pos_label
+    origin = (_identity(whole, estimator), tuple(inputs or ()), method, positive)
+    name = Attached("the estimator's output", origin)
+    source.attach(name, lambda: respond(estimator, whole.native(inputs), response, positive))
+    return name
+
+
+def fit_on(source: Source, roles: Roles) -> Any:
+    """Fit a clone of the estimator on the whole table's rows that have a target, once."""
+    estimator, whole = roles.estimator, source.whole
+    if roles.target is None:
+        raise InputError("The estimator is not fitted, and fitting it needs target= or y.")
+    inputs = input_columns(source, roles)
+
+    def fit() -> Any:
+        X, y = whole.native(inputs), whole.values(roles.target)
+        usable, extra = np.asarray(y.notna()), {}
+        if roles.weight is not None and takes_weights(estimator):
+            weights = whole.values(roles.weight).to_numpy(dtype=float, na_value=np.nan)
+            usable = usable & ~np.isnan(weights)
+            extra["sample_weight"] = weights[usable]
+        if not usable.all():
+            X = _safe_indexing(X, np.flatnonzero(usable))
+        return clone(estimator).fit(X, np.array(y[usable].tolist()), **extra)
+
+    key = (
+        fit_on,
+        _identity(whole, estimator),
+        tuple(inputs or ()),
+        roles.target,
+        roles.weight,
+    )
+    return whole.remember(key, fit)
+
+
+def takes_weights(estimator: Any) -> bool:
+    """Tell whether ``fit`` has a ``sample_weight`` parameter."""
+    return bool(has_fit_parameter(estimator, "sample_weight"))
+
+
+def _identity(source: Source, estimator: Any) -> int:
+    # The source holds on to the estimator, so that no other object can take over its id.
+    source.remember((_identity, id(estimator)), lambda: estimator)
+    return id(estimator)

@@ -1,0 +1,109 @@
+"""Read columns out of whichever in-memory container the caller brought."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from skvalid.exceptions import InputError
+
+Series: TypeAlias = "pd.Series[Any]"
+
+
+class Frame:
+    """A pandas, polars or Arrow table, or an array, behind one face. It is never changed."""
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self._table = _as_table(native)
+        self.n_rows: int = self._table.shape[0]
+        self.columns: list[Hashable]
+        if isinstance(self._table, pd.DataFrame | nw.DataFrame):
+            self.columns = list(self._table.columns)
+        elif isinstance(self._table, np.ndarray) and self._table.ndim == 2:
+            self.columns = list(range(self._table.shape[1]))
+        else:
+            # A sparse matrix or a stack of images has no columns to check, but can feed a model.
+            self.columns = []
+        self._repeated = {name for name, count in Counter(self.columns).items() if count > 1}
+
+    def series(self, column: Hashable) -> Series:
+        """Give one column."""
+        if column in self._repeated:
+            raise InputError(f"Several columns are named {column!r}. Give them distinct names.")
+        if isinstance(self._table, pd.DataFrame):
+            return self._table[column]
+        if isinstance(self._table, nw.DataFrame):
+            return as_series(self._table.get_column(str(column)).to_native(), str(column))
+        return pd.Series(self._table[:, column], copy=False)
+
+    def select(self, columns: Sequence[Any] | None) -> Any:
+        """Give some columns, or all, in the caller's container."""
+        if columns is None:
+            return self._table if isinstance(self.native, Mapping) else self.native
+        if isinstance(self._table, pd.DataFrame):
+            return self._table[list(columns)]
+        if isinstance(self._table, nw.DataFrame):
+            return self._table[:, list(columns)].to_native()
+        return self._table[:, list(columns)]
+
+
+def _as_table(native: Any) -> Any:
+    if isinstance(native, pd.DataFrame) or sparse.issparse(native):
+        return native
+    if isinstance(native, pd.Series):
+        return native.to_frame()
+    if isinstance(native, Mapping):
+        return pd.DataFrame({name: as_series(cells, name).array for name, cells in native.items()})
+    table = nw.from_native(native, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(table, nw.DataFrame | nw.Series):
+        return table.to_frame() if isinstance(table, nw.Series) else table
+    array = np.asarray(native, dtype=object if isinstance(native, list | tuple) else None)
+    if array.ndim == 0:
+        raise InputError(
+            f"Expected a data frame or an array, not a {type(native).__name__}. "
+            "Load the data first, for example with pandas.read_csv."
+        )
+    if array.dtype.names:
+        return pd.DataFrame(array)
+    return array[:, np.newaxis] if array.ndim == 1 else array
+
+
+def as_series(values: Any, name: object) -> Series:
+    """Read one-dimensional values from any container."""
+    if isinstance(values, pd.Series):
+        return values
+    if isinstance(values, np.ndarray) and values.ndim == 1 and not np.ma.isMaskedArray(values):
+        return pd.Series(values, copy=False)
+    if nw.dependencies.is_polars_series(values):
+        return _from_polars(nw.from_native(values, series_only=True))
+    if type(values).__module__.startswith("pyarrow") and not hasattr(values, "columns"):
+        return pd.Series(values.to_pandas())
+    if isinstance(values, list | tuple | range | pd.Index | pd.api.extensions.ExtensionArray) or (
+        np.ma.isMaskedArray(values)
+    ):
+        series = pd.Series(values)
+        if not (len(series) and pd.api.types.is_list_like(series.iloc[0])):
+            return series
+    frame = Frame(values) if np.ndim(values) else None
+    if frame is None or len(frame.columns) != 1:
+        raise InputError(
+            f"{name} must hold one value for each row, but has the shape {np.shape(values)}. "
+            "From predict_proba, pass the positive class's column."
+        )
+    return frame.series(frame.columns[0])
+
+
+def _from_polars(series: nw.Series[Any]) -> Series:
+    # Going through NumPy spares polars users a dependency on pyarrow.
+    dtype = series.dtype
+    if isinstance(dtype, nw.Enum):
+        return pd.Series(pd.Categorical(series.to_numpy(), list(dtype.categories), ordered=True))
+    if isinstance(dtype, nw.Datetime):
+        series = series.dt.replace_time_zone(None)
+    cells = series.to_list() if dtype.is_nested() else series.to_numpy()
+    return pd.Series(cells, copy=False)

@@ -1,0 +1,41 @@
+"""Pick the engine for a table, and join ``y`` and ``sample_weight`` to it."""
+
+from dataclasses import replace
+from typing import Any
+
+from skvalid.data.memory import MemorySource
+from skvalid.data.roles import Attached, Roles, describe
+from skvalid.data.source import Source
+from skvalid.exceptions import InputError
+
+
+def open_source(X: Any, y: Any, sample_weight: Any, roles: Roles) -> tuple[Source, Roles]:
+    """Open a table. The roles that come back point at ``y`` and ``sample_weight`` if given."""
+    source = MemorySource(X)
+    if y is not None:
+        # A y that was taken from the frame still has its column there, which is no feature.
+        own_name = getattr(y, "name", None)
+        column = own_name if isinstance(own_name, str) and own_name in source.columns else None
+        target = Attached("y", column)
+        source.attach(target, lambda: y)
+        if roles.target is None:
+            roles = replace(roles, target=target, reserved=roles.reserved | ({column} - {None}))
+        elif roles.target in source.columns:
+            _require_same(source, target, roles)
+        else:
+            roles = replace(roles, target=target)
+    if sample_weight is not None:
+        if roles.weight is not None:
+            raise InputError("Pass either weight= or sample_weight, not both.")
+        roles = replace(roles, weight=Attached("sample_weight"))
+        source.attach(Attached("sample_weight"), lambda: sample_weight)
+    return source, roles
+
+
+def _require_same(source: Source, y: Attached, roles: Roles) -> None:
+    from_y, from_frame = source.values(y), source.values(roles.target)
+    known = from_y.notna().to_numpy()
+    if (known != from_frame.notna().to_numpy()).any() or (
+        from_y[known].to_numpy(dtype=object) != from_frame[known].to_numpy(dtype=object)
+    ).any():
+        raise InputError(f"y differs from the target, {describe(roles.target)}. Pass one of them.")

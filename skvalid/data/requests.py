@@ -1,0 +1,171 @@
+"""The summaries that an engine can be asked for, as hashable descriptions.
+
+Every request leaves out the rows whose weight is zero or missing, and those that lack a value for
+one of its keys or inputs. Null, NaN and blank text are all missing. Labels come back as plain
+Python values, with whole floats as integers.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from skvalid.data.roles import PeriodName
+from skvalid.stats.arrays import Floats
+from skvalid.stats.binning import Bins
+from skvalid.stats.distribution import Distribution
+from skvalid.stats.groups import GroupSums, LevelCounts
+from skvalid.stats.moments import Correlations
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Weight:
+    """The column of weights, and whether they are sampling weights."""
+
+    column: Hashable
+    sampling: bool
+
+
+@dataclass(frozen=True)
+class Number:
+    """An input: a numeric column. An infinite value counts as missing."""
+
+    column: Hashable
+
+
+@dataclass(frozen=True)
+class Filled:
+    """An input: 1 where a column has a value, else 0."""
+
+    column: Hashable
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An input or a key: 1 where a column holds the ``positive`` label, else 0."""
+
+    column: Hashable
+    positive: Hashable
+
+
+@dataclass(frozen=True)
+class Level:
+    """A key: a column's own values. With ``keep_missing``, missing is the level ``None``."""
+
+    column: Hashable
+    keep_missing: bool = False
+
+
+@dataclass(frozen=True)
+class Period:
+    """A key: "2011", "2011Q1" or "2011-03", cut in the column's own time zone."""
+
+    column: Hashable
+    date_format: str | None
+    length: PeriodName
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A key: the number of the bin that a value falls in. Missing values have the last bin."""
+
+    column: Hashable
+    bins: Bins
+
+
+@dataclass(frozen=True)
+class Instant:
+    """An input of ``Rows`` alone: a date as microseconds of local time since 1970."""
+
+    column: Hashable
+    date_format: str | None
+
+
+Input: TypeAlias = Number | Filled | Outcome
+Key: TypeAlias = Outcome | Level | Period | Binned
+Term: TypeAlias = Callable[..., Any]
+
+
+class Request(Generic[Answer]):
+    """A summary whose answer has the type ``Answer``."""
+
+
+@dataclass(frozen=True)
+class Extent(Request[tuple[float, float]]):
+    """The smallest and the largest number of a column, infinity included. NaN if it has none."""
+
+    column: Hashable
+
+
+@dataclass(frozen=True)
+class DateRange(Request[tuple[str, str] | None]):
+    """The first and the last day, in ISO form. Dates that cannot be read are an error."""
+
+    column: Hashable
+    date_format: str | None
+
+
+@dataclass(frozen=True)
+class Frequent(Request[LevelCounts]):
+    """The ``limit`` heaviest levels of a column, among rows that have all of ``present``."""
+
+    column: Hashable
+    weight: Weight | None = None
+    present: tuple[Hashable, ...] = ()
+    limit: int = 1_000
+
+
+@dataclass(frozen=True)
+class Distinct(Request[dict[Hashable, int]]):
+    """The number of distinct values of a column at each level of a key."""
+
+    column: Hashable
+    by: Key
+    weight: Weight | None = None
+
+
+@dataclass(frozen=True)
+class Tally(Request[dict[tuple[Hashable, ...], Distribution]]):
+    """A numeric column's distribution in each group, among rows that have all of ``present``."""
+
+    column: Hashable
+    weight: Weight | None = None
+    by: tuple[Key, ...] = ()
+    present: tuple[Hashable, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sums(Request[GroupSums]):
+    """The sums of ``terms`` over ``inputs`` in each group. See ``skvalid.data.terms``."""
+
+    terms: tuple[Term, ...]
+    inputs: tuple[Input, ...]
+    weight: Weight | None = None
+    by: tuple[Key, ...] = ()
+
+
+@dataclass(frozen=True)
+class Moments(Request[Correlations]):
+    """Pearson correlations, on rows that are finite in all columns or, if ``pairwise``, in two."""
+
+    columns: tuple[Hashable, ...]
+    weight: Weight | None = None
+    pairwise: bool = False
+
+
+@dataclass(frozen=True)
+class Rows(Request[list[Floats]]):
+    """The rows themselves, in their order: an array for each input, NaN where it is missing.
+
+    Unlike other requests, this one keeps every row and its infinite values.
+    """
+
+    inputs: tuple[Input | Instant, ...]
+
+
+@dataclass(frozen=True)
+class Digest(Request[str]):
+    """A fingerprint of the values in some columns, with the name of its method in front."""
+
+    columns: tuple[Hashable, ...]

@@ -1,0 +1,238 @@
+"""A table with roles, which hands out the summaries that checks are functions of."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Self, TypeVar
+
+from skvalid.data import requests as ask
+from skvalid.data import terms
+from skvalid.data.cast import Cast
+from skvalid.data.limits import MAX_BINS, checked_edges, require_count
+from skvalid.data.opening import open_source
+from skvalid.data.roles import Attached, Roles, describe
+from skvalid.data.source import Kind
+from skvalid.exceptions import InputError, Undefined
+from skvalid.stats.arrays import Floats
+from skvalid.stats.binning import BinCounts, Bins, CategoryBins, NumericBins
+from skvalid.stats.calibration import Pools
+from skvalid.stats.distribution import EMPTY, Distribution
+from skvalid.stats.groups import GroupSums, LevelCounts
+from skvalid.stats.moments import Correlations
+from skvalid.stats.ranking import Ranking
+from skvalid.stats.ranking_intervals import Auc
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class Sample(Cast):
+    """What a check's ``learn`` and ``measure`` receive: a table, its roles, and its summaries.
+
+    Each summary is computed once for all the checks of a suite, on whichever engine holds the
+    table. All of them honour the weights, and leave out rows that lack a value they need.
+    """
+
+    @classmethod
+    def of(cls, X: Any, y: Any = None, *, sample_weight: Any = None, **roles: Any) -> Self:
+        """Open a frame or an array with the given roles."""
+        return cls(*open_source(X, y, sample_weight, Roles(**roles)))
+
+    def each(self, function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        """Apply ``function`` to independent items, such as features.
+
+        Prefer this to a loop: it uses threads in memory, and shares passes on other engines.
+        """
+        return self.source.map(function, list(items), self.roles.n_jobs)
+
+    def sums(
+        self, *expressions: ask.Term, of: Sequence[ask.Input] = (), by: Sequence[ask.Key] = ()
+    ) -> GroupSums:
+        """Sum row expressions (see ``skvalid.data.terms``) of some inputs in each group."""
+        return self.summary(ask.Sums(expressions, tuple(of), self.weight, tuple(by)))
+
+    def totals(self, *expressions: ask.Term, of: Sequence[ask.Input]) -> GroupSums:
+        """Sum row expressions over the whole sample, as one group."""
+        sums = self.sums(*expressions, of=of)
+        if not len(sums):
+            raise Undefined("no row has all the values that it needs")
+        return sums
+
+    def calibration_sums(self, *by: ask.Key) -> GroupSums:
+        """Sum the outcome and the probability in each group, with grades in their order."""
+        sums = self.sums(terms.first, terms.second, of=(self.outcome, self.probability), by=by)
+        graded = by and self.roles.grade is not None and by[0] == ask.Level(self.roles.grade)
+        return sums.arranged(self.scale.labels) if graded else sums
+
+    def pools(self, n_bins: int) -> Pools:
+        """Pool outcomes and probabilities by grade, or else by ``n_bins`` quantile bands."""
+        if self.roles.grade is not None:
+            return Pools.of(self.calibration_sums(self.grade))
+        column = self.probability.column
+        bins = self.bins(column, n_bins, labelled=True)
+        pools = Pools.of(self.calibration_sums(ask.Binned(column, bins)))
+        names = dict(enumerate(bins.labels))
+        return pools.named([names[number] for number in pools.labels])  # type: ignore[index]
+
+    def levels(self, column: Hashable, *, labelled: bool = False) -> LevelCounts:
+        """Count a column's 1,000 heaviest levels, if ``labelled`` among rows with a target."""
+        return self.summary(ask.Frequent(column, self.weight, self._present(labelled)))
+
+    def distribution(self, column: Hashable, *, labelled: bool = False) -> Distribution:
+        """Sort a numeric column, if ``labelled`` only in the rows that have a target."""
+        return self._tally(column, (), self._present(labelled)).get((), EMPTY)
+
+    def distributions(
+        self, column: Hashable, *by: ask.Key
+    ) -> dict[tuple[Hashable, ...], Distribution]:
+        """Sort a numeric column within each group."""
+        return self._tally(column, by, ())
+
+    def classes(self, column: Hashable = None) -> tuple[Distribution, Distribution]:
+        """Sort the negatives' and the positives' values of a column, by default the prediction."""
+        parts = self.distributions(
+            self.prediction.column if column is None else column, self.outcome
+        )
+        return parts.get((0,), EMPTY), parts.get((1,), EMPTY)
+
+    def ranking(self, column: Hashable = None) -> Ranking:
+        """Rank the outcomes by the prediction, riskiest highest, or by a column as it is."""
+        if column is not None:
+            return Ranking.of(*self.classes(column))
+        key = (Ranking, self.prediction, self.outcome, self.weight, self.higher_is_safer)
+        return self.remember(key, lambda: Ranking.of(*map(self.by_risk, self.classes())))
+
+    def auc(self, column: Hashable = None) -> Auc:
+        """Give the AUC of ``ranking`` with its variance."""
+        subject = (self.prediction, self.higher_is_safer) if column is None else ask.Number(column)
+        key = (Auc, subject, self.outcome, self.weight)
+        return self.remember(key, lambda: Auc.of(self.ranking(column)))
+
+    def classes_by(self, key: ask.Key) -> dict[Hashable, tuple[Distribution, Distribution]]:
+        """Give what ``Ranking.of`` takes for each level of a key, such as each period."""
+        parts = self.distributions(self.prediction.column, key, self.outcome)
+        return {
+            level: (
+                self.by_risk(parts.get((level, 0), EMPTY)),
+                self.by_risk(parts.get((level, 1), EMPTY)),
+            )
+            for level in dict.fromkeys(level for level, _ in parts)
+        }
+
+    def by_risk(self, scores: Distribution) -> Distribution:
+        """Turn a distribution of predictions so that higher is riskier."""
+        return scores.mirrored() if self.higher_is_safer else scores
+
+    def bins(
+        self,
+        column: Hashable,
+        n_bins: int,
+        edges: Sequence[float] | None = None,
+        *,
+        labelled: bool = False,
+        from_top: bool = False,
+    ) -> Bins:
+        """Fit bins to a column.
+
+        Parameters
+        ----------
+        column : hashable
+            Numbers are cut at quantiles, and categories get a bin each.
+        n_bins : int
+            How many quantile bins to aim at.
+        edges : sequence of float, optional
+            Cut numbers here instead.
+        labelled : bool, default False
+            Fit on the rows that have a target.
+        from_top : bool, default False
+            Take the quantiles from the largest value down, as for a score in points. Reversing a
+            score together with ``higher_is_safer`` then leaves every row in the same bin.
+        """
+        require_count("n_bins", n_bins, 2, MAX_BINS)
+        kind = self.source.kind(column)
+        if kind == "date":
+            raise InputError(f"Dates cannot be binned, and {describe(column)} holds dates.")
+        if kind == "category":
+            return CategoryBins.fit(self.levels(column, labelled=labelled))
+        if edges is not None:
+            return NumericBins.at(checked_edges(edges))
+
+        def fit() -> NumericBins:
+            values = self.distribution(column, labelled=labelled)
+            if from_top:
+                return NumericBins.fit(values.mirrored(), n_bins).mirrored()
+            return NumericBins.fit(values, n_bins)
+
+        key = (NumericBins, column, n_bins, self.weight, self._present(labelled), from_top)
+        return self.remember(key, fit)
+
+    def binned(self, column: Hashable, bins: Bins) -> ask.Binned:
+        """Make a key of a column's bins, refusing a column whose type changed since their fit."""
+        # A reference without values had no type, whatever its dtype.
+        if len(bins) == 2 and self.source.kind(column) == "category":
+            return ask.Binned(column, CategoryBins(()))
+        textual = isinstance(bins, CategoryBins) and all(isinstance(x, str) for x in bins.levels)
+        self.require_kind(column, "category" if textual else "number")
+        return ask.Binned(column, bins)
+
+    def require_kind(self, column: Hashable, before: Kind) -> None:
+        """Refuse a column that holds another type than it did in the reference."""
+        now = self.source.kind(column)
+        if now in (before, "empty") or (now == "number" and not self.has_numbers(column)):
+            return
+        words = {"number": "numbers", "category": "text", "date": "dates"}
+        raise InputError(
+            f"The type of {describe(column)} changed: it held {words[before]} in the reference "
+            f"and holds {words[now]} now. Give both samples the same type."
+        )
+
+    def bin_counts(self, column: Hashable, bins: Bins) -> BinCounts:
+        """Count a column's rows in each bin."""
+        return BinCounts.of(self.sums(by=[self.binned(column, bins)]), bins)
+
+    def bin_counts_by(
+        self, column: Hashable, bins: Bins, key: ask.Key
+    ) -> dict[Hashable, BinCounts]:
+        """Count a column's rows in each bin, for each level of a key."""
+        parts = self.sums(by=[self.binned(column, bins), key]).split()
+        return {level: BinCounts.of(sums, bins) for level, sums in parts.items()}
+
+    def class_counts(self, column: Hashable, bins: Bins) -> tuple[BinCounts, BinCounts]:
+        """Count the negatives and the positives in each bin."""
+        counts = self.bin_counts_by(column, bins, self.outcome)
+        if len(counts) < 2:
+            raise Undefined(
+                "the rows with an outcome are all of one class"
+                if counts
+                else "no row has an outcome"
+            )
+        return counts[0], counts[1]
+
+    def correlations(self, columns: Sequence[Hashable], *, pairwise: bool) -> Correlations:
+        """Correlate numeric columns, on rows that are complete in each pair or in all of them."""
+        return self.summary(ask.Moments(tuple(columns), self.weight, pairwise))
+
+    def rows(self, *inputs: ask.Input | ask.Instant) -> list[Floats]:
+        """Fetch the rows themselves, unweighted and with NaN where a value is missing.
+
+        Only for a measure that no summary can give: tables larger than memory refuse this.
+        """
+        return self.summary(ask.Rows(inputs))
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute something small once for all the checks that share this table."""
+        return self.source.remember(key, compute)
+
+    def _tally(
+        self, column: Hashable, by: tuple[ask.Key, ...], present: tuple[Hashable, ...]
+    ) -> dict[tuple[Hashable, ...], Distribution]:
+        request = ask.Tally(column, self.weight, by, present)
+        # Many checks read the prediction. Keeping every feature's would double the memory.
+        if column == self.roles.prediction or isinstance(column, Attached):
+            return self.remember((Distribution, request), lambda: self.summary(request))
+        return self.summary(request)
+
+    def _present(self, labelled: bool) -> tuple[Hashable, ...]:
+        if not labelled:
+            return ()
+        target = self.column_of("target")
+        # Where every row has a target the condition is dropped, so that the summary is shared.
+        return () if self.summary(ask.Frequent(target)).rows == self.source.n_rows else (target,)

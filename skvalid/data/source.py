@@ -1,0 +1,95 @@
+"""The seam between checks and engines."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar, cast
+
+from skvalid.data.requests import Answer, Request
+from skvalid.data.roles import Attached
+from skvalid.exceptions import InputError, did_you_mean
+
+# "empty" is a column with no value and no type of its own, which can stand for any kind.
+Kind: TypeAlias = Literal["number", "category", "date", "empty"]
+
+Item = TypeVar("Item")
+
+
+class Source(ABC):
+    """One table on some engine. It answers requests for summaries, each once."""
+
+    def __init__(self, columns: Sequence[Hashable]) -> None:
+        self.columns = list(columns)
+        self._known = set(self.columns)
+        self._memory: dict[Hashable, Any] = {}
+
+    def has(self, column: Hashable) -> bool:
+        """Tell whether the table has a column."""
+        return isinstance(column, Attached) or column in self._known
+
+    def require(self, column: Hashable, role: str = "") -> None:
+        """Refuse a column that the table lacks."""
+        if not self.has(column):
+            given = f", given as {role}" if role else ""
+            hint = did_you_mean(column, self.columns) or (
+                f" Its columns are {', '.join(map(repr, self.columns[:12]))}"
+                + (", ..." if len(self.columns) > 12 else ".")
+            )
+            raise InputError(f"The data has no column {column!r}{given}.{hint}")
+
+    def remember(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
+        """Compute something once for this table."""
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return cast("Answer", self._memory[key])
+
+    @property
+    def whole(self) -> "Source":
+        """The table that this one is a segment of, or itself."""
+        return self
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int:
+        """The number of rows."""
+
+    @abstractmethod
+    def kind(self, column: Hashable) -> Kind:
+        """Tell what a column holds. Booleans and decimals are numbers, whatever the dtype."""
+
+    @abstractmethod
+    def holds_dates(self, column: Hashable) -> bool:
+        """Tell whether a column holds dates, as date values or as ISO text."""
+
+    @abstractmethod
+    def declared_order(self, column: Hashable) -> list[Hashable] | None:
+        """Give the levels of an ordered categorical."""
+
+    @abstractmethod
+    def summary(self, request: Request[Answer]) -> Answer:
+        """Answer a request."""
+
+    @abstractmethod
+    def map(
+        self,
+        function: Callable[[Item], Answer],
+        items: Sequence[Item],
+        n_jobs: int | None = 1,
+        progress: str | None = None,
+    ) -> list[Answer]:
+        """Run independent pieces of work as suits the engine. ``progress`` labels a bar."""
+
+    @abstractmethod
+    def attach(self, name: Attached, values: Callable[[], Any]) -> None:
+        """Add a column that pairs with the whole table's rows by position, unless it is there."""
+
+    @abstractmethod
+    def native(self, columns: Sequence[Hashable] | None) -> Any:
+        """Give some columns, or all, in the caller's own container and dtypes."""
+
+    @abstractmethod
+    def values(self, column: Hashable) -> Any:
+        """Give one column's values as they came, as a pandas Series."""
+
+    @abstractmethod
+    def segment(self, column: Hashable, level: Hashable) -> "Source":
+        """Narrow the table to the rows at one level of a column. ``None`` is the missing level."""

@@ -1,0 +1,70 @@
+"""The reports of a cross-validation."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import overload
+
+import pandas as pd
+
+from skvalid.results.light import Light, worst_light
+from skvalid.results.report import Report
+
+
+class FoldReports(Sequence[Report]):
+    """A report for each fold, with a summary across them.
+
+    Attributes
+    ----------
+    reports : list of Report
+        In the order of the folds.
+    """
+
+    def __init__(self, reports: Iterable[Report]) -> None:
+        self.reports = list(reports)
+
+    @overload
+    def __getitem__(self, fold: int) -> Report: ...
+    @overload
+    def __getitem__(self, fold: slice) -> list[Report]: ...
+    def __getitem__(self, fold: int | slice) -> Report | list[Report]:
+        return self.reports[fold]
+
+    def __iter__(self) -> Iterator[Report]:
+        return iter(self.reports)
+
+    def __len__(self) -> int:
+        return len(self.reports)
+
+    @property
+    def light(self) -> Light | None:
+        """The worst light of any fold."""
+        return worst_light(report.light for report in self.reports)
+
+    def summary(self) -> pd.DataFrame:
+        """Tabulate each check across the folds.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by check: the ``mean``, ``std``, ``min`` and ``max`` of the ``n_folds`` values
+            that are defined, the worst ``light``, and the number of folds of each colour.
+        """
+        rows = {}
+        for name in dict.fromkeys(name for report in self.reports for name in report):
+            results = [report[name] for report in self.reports if name in report]
+            values = pd.Series([result.value for result in results], dtype=float).dropna()
+            finite = values.abs().max() != float("inf")
+            lights = [result.light for result in results]
+            rows[name] = {
+                "mean": values.mean(),
+                "std": values.std() if finite else float("nan"),
+                "min": values.min(),
+                "max": values.max(),
+                "n_folds": len(values),
+                "light": (worst := worst_light(lights)) and worst.value,
+                **{f"n_{light}": lights.count(light) for light in Light},
+            }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("check")
+
+    def __repr__(self) -> str:
+        heading = f"{len(self)} folds, worst light: {self.light or 'none'}"
+        return f"{heading}\n{self.summary().to_string(float_format='{:.4g}'.format, na_rep='')}"

@@ -1,0 +1,53 @@
+"""Numbers as people read them, the same in messages, tables and pages."""
+
+import math
+
+PERCENT = "%"
+
+
+def format_value(value: float | None, unit: str = "", digits: int = 3) -> str:
+    """Show a number to about ``digits`` significant digits, as a percentage if ``unit`` is "%".
+
+    Examples
+    --------
+    >>> format_value(0.40561, "%"), format_value(21721), format_value(0.0331647)
+    ('40.6%', '21,721', '0.0332')
+    """
+    if value is None or math.isnan(value):
+        return "n/a"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if unit == PERCENT:
+        if 0 < value < 1e-5:
+            return "<0.001%"
+        return format_value(round(100 * value, 10), digits=digits) + PERCENT
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def format_apart(value: float, limits: tuple[float, ...] | None, unit: str = "") -> str:
+    """Show a value with enough digits that it does not read as a limit which it differs from."""
+    others = [limit for limit in limits or () if not math.isclose(limit, abs(value), rel_tol=1e-9)]
+    for digits in range(3, 10):
+        shown = format_value(abs(value), unit, digits)
+        if all(shown != format_value(limit, unit, digits) for limit in others):
+            break
+    return format_value(value, unit, digits)
+
+
+def format_interval(interval: tuple[float, float] | None, unit: str = "") -> str:
+    """Show an interval as "low to high", or nothing if there is none."""
+    return " to ".join(format_value(end, unit) for end in interval or ())
+
+
+def count_of(count: float, noun: str) -> str:
+    """Show a count with its noun, such as "1 row" or "1,200 rows"."""
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def list_some(names: list[str], limit: int = 3) -> str:
+    """Join the first few names, and count the rest."""
+    if len(names) > limit:
+        return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,0 +1,67 @@
+"""Reduce values to the types that JSON holds, and carry them through strict JSON and back."""
+
+import datetime
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# Strict JSON has no NaN or infinity, so they are written as {"$float": "nan"}. A user's own key
+# that starts with "$" gets a second one, so that it can never be read as that mark.
+_FLOAT = "$float"
+
+
+def plain(value: Any) -> Any:
+    """Copy ``value`` as nested dicts and lists of ``None``, bool, int, float and str."""
+    if type(value) in (float, int, str, bool) or value is None:
+        return value
+    if value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
+        return value.tolist()
+    if isinstance(value, list | tuple | range | np.ndarray | pd.Series | pd.Index):
+        return [plain(item) for item in value]
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    if isinstance(value, np.number | np.bool_):
+        return plain(value.item())
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return str(value)
+
+
+def plain_table(columns: Mapping[Any, Any] | pd.DataFrame) -> pd.DataFrame:
+    """Build a table whose dtypes follow from its plain values, so that JSON restores it exactly."""
+    return pd.DataFrame({str(name): _column(plain(cells)) for name, cells in columns.items()})
+
+
+def _column(cells: list[Any]) -> "pd.Series[Any]":
+    types = set(map(type, cells))
+    uniform = len(types) == 1 or types == {int, float}
+    # A column with gaps keeps its None, which pandas would turn into NaN.
+    return pd.Series(cells, dtype=None if uniform else object)
+
+
+def to_strict(value: Any) -> Any:
+    """Mark the non-finite floats of plain data."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {_FLOAT: str(value)}
+    if isinstance(value, dict):
+        return {"$" * key.startswith("$") + key: to_strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_strict(item) for item in value]
+    return value
+
+
+def from_strict(mapping: dict[str, Any]) -> Any:
+    """Undo ``to_strict`` on one JSON object: the ``object_hook`` of ``json.loads``."""
+    if _FLOAT in mapping:
+        return float(mapping[_FLOAT])
+    return {key.removeprefix("$"): item for key, item in mapping.items()}

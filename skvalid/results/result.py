@@ -1,0 +1,149 @@
+"""The outcome of one check."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from skvalid.results.charts import Chart, chart_from_plain, chart_to_plain
+from skvalid.results.light import Direction, Light, worst_light
+from skvalid.results.plain import plain, plain_table, to_strict
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Result:
+    """What a check found. It is immutable, and holds aggregates only.
+
+    Attributes
+    ----------
+    name, key : str
+        Its name in a report, and the key of its check. They differ only if ``name=`` was given.
+    title, topic, reading : str
+        The check's heading, its section of the report, and a line on how to read it.
+    params : dict
+        The check's parameters.
+    unit : str
+        ``"%"`` if the value is shown as a percentage. The value itself is always a fraction.
+    direction : {"higher", "lower", "zero"} or None
+        Which way is better.
+    value : float
+        NaN where there is none.
+    interval : tuple of float or None
+        The 95% confidence interval.
+    p_value : float or None
+        Of the check's test.
+    light : Light or None
+        ``None`` without thresholds. Grey if the check could not be judged.
+    conclusive : bool or None
+        Whether sampling noise is ruled out as the cause of the light. ``None`` without a light.
+    thresholds : tuple of float or None
+        The yellow and the red limit.
+    advisory : bool
+        Whether the light is left out of a report's verdict.
+    message : str
+        One sentence on what was found.
+    table : DataFrame
+        A row per feature, period, grade or bin. Empty for a bare number.
+    units : dict
+        The table's columns that are shown as percentages, each mapped to ``"%"``.
+    details : dict
+        Further plain values.
+    chart : Plot, Heatmap, Panels or None
+        What ``figure`` draws.
+    n_rows, n_dropped : int
+        The rows used, and those left out for lack of a value.
+    """
+
+    name: str
+    key: str
+    title: str = ""
+    topic: str = "other"
+    reading: str = ""
+    params: dict[str, Any] = field(default_factory=dict)
+    unit: str = ""
+    direction: Direction | None = None
+    value: float = math.nan
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+    light: Light | None = None
+    conclusive: bool | None = None
+    thresholds: tuple[float, float] | None = None
+    advisory: bool = False
+    message: str = ""
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    units: dict[str, str] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
+    chart: Chart | None = None
+    n_rows: int = 0
+    n_dropped: int = 0
+
+    def __post_init__(self) -> None:
+        state = vars(self)
+        state.update(
+            value=float(self.value),
+            interval=self.interval and tuple(map(float, self.interval)),
+            thresholds=self.thresholds and tuple(map(float, self.thresholds)),
+            light=self.light and Light(self.light),
+            table=plain_table(state["table"]),
+        )
+        for name in ("params", "p_value", "conclusive", "units", "details", "n_rows", "n_dropped"):
+            state[name] = plain(state[name])
+
+    if not TYPE_CHECKING:
+
+        def __getattribute__(self, name):
+            # Handing out copies keeps an edit in a notebook from changing what is later logged.
+            value = super().__getattribute__(name)
+            if name == "table":
+                return value.copy()
+            return plain(value) if name in ("params", "details", "units") else value
+
+    @property
+    def finding(self) -> Light | None:
+        """The worst conclusive yellow or red, of the result or of any row of its table."""
+        lights: list[str | None] = [self.light] if self.conclusive else []
+        table = vars(self)["table"]
+        if self.light and "light" in table and "conclusive" in table:
+            lights += table["light"][table["conclusive"].eq(True)].tolist()
+        worst = worst_light(lights)
+        return worst if worst and worst.is_alarm else None
+
+    def figure(self) -> "Figure | None":
+        """Draw the result with plotly, or return ``None`` for a bare number."""
+        from skvalid.render.figures import draw
+
+        return draw(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the result as nested dicts and lists of plain values."""
+        state = vars(self)
+        content = {field.name: state[field.name] for field in fields(self)}
+        content.update(table=dict(state["table"].items()), chart=chart_to_plain(self.chart))
+        return dict(plain(content))
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> "Result":
+        """Undo ``to_dict``."""
+        return cls(**{**content, "chart": chart_from_plain(content["chart"])})
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Result):
+            return NotImplemented
+        return bool(to_strict(self.to_dict()) == to_strict(other.to_dict()))
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.message))
+
+    def __repr__(self) -> str:
+        from skvalid.render.text import result_text
+
+        return result_text(self)
+
+    def _repr_html_(self) -> str:
+        from skvalid.render.notebook import result_html
+
+        return result_html(self)
