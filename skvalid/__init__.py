@@ -1,0 +1,55 @@
+"""Does a model rank, is it calibrated, is it stable?
+
+Start with ``validate``. ``checks`` has the validators, ``get_scorer`` the scorers, ``metrics`` the
+plain functions and ``presets`` the ready-made suites.
+"""
+
+from importlib.metadata import version
+
+from skvalid import checks, datasets, metrics, presets
+from skvalid.checks.catalogue import get_check, list_checks
+from skvalid.cross_validation import cross_evaluate
+from skvalid.data import Sample
+from skvalid.exceptions import (
+    DriftWarning,
+    InputError,
+    NotApplicable,
+    TrackingError,
+    Undefined,
+    ValidationError,
+)
+from skvalid.results import FoldReports, Light, Report, Result
+from skvalid.scorers import get_scorer, get_scorer_names, get_scorers
+from skvalid.stats.intervals import Estimate, Significance
+from skvalid.suite import Suite
+from skvalid.validation import validate
+
+__version__ = version("skvalid")
+
+__all__ = [
+    "DriftWarning",
+    "Estimate",
+    "FoldReports",
+    "InputError",
+    "Light",
+    "NotApplicable",
+    "Report",
+    "Result",
+    "Sample",
+    "Significance",
+    "Suite",
+    "TrackingError",
+    "Undefined",
+    "ValidationError",
+    "checks",
+    "cross_evaluate",
+    "datasets",
+    "get_check",
+    "get_scorer",
+    "get_scorer_names",
+    "get_scorers",
+    "list_checks",
+    "metrics",
+    "presets",
+    "validate",
+]

@@ -1,0 +1,87 @@
+"""Lets a drift check stand in a pipeline."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted
+
+from skvalid.checks.base.check import Check
+from skvalid.data.limits import require_choice
+from skvalid.exceptions import DriftWarning, InputError, ValidationError
+from skvalid.results import Light
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Guard(OneToOneFeatureMixin, TransformerMixin, Check):
+    """A check that passes its input through a ``Pipeline`` and reacts to a conclusive red.
+
+    Parameters
+    ----------
+    on_red : {"warn", "raise", "ignore"}, default "warn"
+        Give a ``DriftWarning``, raise ``ValidationError``, or do nothing. Keep "raise" for
+        deployment: in a search or cross-validation it turns a fold's score into NaN.
+    """
+
+    on_red: Literal["warn", "raise", "ignore"] = "warn"
+
+    def validate_params(self) -> None:
+        """Raise ``InputError`` for a bad parameter."""
+        super().validate_params()
+        require_choice("on_red", self.on_red, ("warn", "raise", "ignore"))
+
+    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
+        """Learn from the reference sample. See ``Check.fit``."""
+        if sample_weight is not None and len(np.shape(sample_weight)) != 1:
+            raise InputError("sample_weight must hold one value for each row.")
+        # Drift needs no outcomes, and a pipeline's may have any shape.
+        named_y = y if getattr(y, "name", None) else None
+        return super().fit(_tabular(X), named_y, sample_weight=sample_weight)
+
+    def transform(self, X: Any) -> Any:
+        """Check a batch for drift, and return the very ``X`` that was given.
+
+        A batch too small to tell drift from noise, such as a single row, always passes.
+        """
+        check_is_fitted(self, "reference_")
+        X = _tabular(X)
+        sample = self._open_current(X, None, None)
+        if self.on_red == "ignore" or sample.source.n_rows < 2:
+            return X
+        result = self.evaluate_sample(sample)
+        if result.finding == Light.RED and self.on_red == "raise":
+            raise ValidationError(
+                f"{result.message} This guard has on_red='raise', which is meant for deployment: "
+                "in a search or cross-validation it turns the fold's score into NaN."
+            )
+        if result.finding == Light.RED:
+            warnings.warn(result.message, DriftWarning, stacklevel=3)
+        return X
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Fit, and return ``X``. The reference is not checked against itself."""
+        self.fit(X, y, **fit_params)
+        return _tabular(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
+        tags.requires_fit = True
+        return tags
+
+
+def _tabular(X: Any) -> Any:
+    """Let frames through, and hold anything else to scikit-learn's rules for a 2-D array."""
+    wrapped = nw.from_native(X, allow_series=True, pass_through=True)
+    if isinstance(X, pd.DataFrame | pd.Series) or wrapped is not X:
+        return X
+    # A list of mixed rows would otherwise come out as text throughout.
+    mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+    try:
+        return check_array(X, dtype=object if mixed else None, ensure_all_finite=False)
+    except ValueError as error:
+        raise InputError(str(error)) from error

@@ -1,0 +1,86 @@
+"""Find checks by name, and list them."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from skvalid import checks
+from skvalid.checks.base import Check
+from skvalid.exceptions import InputError, did_you_mean
+
+
+def built_in_checks() -> list[type[Check]]:
+    """List the checks that ``skvalid.checks`` exports."""
+    exported = (getattr(checks, name) for name in checks.__all__)
+    return [
+        item
+        for item in exported
+        if isinstance(item, type) and issubclass(item, Check) and hasattr(item, "spec")
+    ]
+
+
+def _subclasses(base: type[Check]) -> Iterator[type[Check]]:
+    for subclass in base.__subclasses__():
+        if hasattr(subclass, "spec"):
+            yield subclass
+        yield from _subclasses(subclass)
+
+
+def checks_by_name() -> dict[str, type[Check]]:
+    """Map every key and registry id to its class. A user's check cannot displace one of ours."""
+    names = {check.key: check for check in _subclasses(Check)}
+    for check in built_in_checks():
+        names |= dict.fromkeys([check.key, *check.spec.registry_ids], check)
+    return names
+
+
+def get_check(name: str) -> type[Check]:
+    """Find a check's class by its key or its registry id.
+
+    Parameters
+    ----------
+    name : str
+        Such as ``"feature_psi"`` or ``"r_4_5_PSI_model"``. The key of a check of your own works
+        once its class is defined.
+
+    Returns
+    -------
+    type
+
+    Examples
+    --------
+    >>> get_check("r_4_5_PSI_model").key
+    'psi'
+    """
+    names = checks_by_name()
+    if name not in names:
+        hint = did_you_mean(name, names) or " skvalid.list_checks() lists them."
+        raise InputError(f"There is no check {name!r}.{hint}")
+    return names[name]
+
+
+def list_checks() -> pd.DataFrame:
+    """List the catalogue.
+
+    Returns
+    -------
+    DataFrame
+        A row for each check: its ``key``, ``class``, ``title``, ``topic``, ``registry_ids``,
+        ``formula``, ``direction``, ``unit``, default ``thresholds``, the roles that it ``needs``,
+        and whether a ``reference`` is "required" or "optional".
+    """
+    rows = [
+        {
+            "key": check.key,
+            "class": check.__name__,
+            **{
+                name: getattr(check.spec, name)
+                for name in ("title", "topic", "registry_ids", "formula", "direction", "unit")
+            },
+            "thresholds": check().policy.thresholds,
+            "needs": check.spec.needs,
+            "reference": check.spec.reference,
+        }
+        for check in built_in_checks()
+    ]
+    return pd.DataFrame(rows, dtype=object).sort_values(["topic", "key"], ignore_index=True)

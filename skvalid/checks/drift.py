@@ -1,0 +1,336 @@
+"""Did a series change its level along the way?"""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from skvalid.checks.base import Guard, Measurement, Spec, Thresholds, UsesDate, UsesModel, Verdict
+from skvalid.checks.base.measurement import as_clause
+from skvalid.checks.base.policy import UNJUDGED, evidence_columns, verdict_columns
+from skvalid.data import Sample
+from skvalid.data.limits import require_between, require_choice, require_count
+from skvalid.data.requests import Instant, Number
+from skvalid.exceptions import InputError, NotApplicable, Undefined
+from skvalid.results import Axis, Layer, Panels, Plot, Rule
+from skvalid.results.formatting import count_of
+from skvalid.stats.arrays import Floats
+from skvalid.stats.intervals import Estimate, extreme
+from skvalid.stats.series import Level, block_means, in_time_order, run_detector
+
+# An autocorrelated series can alarm without end. The largest shifts are the ones listed.
+MAX_ALARMS = 100
+MAX_PANELS = 12
+_SERIES_POINTS = 300
+# The name under which the prediction's series is learnt and shown.
+_PREDICTION = "prediction"
+
+
+@dataclass(frozen=True, eq=False)
+class _Start:
+    """A detector at the end of the reference, and the reference's level."""
+
+    detector: Any
+    level: Level
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """What a detector found in one series."""
+
+    name: Hashable
+    n_rows: int
+    n_alarms: int
+    positions: list[int]
+    dates: list[str]
+    shifts: list[Estimate]
+    overall: Estimate
+    plot: Plot
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DriftDetector(Guard, UsesModel, UsesDate):
+    """Runs one of river's change detectors over a series, and reports the largest shift.
+
+    The series is in ``date`` order if there is one, shuffled within each date, and else in row
+    order. Missing and infinite values are left out. A fitted detector starts from its state at the
+    reference's end. A shift is the mean from an alarm to the next, less the baseline's mean, in
+    the baseline's standard deviations. The baseline is the reference, else the stretch before the
+    first alarm. Strong autocorrelation causes false alarms.
+
+    Parameters
+    ----------
+    column : hashable, optional
+        The series. By default the prediction, and without one every numeric column.
+    standardize : bool, default True
+        Scale by the reference (else by the series itself) and clip at ±3, so that the unit does
+        not matter. False gives river's raw behaviour.
+    thresholds : tuple of float or None, default (0.25, 0.5)
+        The yellow and red limits, in standard deviations.
+    random_state : int, default 0
+        Seeds the shuffle. See ``Check``, ``UsesModel``, ``UsesDate`` and ``Guard`` for the rest.
+    """
+
+    column: Hashable = None
+    standardize: bool = True
+    thresholds: Thresholds = (0.25, 0.5)
+    random_state: int = 0
+
+    def new_detector(self) -> Any:
+        """Build river's detector."""
+        raise NotImplementedError
+
+    def screen(self, sample: Sample) -> None:
+        if sample.roles.date is None:
+            raise NotApplicable("It reads a series in time order, so it needs dates: pass date=.")
+        if self.column is None and not sample.roles.has_model:
+            raise NotApplicable("It needs a series: pass prediction= or estimator=.")
+
+    def learn(self, sample: Sample) -> dict[Hashable, _Start | str]:
+        starts: dict[Hashable, _Start | str] = {}
+        for name, column in self._series_columns(sample).items():
+            try:
+                values, _ = self._series(sample, column)
+                level = Level.of(values)
+                detector, _ = run_detector(self.new_detector(), self._scaled(values, level))
+                starts[name] = _Start(detector, level)
+            except Undefined as reason:
+                starts[name] = f"in the reference, {reason}"
+        return starts
+
+    def measure(self, sample: Sample) -> Measurement:
+        runs, unjudged = [], {}
+        columns = self._series_columns(sample)
+        for name, column in columns.items():
+            try:
+                runs.append(self._run(sample, name, column))
+            except NotApplicable:
+                raise
+            except (Undefined, InputError) as reason:
+                if len(columns) == 1:
+                    raise
+                unjudged[name] = as_clause(reason)
+        if not runs:
+            raise Undefined(next(iter(unjudged.values()), "no column holds numbers"))
+        measurement = self._judge(runs)
+        if unjudged:
+            name, reason_text = next(iter(unjudged.items()))
+            measurement.remarks = [*measurement.remarks, f"{name} was not judged: {reason_text}"]
+            measurement.details = {**measurement.details, "not_judged": unjudged}
+            if measurement.verdict and measurement.verdict.light:
+                measurement.verdict = Verdict.combine([measurement.verdict, UNJUDGED])
+        return measurement
+
+    def _judge(self, runs: list[_Run]) -> Measurement:
+        alarms = [(run, place) for run in runs for place in range(len(run.shifts))]
+        sizes = [run.shifts[place].magnitude() for run, place in alarms]
+        verdicts = self.policy.verdicts(sizes)
+        table: dict[str, Any] = {
+            "feature": [run.name for run, _ in alarms],
+            "position": [run.positions[place] for run, place in alarms],
+        }
+        if any(run.dates for run in runs):
+            table["date"] = [run.dates[place] for run, place in alarms]
+        table["shift"] = [run.shifts[place].value for run, place in alarms]
+        runs = sorted(runs, key=lambda run: -max((abs(s.value) for s in run.shifts), default=0))
+        shown, n_alarms = runs[:MAX_PANELS], sum(run.n_alarms for run in runs)
+        panels = Panels(
+            tuple(str(run.name) for run in shown), tuple(run.plot for run in shown), True
+        )
+        measurement = Measurement(
+            n_rows=min(run.n_rows for run in runs),
+            dropped_because="for lack of a finite value or a date",
+            table=table | evidence_columns(sizes) | verdict_columns(verdicts),
+            details={"n_alarms": n_alarms},
+            chart=panels if len(runs) > 1 else runs[0].plot,
+        )
+        if worst := self.policy.worst(sizes):
+            run, place = alarms[worst[0]]
+            way = "rise" if run.shifts[place].value > 0 else "fall"
+            when = run.dates[place] if run.dates else f"position {run.positions[place]:,}"
+            measurement.value, measurement.verdict = worst[1], Verdict.combine(verdicts)
+            measurement.subject = (
+                f"The largest shift in standard deviations, a {way} in {run.name} from {when},"
+            )
+            measurement.remarks = [f"the detector raised {count_of(n_alarms, 'alarm')}"]
+            return measurement
+        # Silence proves little in a short series, so the interval says what could have been missed.
+        missed = extreme([run.overall.magnitude() for run in runs])
+        measurement.value = Estimate(0.0, lambda alpha: (0.0, missed.bounds(alpha)[1]))
+        measurement.verdict = self.policy.verdicts([measurement.value])[0]
+        subject = runs[0].name if len(runs) == 1 else f"any of {len(runs)} features"
+        measurement.statement = f"{self.spec.title} found no change of level in {subject}"
+        return measurement
+
+    def _run(self, sample: Sample, name: Hashable, column: Hashable) -> _Run:
+        start = (
+            None if self.learned is None else self.learned.get(name, "it was not among the columns")
+        )
+        if isinstance(start, str):
+            raise Undefined(start)
+        values, instants = self._series(sample, column)
+        whole = Level.of(values)
+        detector = start.detector if start else self.new_detector()
+        _, positions = run_detector(detector, self._scaled(values, start.level if start else whole))
+        first_stretch = values[: positions[0] if positions else len(values) // 2 + 1]
+        baseline = (
+            start.level if start else Level.of(first_stretch if len(first_stretch) else values)
+        )
+        shifts = {
+            position: baseline.shift_to(Level.of(values[position:end]), whole.deviation)
+            for position, end in pairwise([*positions, len(values)])
+        }
+        kept = sorted(sorted(shifts, key=lambda at: -abs(shifts[at].value))[:MAX_ALARMS])
+        days: Any = (
+            [] if instants is None else instants[kept].astype("datetime64[us]").astype("<M8[D]")
+        )
+        dates = [str(day) for day in days]
+        later = whole if start else Level.of(values[len(values) // 2 :])
+        starts, means = block_means(values, _SERIES_POINTS)
+        per_block = round(len(values) / len(starts))
+        layers = (
+            Layer(
+                "line", f"Mean of {per_block:,} rows" if per_block > 1 else "Value", starts, means
+            ),
+            Layer("guide", "Baseline", [0, len(values) - 1], [baseline.mean] * 2),
+        )
+        labels = dates if 0 < len(dates) <= 4 else [""] * len(kept)
+        plot = Plot(
+            Axis("Position in row order" if instants is None else "Position in date order"),
+            Axis("Prediction" if name == _PREDICTION else str(name)),
+            layers,
+            tuple(Rule("x", at, label) for at, label in zip(kept, labels, strict=True)),
+        )
+        overall = baseline.shift_to(later, whole.deviation)
+        return _Run(
+            name,
+            len(values),
+            len(positions),
+            kept,
+            dates,
+            [shifts[at] for at in kept],
+            overall,
+            plot,
+        )
+
+    def _series_columns(self, sample: Sample) -> dict[Hashable, Hashable]:
+        if self.column is not None:
+            return {self.column: self.column}
+        if sample.roles.has_model:
+            return {_PREDICTION: sample.prediction.column}
+        names = sample.numeric_features if self.learned is None else list(self.learned)
+        for name in names:
+            sample.source.require(name, "a feature of the reference")
+        return dict(zip(names, names, strict=True))
+
+    def _series(self, sample: Sample, column: Hashable) -> tuple[Floats, Floats | None]:
+        if sample.roles.date is None:
+            (values,) = sample.rows(Number(column))
+            return values[np.isfinite(values)], None
+        date = Instant(sample.column_of("date"), sample.roles.date_format)
+        values, instants = sample.rows(Number(column), date)
+        order = in_time_order(np.where(np.isfinite(values), instants, np.nan), self.random_state)
+        return values[order], instants[order]
+
+    def _scaled(self, values: Floats, level: Level) -> Floats:
+        return level.standardise(values) if self.standardize else values
+
+
+def _detector_spec(title: str, registry_id: str) -> Spec:
+    return Spec(
+        title=title,
+        topic="drift",
+        formula="The largest shift of the mean after an alarm, in standard deviations",
+        reading="Each vertical line is where the detector saw the level change. The light "
+        "follows the size of the largest change, not the number of alarms.",
+        registry_ids=(registry_id,),
+        direction="lower",
+        range=(0, math.inf),
+        needs=(),
+        columns=("column",),
+        reference="optional",
+        weighted=False,
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ADWIN(DriftDetector):
+    """Adaptive windowing: alarms when an older and a newer part of a window differ in their mean.
+
+    Parameters
+    ----------
+    delta : float, default 0.002
+        The significance level of a cut.
+    clock : int, default 32
+        The values between two searches for a cut.
+    max_buckets : int, default 5
+        The buckets of each size that the window keeps.
+    min_window_length : int, default 5
+        The shortest part.
+    grace_period : int, default 10
+        The values seen before the first search. See ``DriftDetector`` for the rest.
+    """
+
+    spec = _detector_spec("ADWIN", "dd_1_ADWIN")
+    delta: float = 0.002
+    clock: int = 32
+    max_buckets: int = 5
+    min_window_length: int = 5
+    grace_period: int = 10
+
+    def validate_params(self) -> None:
+        super().validate_params()
+        require_between("delta", self.delta, 0, 1)
+        for name in ("clock", "max_buckets", "min_window_length", "grace_period"):
+            require_count(name, getattr(self, name), 1, 1_000_000)
+
+    def new_detector(self) -> Any:
+        from river.drift import ADWIN as Detector
+
+        return Detector(
+            self.delta, self.clock, self.max_buckets, self.min_window_length, self.grace_period
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PageHinkley(DriftDetector):
+    """The Page-Hinkley test: alarms when the summed deviations from the running mean grow large.
+
+    The defaults suit standardised values. river's own give about 60 false alarms per 100,000 rows.
+
+    Parameters
+    ----------
+    delta : float, default 0.25
+        The deviation that is tolerated at each step.
+    threshold : float, default 30
+        The sum that raises an alarm.
+    alpha : float, default 1
+        The share of the sum that is kept at each step.
+    min_instances : int, default 30
+        The values seen before the first alarm.
+    mode : {"both", "up", "down"}, default "both"
+        The directions to watch. See ``DriftDetector`` for the rest.
+    """
+
+    spec = _detector_spec("Page-Hinkley test", "dd_2_PageHinkleyTest")
+    delta: float = 0.25
+    threshold: float = 30.0
+    alpha: float = 1.0
+    min_instances: int = 30
+    mode: str = "both"
+
+    def validate_params(self) -> None:
+        super().validate_params()
+        require_between("delta", self.delta, 0, math.inf, ends="[)")
+        require_between("threshold", self.threshold, 0, math.inf)
+        require_between("alpha", self.alpha, 0, 1, ends="(]")
+        require_count("min_instances", self.min_instances, 1)
+        require_choice("mode", self.mode, ("both", "up", "down"))
+
+    def new_detector(self) -> Any:
+        from river.drift import PageHinkley as Detector
+
+        return Detector(self.min_instances, self.delta, self.threshold, self.alpha, self.mode)

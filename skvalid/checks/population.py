@@ -1,0 +1,211 @@
+"""Is the current population still the one of the reference?"""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from skvalid.checks.base import (
+    FeatureCheck,
+    FeatureMeasurement,
+    Guard,
+    Measurement,
+    Spec,
+    Thresholds,
+    UsesGrade,
+    UsesModel,
+)
+from skvalid.checks.base.figures import category_axis
+from skvalid.data import Sample
+from skvalid.data.limits import MAX_BINS, checked_edges, require_choice, require_count
+from skvalid.exceptions import Undefined
+from skvalid.results import Axis, Layer, Plot
+from skvalid.results.formatting import PERCENT, format_value
+from skvalid.stats.binning import BinCounts, Bins, CategoryBins
+from skvalid.stats.divergence import Divergence
+from skvalid.stats.labels import respellings
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """A column's bins, and how the reference filled them."""
+
+    bins: Bins
+    counts: BinCounts
+
+    @classmethod
+    def of(cls, sample: Sample, column: Hashable, bins: Bins) -> "Baseline":
+        """Count the reference."""
+        counts = sample.bin_counts(column, bins)
+        if not counts.rows:
+            raise Undefined("no row has a weight")
+        return cls(bins, counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """One column's PSI, with its table of bins and a clause on what moved."""
+
+    divergence: Divergence
+    table: dict[str, Any]
+    note: str
+    current: BinCounts
+
+    @classmethod
+    def of(cls, sample: Sample, column: Hashable, baseline: Baseline) -> "Shift":
+        """Compare a sample with the baseline."""
+        bins, before = baseline.bins, baseline.counts
+        now = sample.bin_counts(column, bins)
+        divergence = Divergence.between(before, now)
+        held, labels = divergence.bins, bins.labels
+        if held.tolist() == [len(bins) - 1]:
+            raise Undefined("it has no value in either sample")
+        table = {
+            "bin": [labels[number] for number in held],
+            "reference": before.shares[held],
+            "current": now.shares[held],
+            "contribution": divergence.contributions,
+            "empty": divergence.empty,
+        }
+        note = ""
+        if isinstance(bins, CategoryBins) and not bins.pooled and now.weight[-2] > 0:
+            note = f"a category is new, with {format_value(now.shares[-2], PERCENT)} of the rows"
+            if pair := respellings([*bins.levels, *sample.levels(column).labels]):
+                note += f" ({pair[1]!r} differs from {pair[0]!r} only in letter case or spaces)"
+        elif divergence.value > 1e-12:
+            top = int(divergence.contributions.round(12).argmax())
+            was, has = (format_value(side.shares[held[top]], PERCENT) for side in (before, now))
+            note = f"the share of {labels[held[top]]} moved most, from {was} to {has}"
+        return cls(divergence, table, note, now)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PSI(UsesModel, UsesGrade):
+    """The population stability index of the prediction, or of the grades.
+
+    Parameters
+    ----------
+    on : {"prediction", "grade"}, default "prediction"
+        What to compare.
+    n_bins : int, default 30
+        How many quantile bins of the reference to aim at. Missing values have one more.
+    edges : sequence of float, optional
+        Cut here instead.
+    thresholds : tuple of float or None, default (0.1, 0.25)
+        The yellow and red limits. See ``Check``, ``UsesModel`` and ``UsesGrade`` for the roles.
+    """
+
+    spec = Spec(
+        title="PSI",
+        topic="stability",
+        formula="Σ (current − reference) ln(current / reference) over the bins' shares",
+        reading="How far the model's output has moved since the reference. Bars of equal height "
+        "in each bin mean no shift.",
+        registry_ids=("r_4_5_PSI_model",),
+        direction="lower",
+        range=(0, math.inf),
+        needs=("prediction",),
+        reference="required",
+    )
+    on: Literal["prediction", "grade"] = "prediction"
+    n_bins: int = 30
+    edges: Sequence[float] | None = None
+    thresholds: Thresholds = (0.1, 0.25)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (self.on,)
+
+    @property
+    def optional_roles(self) -> tuple[str, ...]:
+        return ("weight",)
+
+    def validate_params(self) -> None:
+        require_choice("on", self.on, ("prediction", "grade"))
+        require_count("n_bins", self.n_bins, 2, MAX_BINS)
+        checked_edges(self.edges)
+
+    def learn(self, sample: Sample) -> Baseline:
+        column = self._column(sample)
+        bins = (
+            CategoryBins(sample.scale.labels)
+            if self.on == "grade"
+            else sample.bins(column, self.n_bins, self.edges, from_top=sample.higher_is_safer)
+        )
+        return Baseline.of(sample, column, bins)
+
+    def measure(self, sample: Sample) -> Measurement:
+        shift = Shift.of(sample, self._column(sample), self.learned)
+        label = "grade" if self.on == "grade" else "bin"
+        table = {label if name == "bin" else name: cells for name, cells in shift.table.items()}
+        bars = tuple(
+            Layer("bars", side.capitalize(), table[label], table[side])
+            for side in ("reference", "current")
+        )
+        return Measurement(
+            value=shift.divergence.estimate(),
+            n_rows=shift.current.rows,
+            subject=f"PSI of the {self.on}",
+            remarks=[shift.note],
+            table=table,
+            percent=("reference", "current"),
+            details={"corrected": shift.divergence.corrected, "noise": shift.divergence.noise},
+            chart=Plot(category_axis(self.on.capitalize()), Axis("Share of rows", PERCENT), bars),
+        )
+
+    def _column(self, sample: Sample) -> Hashable:
+        return sample.grade.column if self.on == "grade" else sample.prediction.column
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FeaturePSI(Guard, FeatureCheck):
+    """Each feature's population stability index. It also guards a ``Pipeline``.
+
+    ``details["bins"]`` has each bin's shares and contribution.
+
+    Parameters
+    ----------
+    n_bins : int, default 10
+        How many quantile bins of the reference to aim at. Missing values have one more.
+    edges : sequence of float, optional
+        Cut every numeric feature here instead.
+    thresholds : tuple of float or None, default (0.1, 0.25)
+        The yellow and red limits. See ``Check``, ``UsesFeatures`` and ``Guard`` for the rest.
+    """
+
+    spec = Spec(
+        title="Feature PSI",
+        topic="stability",
+        formula="Per feature, Σ (current − reference) ln(current / reference)",
+        reading="How far each feature's distribution has moved since the reference. The corrected "
+        "value leaves out what noise alone would give.",
+        registry_ids=("r_1_1_PSI_field",),
+        direction="lower",
+        range=(0, math.inf),
+        needs=("features",),
+        reference="required",
+    )
+    quantity = "PSI"
+    n_bins: int = 10
+    edges: Sequence[float] | None = None
+    thresholds: Thresholds = (0.1, 0.25)
+
+    def validate_params(self) -> None:
+        super().validate_params()
+        require_count("n_bins", self.n_bins, 2, MAX_BINS)
+        checked_edges(self.edges)
+
+    def learn_feature(self, sample: Sample, feature: Hashable) -> Baseline:
+        return Baseline.of(sample, feature, sample.bins(feature, self.n_bins, self.edges))
+
+    def measure_feature(
+        self, sample: Sample, feature: Hashable, learned: Any
+    ) -> FeatureMeasurement:
+        shift = Shift.of(sample, feature, learned)
+        return FeatureMeasurement(
+            value=shift.divergence.estimate(),
+            n_rows=shift.current.rows,
+            columns={"corrected": shift.divergence.corrected, "n": shift.current.total},
+            details={"bins": shift.table},
+            note=shift.note,
+        )

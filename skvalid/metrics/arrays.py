@@ -1,0 +1,69 @@
+"""What every metric function shares: reading its arrays, and answering where it is undefined."""
+
+import functools
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec
+
+import numpy as np
+from sklearn.exceptions import UndefinedMetricWarning
+
+from skvalid.data import Roles, Sample
+from skvalid.data.frames import as_series
+from skvalid.data.memory import MemorySource
+from skvalid.data.roles import Attached
+from skvalid.exceptions import InputError, Undefined
+
+Parameters = ParamSpec("Parameters")
+
+
+def sample_of(
+    arrays: Mapping[str, tuple[str, Any]], *, allow_missing: bool = False, **settings: Any
+) -> Sample:
+    """Open arrays as a sample. ``arrays`` maps each role to its argument's name and values.
+
+    Missing values are refused, except in the prediction with ``allow_missing``.
+    """
+    given = {role: pair for role, pair in arrays.items() if pair[1] is not None}
+    if next(iter(arrays)) not in given:
+        raise InputError(f"{next(iter(arrays.values()))[0]} is None, but values are needed.")
+    series = {Attached(name): as_series(values, name) for name, values in given.values()}
+    source = MemorySource(np.empty((len(next(iter(series.values()))), 0)))
+    for role, (name, values) in zip(given, series.items(), strict=True):
+        source.attach(name, functools.partial(as_series, values, name))
+        if not (allow_missing and role == "prediction") and source.has_missing(name):
+            raise InputError(
+                f"{name} contains NaN or missing values. Drop those rows, or use a check from "
+                "skvalid.checks, which leaves them out and counts them."
+            )
+    settings.update(zip(given, series, strict=True))
+    return Sample(source, Roles(**settings))
+
+
+def scored(
+    y_true: Any, y_pred: Any, sample_weight: Any, name: str = "y_score", /, **settings: Any
+) -> Sample:
+    """Open outcomes and predictions, with any ``grade`` among the settings, as a sample."""
+    arrays = {
+        "target": ("y_true", y_true),
+        "prediction": (name, y_pred),
+        "weight": ("sample_weight", sample_weight),
+        "grade": ("grade", settings.pop("grade", None)),
+    }
+    return sample_of(arrays, **settings)
+
+
+def nan_if_undefined(metric: Callable[Parameters, float]) -> Callable[Parameters, float]:
+    """Answer with NaN and scikit-learn's warning where valid data gives a measure no value."""
+
+    @functools.wraps(metric)
+    def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> float:
+        try:
+            return float(metric(*args, **kwargs))
+        except Undefined as reason:
+            message = f"{metric.__name__} is undefined: {reason}."
+            warnings.warn(message, UndefinedMetricWarning, stacklevel=2)
+            return math.nan
+
+    return guarded

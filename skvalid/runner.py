@@ -1,0 +1,172 @@
+"""Run a list of checks on one table, so that they share its summaries and fail one by one."""
+
+import contextlib
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sklearn.exceptions import NotFittedError
+
+from skvalid.checks import Check
+from skvalid.checks.base.measurement import as_clause
+from skvalid.data import Roles, Sample, estimators, terms
+from skvalid.data import requests as ask
+from skvalid.data.cast import lacking
+from skvalid.data.source import Source
+from skvalid.exceptions import InputError, NeedsRows, NotApplicable
+from skvalid.results import Report, Result, SampleRecord
+
+
+@dataclass(frozen=True)
+class _Skip:
+    reason: str
+
+
+@dataclass
+class Runner:
+    """Copies of a suite's checks, with what they learnt from one reference.
+
+    Parameters
+    ----------
+    checks : list of Check
+        Unfitted copies, which ``fit`` changes.
+    strict : bool
+        Whether a check that lacks a role or a reference is an error, or is skipped.
+    no_reference : str, optional
+        Why there is no reference to be had. The checks that need one are then grey.
+    """
+
+    checks: list[Check]
+    strict: bool
+    no_reference: str | None = None
+    reference: SampleRecord | None = None
+    setbacks: dict[str, _Skip | str] = field(default_factory=dict)
+
+    def fit(self, source: Source, roles: Roles) -> "Runner":
+        """Fit every check. One that fails is grey or skipped when it is evaluated."""
+        ready, columns = [], []
+        for check in self.checks:
+            try:
+                sample = self._sample(check, source, roles)
+                if estimators.needs_fitting(sample.roles.estimator):
+                    estimators.fit_on(source, sample.roles)
+                if check.spec.reference:
+                    columns += check.columns_read(check.as_reference(sample), fitting=True)
+                ready.append((check, sample))
+            except NotApplicable as reason:
+                if self.strict:
+                    raise InputError(f"{check.label} cannot be fitted. {reason}") from None
+                if check.spec.reference == "required":
+                    self.setbacks[check.label] = _Skip(f"In the reference, {as_clause(reason)}.")
+
+        def fit_one(task: tuple[Check, Sample]) -> None:
+            check, sample = task
+            try:
+                check.fit_sample(sample)
+            except Exception as error:
+                setback = self._setback(error)
+                grey = isinstance(setback, str)
+                self.setbacks[check.label] = f"in the reference, {setback}" if grey else setback
+
+        source.map(fit_one, ready, progress="Reference")
+        self.reference = _record(source, roles, columns)
+        return self
+
+    def lacking_reference(self, whole: "Runner", reason: str) -> None:
+        """Prepare for a segment that has no reference, with the models that ``whole`` fitted."""
+        self.no_reference = reason
+        for check, fitted in zip(self.checks, whole.checks, strict=True):
+            for name in {"estimator_", "in_sample_"} & vars(fitted).keys():
+                setattr(check, name, getattr(fitted, name))
+
+    def evaluate(self, source: Source, roles: Roles, *, grey: str | None = None) -> Report:
+        """Evaluate every check, or with ``grey`` give that reason for judging none."""
+        outcomes: dict[str, Result | _Skip] = {}
+        ready, columns = [], []
+        for check in self.checks:
+            try:
+                sample = self._sample(check, source, roles)
+                columns += check.columns_read(sample)
+                self._require_fitted(check, sample)
+                ready.append((check, sample))
+            except NotApplicable as reason:
+                if self.strict:
+                    raise InputError(f"{check.label} cannot run. {reason}") from None
+                outcomes[check.label] = _Skip(str(reason))
+
+        def evaluate_one(task: tuple[Check, Sample]) -> Result | _Skip:
+            check, sample = task
+            setback = self.setbacks.get(check.label, grey)
+            if check.spec.reference == "required":
+                setback = setback or self.no_reference
+            try:
+                if setback is None:
+                    if not self.strict and source.n_rows:
+                        check.screen(sample)
+                    return check.evaluate_sample(sample)
+            except Exception as error:
+                setback = self._setback(error)
+            return setback if isinstance(setback, _Skip) else check.unjudged(setback, sample)
+
+        done = source.map(evaluate_one, ready, progress="Checks")
+        outcomes |= {check.label: outcome for (check, _), outcome in zip(ready, done, strict=True)}
+        ordered = {check.label: outcomes[check.label] for check in self.checks}
+        samples = {"current": _record(source, roles, columns)}
+        return Report(
+            [outcome for outcome in ordered.values() if isinstance(outcome, Result)],
+            skipped={
+                name: skip.reason for name, skip in ordered.items() if isinstance(skip, _Skip)
+            },
+            samples=samples | ({"reference": self.reference} if self.reference else {}),
+        )
+
+    def _sample(self, check: Check, source: Source, inherited: Roles) -> Sample:
+        roles = check.own_roles().over(inherited)
+        if not self.strict and roles.features is None and "features" in check.needs:
+            # Taking every column would let a stray id turn the report red.
+            if roles.estimator is None:
+                raise lacking("features")
+            roles = replace(roles, features=estimators.input_columns(source, roles) or "all")
+        return Sample(source, roles)
+
+    def _require_fitted(self, check: Check, sample: Sample) -> None:
+        if self.reference is not None or self.no_reference is not None:
+            return
+        if estimators.needs_fitting(sample.roles.estimator):
+            raise NotFittedError("The estimator is not fitted. Fit it, or give a reference.")
+        if self.strict:
+            check.require_fitted()
+        elif check.spec.reference == "required":
+            raise NotApplicable("It needs a reference sample: pass reference=, or fit the suite.")
+
+    def _setback(self, error: Exception) -> _Skip | str:
+        # A check that the user listed must not drop out of the verdict unseen.
+        if isinstance(error, NeedsRows if self.strict else NotApplicable):
+            return _Skip(str(error))
+        if isinstance(error, InputError):
+            return as_clause(error)
+        return f"it failed with {type(error).__name__}: {error}"
+
+
+def _record(source: Source, roles: Roles, read: Iterable[Hashable]) -> SampleRecord:
+    """Describe a sample. A role that cannot be read is for its checks to report."""
+    sample, given = Sample(source, roles), (roles.target, roles.weight)
+    columns = sorted({*read, *(name for name in given if source.has(name))}, key=str)
+
+    def defaults() -> int | None:
+        with contextlib.suppress(InputError):
+            return int(sample.summary(ask.Sums((terms.first,), (sample.outcome,))).totals.sum())
+        return None
+
+    def dates() -> Sequence[str | None]:
+        with contextlib.suppress(InputError):
+            if days := sample.summary(ask.DateRange(sample.column_of("date"), roles.date_format)):
+                return days
+        return None, None
+
+    def digest() -> str:
+        return sample.summary(ask.Digest(tuple(columns)))
+
+    parts: list[Callable[[], Any]] = [defaults, dates, digest]
+    positives, (first, last), fingerprint = source.map(lambda part: part(), parts)
+    return SampleRecord(source.n_rows, positives, first, last, list(map(str, columns)), fingerprint)

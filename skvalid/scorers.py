@@ -1,0 +1,168 @@
+"""The checks as scikit-learn scorers."""
+
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from skvalid.checks import Check
+from skvalid.checks.catalogue import built_in_checks, checks_by_name
+from skvalid.data import estimators
+from skvalid.exceptions import InputError, did_you_mean
+
+_SCORER_ROLES = {"target", "prediction", "grade", "weight"}
+# What a scorer is handed at each call, or that only a report can use.
+_NOT_SETTINGS = _SCORER_ROLES | {
+    "estimator",
+    "estimator_features",
+    "thresholds",
+    "name",
+    "advisory",
+}
+
+
+class Scorer:
+    """A callable ``scorer(estimator, X, y)`` on which greater is better. See ``get_scorer``.
+
+    It asks the estimator for its own predictions. scikit-learn's scorers share theirs within a
+    scoring dict whatever their ``pos_label``, which can turn a Gini's sign.
+    """
+
+    def __init__(self, check: type[Check], params: dict[str, Any]) -> None:
+        if unknown := params.keys() - _settings(check):
+            name = min(unknown)
+            raise InputError(
+                f"The scorer {scorer_name(check)!r} has no parameter {name!r}."
+                + (did_you_mean(name, _settings(check)) or f" It takes {sorted(_settings(check))}.")
+            )
+        self.check = check(**params)
+        self.check.own_roles()
+        self.params = params
+        self._policy = self.check.policy
+        self._takes_grade = "grade" in vars(self.check)
+
+    def __call__(
+        self, estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, grade: Any = None
+    ) -> float:
+        """Score an estimator's predictions for ``X`` against ``y``."""
+        check, spec = self.check, self.check.spec
+        if grade is None and "grade" in check.needs:
+            raise InputError(
+                f"The scorer {scorer_name(type(check))!r} needs grades. Call sklearn.set_config("
+                "enable_metadata_routing=True), and pass params={'grade': grades}."
+            )
+        pos_label = self.params.get("pos_label")
+        predicted = estimators.respond(estimator, X, spec.response, pos_label)
+        graded = {"grade": grade} if grade is not None and self._takes_grade else {}
+        if spec.metric is not None:
+            value = spec.metric(y, predicted, sample_weight=sample_weight, **graded, **self.params)
+            return 0.0 - self._policy.badness(value)
+        columns = {"prediction": predicted, **graded}
+        roles = {role: role for role in columns if role in vars(check)}
+        bound = check.unfitted_copy().set_params(**roles)
+        return float(bound.score(columns, y, sample_weight=sample_weight))
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Request the weights and, if the check reads them, the grades."""
+        request = MetadataRequest(owner=type(self).__name__)
+        for name in ["sample_weight"] + ["grade"] * self._takes_grade:
+            request.score.add_request(param=name, alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        # Without routing, GridSearchCV calls this on every member of a scoring dict.
+        return True
+
+    def __repr__(self) -> str:
+        params = "".join(f", {name}={value!r}" for name, value in self.params.items())
+        return f"get_scorer({scorer_name(type(self.check))!r}{params})"
+
+
+def _settings(check: type[Check]) -> set[str]:
+    names = set(inspect.signature(check).parameters) - _NOT_SETTINGS
+    if check.spec.metric is None:
+        return names
+    return names & set(inspect.signature(check.spec.metric).parameters)
+
+
+def _can_score(check: type[Check]) -> bool:
+    spec = check.spec
+    if check.__module__.startswith("skvalid."):
+        return spec.metric is not None
+    fits = "target" in spec.needs and set(spec.needs) <= _SCORER_ROLES
+    return fits and spec.direction is not None and spec.reference != "required"
+
+
+def scorer_name(check: type[Check]) -> str:
+    """Name a check's scorer: its key, with ``neg_`` in front if the value is negated."""
+    return check.key if check.spec.direction == "higher" else f"neg_{check.key}"
+
+
+def _find(name: str) -> type[Check]:
+    known = {scorer_name(check): check for check in checks_by_name().values() if _can_score(check)}
+    if f"neg_{name}" in known:
+        raise InputError(f"Scorers are greater for better, so {name!r} is 'neg_{name}'.")
+    if name not in known:
+        hint = did_you_mean(name, known) or " skvalid.get_scorer_names() lists them."
+        raise InputError(f"There is no scorer {name!r}.{hint}")
+    return known[name]
+
+
+def get_scorer(name: str, **params: Any) -> Scorer:
+    """Make a scorer for ``cross_validate``, ``cross_val_score`` or a search.
+
+    Weights and grades reach it by metadata routing, as ``sample_weight`` and ``grade``.
+
+    Parameters
+    ----------
+    name : str
+        One of ``get_scorer_names()``, or that of a check of your own.
+    **params
+        The check's parameters, such as ``pos_label`` or ``top``.
+
+    Returns
+    -------
+    callable
+
+    Examples
+    --------
+    >>> get_scorer("lift", top=0.05, pos_label="bad")
+    get_scorer('lift', top=0.05, pos_label='bad')
+    """
+    return Scorer(_find(name), params)
+
+
+def get_scorers(names: Iterable[str], **params: Any) -> dict[str, Scorer]:
+    """Make a scoring dict.
+
+    Parameters
+    ----------
+    names : iterable of str
+        As for ``get_scorer``.
+    **params
+        Each goes to the scorers that take it. One that none takes is an error.
+
+    Returns
+    -------
+    dict
+    """
+    found = {name: _find(name) for name in ([names] if isinstance(names, str) else names)}
+    taken = set[str]().union(*map(_settings, found.values()))
+    if unused := params.keys() - taken:
+        name = min(unused)
+        raise InputError(f"None of these scorers takes {name!r}.{did_you_mean(name, taken)}")
+    return {
+        name: Scorer(check, {key: params[key] for key in params if key in _settings(check)})
+        for name, check in found.items()
+    }
+
+
+def get_scorer_names() -> list[str]:
+    """List the names that ``get_scorer`` takes.
+
+    Returns
+    -------
+    list of str
+    """
+    return sorted(scorer_name(check) for check in built_in_checks() if _can_score(check))

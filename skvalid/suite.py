@@ -1,0 +1,282 @@
+"""A list of checks with shared roles, evaluated into one report."""
+
+import functools
+import platform
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from importlib.metadata import version
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+
+from skvalid import config
+from skvalid.checks import Check
+from skvalid.data import Roles, Sample
+from skvalid.data.classes import require_one_spelling
+from skvalid.data.limits import MAX_SEGMENTS, require_count
+from skvalid.data.opening import open_source
+from skvalid.data.roles import Features, PeriodName, WeightKind, describe
+from skvalid.data.source import Source
+from skvalid.exceptions import InputError
+from skvalid.results import Report
+from skvalid.results.formatting import count_of
+from skvalid.runner import Runner
+from skvalid.stats.binning import MISSING
+
+
+@dataclass(eq=False, repr=False)
+class Suite(BaseEstimator):
+    """Checks that share their roles, their summaries and a report.
+
+    A check takes each role that it does not set itself from the suite. Roles are checked before
+    any work. After that, a check that fails is grey, and the others still run.
+
+    Parameters
+    ----------
+    checks : sequence of Check
+        They are copied, never changed. Give two of a kind different ``name``s.
+    target : hashable, optional
+        The column of outcomes, unless ``y`` is passed.
+    prediction : hashable, optional
+        The column of scores, probabilities or predicted values.
+    estimator : object, optional
+        A model to predict with instead, once for each sample. A fitted one is used as it is. An
+        unfitted one is cloned and fitted on the reference.
+    estimator_features : sequence, optional
+        The model's input columns, if it does not name them itself.
+    features : sequence or "all", optional
+        The columns for per-feature checks. "all" is those with no other role that are not dates.
+    grade : hashable, optional
+        The column of rating grades.
+    grade_order : sequence, optional
+        The grades from safest to riskiest.
+    date : hashable, optional
+        The column of dates: datetime, date or period values, or ISO text.
+    date_format : str, optional
+        The ``strptime`` format of any other spelling.
+    period : {"month", "quarter", "year"}, optional
+        For the by-period checks.
+    weight : hashable, optional
+        The column of weights, unless ``sample_weight`` is passed.
+    weight_kind : {"sampling", "frequency"}, optional
+        Whether a weight corrects for sampling (the default) or counts identical rows.
+    pos_label : hashable, optional
+        The default (bad) class. Needed unless the labels are 0/1, -1/1 or booleans.
+    higher_is_safer : bool, optional
+        True for scorecard points.
+    by : hashable, optional
+        A column whose levels each get a report of their own, in ``Report.segments``.
+    min_segment_rows : int, default 50
+        A smaller segment is grey.
+    strict : bool, default True
+        Whether a check that lacks a role or a reference is an error. The presets set it to False:
+        such a check is then listed in ``Report.skipped``, and ``features`` defaults to the
+        estimator's inputs and never to "all".
+    title : str, optional
+        The report's heading.
+    fields : mapping, optional
+        Your own entries for the report's header, such as a model id or an owner.
+    n_jobs : int, optional
+        Threads for large tables, by default up to 8. Results do not depend on it.
+
+    Examples
+    --------
+    >>> from skvalid import checks, datasets
+    >>> train, test = (datasets.make_credit_portfolio(random_state=seed) for seed in (0, 1))
+    >>> suite = Suite([checks.Gini(thresholds=(0.5, 0.35)), checks.PSI()],
+    ...               target="default", prediction="pd")
+    >>> print(suite.fit(train).evaluate(test).light)
+    green
+    """
+
+    checks: Sequence[Check]
+    _: KW_ONLY
+    target: Hashable = None
+    prediction: Hashable = None
+    estimator: Any = None
+    estimator_features: Sequence[Hashable] | None = None
+    features: Features | None = None
+    grade: Hashable = None
+    grade_order: Sequence[Hashable] | None = None
+    date: Hashable = None
+    date_format: str | None = None
+    period: PeriodName | None = None
+    weight: Hashable = None
+    weight_kind: WeightKind | None = None
+    pos_label: Hashable = None
+    higher_is_safer: bool | None = None
+    by: Hashable = None
+    min_segment_rows: int = 50
+    strict: bool = True
+    title: str | None = None
+    fields: Mapping[str, Any] | None = None
+    n_jobs: int | None = None
+
+    def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None, by: Hashable = None) -> Self:
+        """Learn from the reference sample. None of its rows are kept.
+
+        Parameters
+        ----------
+        X : frame or array
+            The reference.
+        y : array-like, optional
+            The outcomes, in place of ``target``.
+        sample_weight : array-like, optional
+            The weights, in place of ``weight``.
+        by : hashable, optional
+            Also learn each level of this column, in place of the suite's own ``by``.
+
+        Returns
+        -------
+        self
+        """
+        by = self.by if by is None else by
+        source, roles = self._open(X, y, sample_weight, by)
+        if source.n_rows == 0:
+            raise InputError("The reference is empty: it has no rows.")
+        parts = _segments(source, roles, by)
+        runner = self._runner().fit(source, roles)
+
+        def fit_segment(part: Source) -> Runner:
+            return self._runner().fit(part, roles)
+
+        fitted = source.map(fit_segment, list(parts.values()))
+        self.runner_, self.by_ = runner, by
+        self.segment_runners_ = dict(zip(parts, fitted, strict=True))
+        self.fitted_with_weights_ = sample_weight is not None
+        return self
+
+    def evaluate(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, by: Hashable = None
+    ) -> Report:
+        """Judge the current sample. Nothing is changed.
+
+        Parameters
+        ----------
+        X : frame or array
+            The current sample.
+        y : array-like, optional
+            The outcomes, in place of ``target``.
+        sample_weight : array-like, optional
+            The weights, in place of ``weight``.
+        by : hashable, optional
+            Also judge each level of this column, against the same level of the reference. A
+            fitted suite must have been fitted by the same column, which is then the default.
+
+        Returns
+        -------
+        Report
+        """
+        fitted = hasattr(self, "runner_")
+        if by is None:
+            by = self.by_ if fitted else self.by
+        if fitted and by != self.by_ and any(check.spec.reference for check in self.checks):
+            raise InputError(
+                f"The suite was not fitted by {by!r}, and it keeps no rows of the reference to "
+                f"split now. Call fit(reference, by={by!r}) first."
+            )
+        if fitted and self.fitted_with_weights_ and sample_weight is None:
+            message = "The suite was fitted with sample_weight, but this sample is given none."
+            warnings.warn(message, stacklevel=2)
+        source, roles = self._open(X, y, sample_weight, by)
+        parts = _segments(source, roles, by)
+        report = (self.runner_ if fitted else self._runner()).evaluate(source, roles)
+        header = {
+            "title": self.title or report.title,
+            "fields": self.fields,
+            "versions": _versions(),
+        }
+
+        def evaluate_segment(level: Hashable) -> Report:
+            part = self._evaluate_segment(level, parts[level], roles)
+            return part.with_header(**header | {"title": f"{header['title']}: {by} = {level}"})
+
+        segments = dict(zip(parts, source.map(evaluate_segment, list(parts)), strict=True))
+        return report.with_header(**header, segments=segments, by=None if by is None else str(by))
+
+    def to_config(self) -> dict[str, Any]:
+        """Describe the suite as plain data, for TOML, YAML or JSON.
+
+        An estimator is not plain data, so it is refused: pass it to ``from_config`` instead.
+
+        Returns
+        -------
+        dict
+        """
+        return config.write_suite(self)
+
+    @classmethod
+    def from_config(cls, content: Mapping[str, Any], **settings: Any) -> Self:
+        """Build a suite from plain data. Nothing in it is executed or imported.
+
+        Parameters
+        ----------
+        content : mapping
+            The suite's parameters, with ``checks`` as a list. Each entry is a key or a registry
+            id, or a mapping of ``check`` to one of those and of the check's parameters.
+        **settings
+            Parameters of the suite to add or replace, such as ``estimator``.
+
+        Returns
+        -------
+        Suite
+        """
+        suite = cls(**config.read_suite({**content, **settings}, cls))
+        suite.check_params()
+        return suite
+
+    def check_params(self) -> Roles:
+        """Refuse a bad parameter of the suite or of a check, and collect the roles."""
+        for check in self.checks:
+            if not isinstance(check, Check):
+                raise InputError(f"A suite takes instances such as checks.Gini(), not {check!r}.")
+            try:
+                check.own_roles()
+            except InputError as error:
+                raise InputError(f"{check.label}: {error}") from None
+        if not self.checks:
+            raise InputError("The suite has no checks.")
+        label, count = Counter(check.label for check in self.checks).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"{count} checks are named {label!r}. Tell them apart with name=.")
+        require_count("min_segment_rows", self.min_segment_rows, 1)
+        return Roles.among(vars(self))
+
+    def _open(self, X: Any, y: Any, sample_weight: Any, by: Hashable) -> tuple[Source, Roles]:
+        source, roles = open_source(X, y, sample_weight, self.check_params())
+        # A column that one check reads in a role is no feature for another.
+        taken = {name for check in self.checks for name in check.own_roles().columns}
+        return source, replace(roles, reserved=roles.reserved | taken | ({by} - {None}))
+
+    def _runner(self) -> Runner:
+        return Runner([check.unfitted_copy() for check in self.checks], self.strict)
+
+    def _evaluate_segment(self, level: Hashable, part: Source, roles: Roles) -> Report:
+        runner = getattr(self, "segment_runners_", {}).get(level) or self._runner()
+        if hasattr(self, "runner_") and runner.reference is None:
+            runner.lacking_reference(self.runner_, "the segment is new: the reference lacks it")
+        elif runner.reference and runner.reference.n_rows < self.min_segment_rows:
+            rows = count_of(runner.reference.n_rows, "row")
+            runner = self._runner()
+            runner.lacking_reference(self.runner_, f"the reference has only {rows} of the segment")
+        size = Sample(part, roles).n_rows
+        small = f"the segment is too small, with {count_of(size, 'row')} of the "
+        small += f"{self.min_segment_rows} that min_segment_rows asks for"
+        return runner.evaluate(part, roles, grey=small if size < self.min_segment_rows else None)
+
+
+def _segments(source: Source, roles: Roles, by: Hashable) -> dict[Hashable, Source]:
+    if by is None:
+        return {}
+    sample = Sample(source, roles)
+    levels = sample.sums(by=[sample.level(by, "by", MAX_SEGMENTS, keep_missing=True)]).labels
+    require_one_spelling(levels, describe(by))
+    return {MISSING if level is None else level: source.segment(by, level) for level in levels}
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    packages = ("skvalid", "scikit-learn", "numpy", "pandas", "scipy", "statsmodels", "river")
+    return {name: version(name) for name in packages} | {"python": platform.python_version()}

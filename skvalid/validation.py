@@ -1,0 +1,132 @@
+"""The main job in one call."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
+
+from skvalid import presets
+from skvalid.data import Roles, Sample
+from skvalid.data.classes import require_one_spelling, show_labels
+from skvalid.data.limits import MAX_NUMBERED_CLASSES, require_choice
+from skvalid.data.opening import open_source
+from skvalid.data.requests import Frequent
+from skvalid.data.roles import describe
+from skvalid.exceptions import InputError, did_you_mean
+from skvalid.results import Report
+from skvalid.suite import Suite
+
+PRESETS = (
+    "pd_model",
+    "classifier",
+    "regressor",
+    "lgd_model",
+    "monitoring",
+    "data_profile",
+    "registry",
+)
+
+
+def validate(
+    current: Any,
+    reference: Any = None,
+    *,
+    preset: str | None = None,
+    thresholds: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Report:
+    """Validate a model on a sample, against a reference if there is one.
+
+    Parameters
+    ----------
+    current : frame
+        The sample to judge.
+    reference : frame, optional
+        What to compare it with, usually the development sample.
+    preset : str, optional
+        The name of a function in ``skvalid.presets``. By default it follows from the roles:
+        "pd_model" for a binary target with scores, "classifier" for predicted labels, "regressor"
+        for a numeric target, "monitoring" without a target, and "data_profile" without a model.
+    thresholds : mapping, optional
+        Your own limits, such as ``{"gini": (0.5, 0.35)}``.
+    **settings
+        The roles (``target``, ``prediction`` or ``estimator``, ``features``, ``grade``, ``date``,
+        ``weight``, ``pos_label``, ``higher_is_safer``) and other parameters of ``Suite``, such as
+        ``by``, ``title`` and ``fields``.
+
+    Returns
+    -------
+    Report
+        What could not run is in its ``skipped``, with the reason.
+
+    Examples
+    --------
+    >>> from skvalid.datasets import make_credit_portfolio
+    >>> train = make_credit_portfolio()
+    >>> test = make_credit_portfolio(drift=1.0, random_state=1)
+    >>> report = validate(test, reference=train, target="default", prediction="pd",
+    ...                   features=["dti", "purpose"])
+    >>> print(report["feature_psi"].light)
+    red
+    """
+    known = Suite([]).get_params(deep=False).keys() - {"checks"}
+    for name in settings.keys() - known:
+        raise InputError(f"validate has no parameter {name!r}.{did_you_mean(name, known)}")
+    sample = Sample(*open_source(current, None, None, Roles.among(settings)))
+    if sample.source.n_rows == 0:
+        raise InputError("The current sample is empty: it has no rows.")
+    name = _choose_preset(sample) if preset is None else preset
+    require_choice("preset", name, PRESETS)
+    build: Callable[..., Suite] = getattr(presets, name)
+    suite = build(thresholds=thresholds, **settings)
+    if reference is not None:
+        suite.fit(reference)
+    return suite.evaluate(current)
+
+
+def _choose_preset(sample: Sample) -> str:
+    roles = sample.roles
+    if roles.target is None:
+        return "monitoring" if roles.has_model else "data_profile"
+    target = sample.column_of("target")
+    found = sample.summary(Frequent(target))
+    require_one_spelling(found.labels, describe(target))
+    numeric = sample.source.kind(target) == "number"
+    fractional = any(isinstance(label, float) for label in found.labels)
+    model = roles.estimator if hasattr(roles.estimator, "__sklearn_tags__") else None
+    if found.n_levels <= 2 and not fractional:
+        if _predicts_labels(sample, found.labels):
+            return "classifier"
+        if not (model is not None and is_regressor(model) and not set(found.labels) <= {0, 1}):
+            _ = sample.outcome
+            return "pd_model"
+    if not roles.has_model:
+        return "data_profile"
+    if model is not None and (is_classifier(model) or is_regressor(model)):
+        return "classifier" if is_classifier(model) else "regressor"
+    if not numeric and _predicts_labels(sample, found.labels):
+        return "classifier"
+    if numeric and (fractional or found.n_levels > MAX_NUMBERED_CLASSES):
+        return "regressor"
+    shown = f" ({show_labels(found.labels)})" * (found.n_levels <= MAX_NUMBERED_CLASSES)
+    raise InputError(
+        f"The target, {describe(target)}, has {found.n_levels:,} distinct values{shown}, so the "
+        "task is ambiguous. Pass preset='classifier' or preset='regressor'. For a PD model, reduce "
+        "the target to two classes."
+    )
+
+
+def _predicts_labels(sample: Sample, classes: list[Hashable]) -> bool:
+    model = sample.roles.estimator
+    if model is not None:
+        scores = hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+        return not scores and hasattr(model, "__sklearn_tags__") and bool(is_classifier(model))
+    if sample.roles.prediction is None:
+        return False
+    column = sample.column_of("prediction")
+    if sample.source.kind(column) == "category":
+        return not set(sample.summary(Frequent(column)).labels).isdisjoint(classes)
+    if sample.source.kind(column) != "number" or any(isinstance(c, str) for c in classes):
+        return False
+    values = sample.distribution(column).distinct(2)
+    return values is not None and len(values) > 0 and set(values.tolist()) <= {0, 1, *classes}

@@ -1,0 +1,81 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+# Set before MLflow is imported, here or in any process that a test starts.
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["DO_NOT_TRACK"] = "1"
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real data sets are not beside this checkout")
+    return SHARED_DATA
+
+
+def load(folder, file_name, not_features):
+    """A real data set, split in two, with a look-up of the values that R computed on it."""
+    frame = pd.read_csv(folder / file_name)
+    entries = json.loads((folder / f"{file_name.split('.')[0]}.reference.json").read_text())
+
+    def expected(what, column=None, sample=None):
+        return next(
+            entry["value"]
+            for entry in entries
+            if entry["what"] == what
+            and column in (None, *entry["columns"])
+            and sample in (None, entry["sample"])
+        )
+
+    return SimpleNamespace(
+        all=frame,
+        train=frame[frame["sample"] == "train"],
+        test=frame[frame["sample"] == "test"],
+        features=[name for name in frame if name not in {"date", "sample", *not_features}],
+        entries=entries,
+        expected=expected,
+    )
+
+
+@pytest.fixture(scope="session")
+def lendingclub(shared_data):
+    return load(shared_data, "lendingclub.csv.gz", ["default", "pd", "grade", "score"])
+
+
+@pytest.fixture(scope="session")
+def hmeq(shared_data):
+    return load(shared_data, "hmeq.csv", ["default", "pd", "grade", "score"])
+
+
+@pytest.fixture(scope="session")
+def lgd(shared_data):
+    return load(shared_data, "lendingclub_lgd.csv", ["lgd", "prediction", "grade"])
+
+
+@pytest.fixture(scope="session")
+def published(shared_data):
+    return {
+        entry["id"]: entry for entry in json.loads((shared_data / "published.json").read_text())
+    }
+
+
+@pytest.fixture(scope="session")
+def books():
+    """A synthetic reference, a drifted current sample, and their roles."""
+    from skvalid.datasets import FEATURES, make_credit_portfolio
+
+    roles = {"target": "default", "prediction": "pd", "grade": "grade", "date": "date"}
+    return SimpleNamespace(
+        train=make_credit_portfolio(4_000, default_rate=0.1),
+        test=make_credit_portfolio(
+            4_000, default_rate=0.1, drift=0.7, start="2025-01-01", random_state=1
+        ),
+        roles={**roles, "features": list(FEATURES)},
+    )
