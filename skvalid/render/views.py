@@ -1,0 +1,94 @@
+"""A chart cut into the views of a page, each small enough to print on one sheet."""
+
+import math
+from typing import Any, NamedTuple
+
+from skvalid.render.figures import draw_chart
+from skvalid.render.scales import CategoryScale
+from skvalid.render.theme import Json
+from skvalid.results import Chart, Heatmap, Panels, Plot
+
+ROWS_PER_VIEW = 30
+MOST_UNDIVIDED_ROWS = 36
+
+
+class View(NamedTuple):
+    """A plain plotly figure with the label of its button."""
+
+    label: str
+    figure: Json
+
+
+class Frame(NamedTuple):
+    """A place on the page that shows one of its views at a time."""
+
+    title: str
+    views: list[View]
+    is_half: bool = False
+
+
+def frames_of(chart: Chart | None) -> list[Frame]:
+    """Lay out a chart: a frame for each panel, or one frame for panels behind a switch."""
+    if chart is None:
+        return []
+    if not isinstance(chart, Panels):
+        return [Frame("", _views(chart, ""))]
+    panels = list(zip(map(str, chart.titles), chart.charts, strict=True))
+    if chart.switch and panels:
+        return [Frame("", [view for title, panel in panels for view in _views(panel, title)])]
+    is_half = len(panels) > 1 and all(map(_is_narrow, chart.charts))
+    return [Frame(title, _views(panel, ""), is_half) for title, panel in panels]
+
+
+def _is_narrow(chart: Plot | Heatmap) -> bool:
+    if isinstance(chart, Heatmap):
+        return chart.x.scale != "category" or len(chart.columns) <= 5
+    if chart.x.scale != "category":
+        return True
+    return not chart.horizontal and all(len(layer.x) <= 12 for layer in chart.layers)
+
+
+def _count_rows(chart: Plot | Heatmap) -> int:
+    """Count the labels down the page, where the chart can be cut between them."""
+    if isinstance(chart, Heatmap):
+        is_list = chart.y.scale == "category" and chart.rows != chart.columns and not chart.layers
+        return len(chart.rows) if is_list else 0
+    if chart.horizontal and chart.x.scale == "category":
+        return len(CategoryScale(chart.x, (x for layer in chart.layers for x in layer.x)).names)
+    return 0
+
+
+def _views(chart: Plot | Heatmap, title: str) -> list[View]:
+    count = _count_rows(chart)
+    if count <= MOST_UNDIVIDED_ROWS:
+        return [View(title, _rounded(draw_chart(chart)))]
+    size = math.ceil(count / math.ceil(count / ROWS_PER_VIEW))
+    return [
+        View(
+            f"{title}{', ' if title else ''}{start + 1}–{min(start + size, count)} of {count}",
+            _rounded(draw_chart(chart, slice(start, start + size))),
+        )
+        for start in range(0, count, size)
+    ]
+
+
+def _rounded(figure: Json) -> Json:
+    """Drop the digits that no screen shows, which would be half of the page's data."""
+    for trace in figure["data"]:
+        for part in (trace, trace.get("error_x", {}), trace.get("error_y", {})):
+            for name in part.keys() & {"x", "y", "base", "array", "arrayminus"}:
+                part[name] = _round(part[name])
+        if "z" in trace:
+            trace["z"] = [_round(row, 4) for row in trace["z"]]
+    return figure
+
+
+def _round(values: list[Any], digits: int = 5) -> list[Any]:
+    numbers = [value for value in values if type(value) is float]
+    if not numbers:
+        return values
+    # Values that lie close together far from zero need more digits to stay apart.
+    spread, size = max(numbers) - min(numbers), max(map(abs, numbers))
+    if 0 < spread < size:
+        digits += int(math.log10(size / spread))
+    return [float(f"{value:.{digits}g}") if type(value) is float else value for value in values]
