@@ -53,12 +53,11 @@ def _hover(layer: Layer, canvas: Canvas) -> Json:
     """Describe each point in words where plotly's own coordinates would not tell all."""
     x, y = canvas.letters
     heading = f"{literal(canvas.x.axis.title)}: %{{{x}{canvas.x.hover_format}}}"
-    if isinstance(canvas.x, CategoryScale):
-        # An axis with shortened labels would shorten them in the hover too.
-        if any(len(name) > 12 for name in canvas.x.names):
-            heading = "%{hovertext}"
+    hover: Json = {}
+    # An axis with shortened labels would shorten them in the hover too.
+    if isinstance(canvas.x, CategoryScale) and canvas.x.has_long_names():
+        heading, hover = "%{hovertext}", {"hovertext": canvas.x.place(layer.x)}
     value = f"%{{{y}{canvas.y.hover_format}}}"
-    hover: Json = {"hovertext": canvas.x.place(layer.x)} if "%{hovertext}" in heading else {}
     if layer.low or layer.lights or any(off_scale(canvas.y, point) for point in layer.y):
         hover["customdata"] = [_describe(layer, row, canvas.y) for row in range(len(layer.y))]
         value = "%{customdata}"

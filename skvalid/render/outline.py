@@ -111,3 +111,10 @@ def verdict_sentence(report: Report) -> str:
     if report.light == Light.RED and findings and report.findings[0].finding != Light.RED:
         sentence += " No red light is conclusive."
     return sentence
+
+
+def segment_line(segment: Report) -> str:
+    """Give a segment's light and name its findings."""
+    names = [result.name for result in segment.findings]
+    findings = f", with findings in {list_some(names, 5)}" if names else ""
+    return f"{segment.light or 'no light'}{findings}"

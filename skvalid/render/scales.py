@@ -10,6 +10,8 @@ from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
 
 MOST_TICKS = 60
+WIDEST_LABEL = 26
+WIDEST_ROW_LABEL = 38
 
 
 def is_missing(value: Any) -> bool:
@@ -66,15 +68,20 @@ class CategoryScale(Scale):
         """Whether a label is on the axis."""
         return _category(value) in self.names
 
+    def has_long_names(self) -> bool:
+        """Whether the axis may shorten a label."""
+        return any(text_width(name) > WIDEST_LABEL for name in self.names)
+
     def label_depth(self) -> int:
         """Estimate the pixels that labels take below the plot, if they have to be turned."""
-        widest = min(max(map(text_width, self.names), default=0), 26)
+        widest = min(max(map(text_width, self.names), default=0), WIDEST_LABEL)
         return 5 * widest if widest * len(self.names) > 100 else 0
 
     def layout(self, *, upright: bool) -> Json:
         """Describe the axis to plotly, with the first label on top or on the left."""
         labels = self.place(self.names)
-        short = list(map(literal, shorten_apart(self.names, 38 if upright else 26)))
+        limit = WIDEST_ROW_LABEL if upright else WIDEST_LABEL
+        short = list(map(literal, shorten_apart(self.names, limit)))
         ends = [-0.5, max(len(labels), 1) - 0.5]
         layout = {
             **super().layout(upright=upright),

@@ -81,17 +81,17 @@ def result_columns(result: Result) -> list[Column]:
     return format_columns(table, result.units, result.thresholds, names)
 
 
-def bin_columns(result: Result) -> dict[str, list[Column]]:
-    """Format the bins of each feature, if the result has them."""
+def feature_bins(result: Result) -> dict[str, dict[str, list[Any]]]:
+    """Give the table of bins of each feature, if the result has them."""
     bins = result.details.get("bins")
-    if not isinstance(bins, dict):
-        return {}
+    tables = bins.items() if isinstance(bins, dict) else ()
+    return {name: bins for name, bins in tables if isinstance(bins, dict) and _is_rectangular(bins)}
+
+
+def bin_columns(result: Result) -> dict[str, list[Column]]:
+    """Format the bins of each feature."""
     units = {**BIN_UNITS, **result.units}
-    return {
-        feature: format_columns(table, units)
-        for feature, table in bins.items()
-        if isinstance(table, dict) and _is_rectangular(table)
-    }
+    return {name: format_columns(bins, units) for name, bins in feature_bins(result).items()}
 
 
 def _is_rectangular(table: dict[str, Any]) -> bool:

@@ -1,22 +1,108 @@
 """Results and reports as plain text."""
 
+import re
+import textwrap
+from collections.abc import Sequence
+
+from skvalid.render import outline, tables
+from skvalid.render.labels import shorten_apart, text_width
+from skvalid.render.tables import Column
 from skvalid.results import Report, Result
-from skvalid.results.formatting import format_interval, format_value
+from skvalid.results.formatting import count_of, format_interval, list_some
+
+WIDTH = 100
+MOST_ROWS = 10
+WIDEST_CELL = 32
+
+# A terminal would obey an escape sequence in a user's label.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def result_text(result: Result) -> str:
-    """Show a result's light and message."""
-    return f"{result.name} [{result.light or 'no light'}] {result.message}"
+    """Show a result's light, its message and the start of its table."""
+    heading = outline.title_of(result)
+    if result.light:
+        notes = [result.light.value]
+        notes += ["not conclusive"] * (result.conclusive is False and result.light != "grey")
+        heading += ": " + ", ".join(notes + ["advisory"] * result.advisory)
+    lines = [_printable(heading), *_wrap(result.message)]
+    if columns := tables.result_columns(result):
+        count = len(columns[0].cells)
+        head = [column._replace(cells=column.cells[:MOST_ROWS]) for column in columns]
+        shown = next(n for n in range(len(head), 0, -1) if n == 1 or _fits(head[:n]))
+        lines += ["", *_grid(head[:shown])]
+        if count > MOST_ROWS or shown < len(head):
+            lines.append(f"(.table has all {count_of(count, 'row')} and every column)")
+    return "\n".join(lines)
 
 
 def report_text(report: Report) -> str:
-    """Show the verdict, and a line for each check."""
-    lines = [f"{report.title}: {report.light or 'no light'}"]
-    for result in report.values():
-        value, interval = (
-            format_value(result.value, result.unit),
-            format_interval(result.interval, result.unit),
-        )
-        lines.append(f"  {result.light or '':7}{result.name:28}{value:>9}  {interval}".rstrip())
-    lines += [f"  skipped {name}: {reason}" for name, reason in report.skipped.items()]
-    return "\n".join(lines)
+    """Show the verdict, a line for each check, the findings, and what was left out."""
+    lines = [_printable(f"{report.title}: {str(report.light or 'no light').upper()}")]
+    lines += _wrap(outline.verdict_sentence(report))
+    if report:
+        lines += ["", *_overview(list(report.values()))]
+    lines += _list("Findings", [f"{r.name}: {r.message}" for r in report.findings])
+    unjudged = [f"{result.name}: {reason}" for result, reason in outline.unjudged(report)]
+    lines += _list("Could not be judged", unjudged)
+    skipped = outline.skipped_by_reason(report).items()
+    lines += _list("Skipped", [f"{list_some(names, 6)}: {reason}" for reason, names in skipped])
+    segments = [f"{level}: {outline.segment_line(part)}" for level, part in report.segments.items()]
+    return "\n".join(lines + _list(f"Segments by {report.by}", segments))
+
+
+def _overview(results: list[Result]) -> list[str]:
+    badges = list(map(tables.result_badge, results))
+    lights = [
+        f"{badge}{' (advisory)' * result.advisory}" if badge else ""
+        for badge, result in zip(badges, results, strict=True)
+    ]
+    limits = list(map(tables.limit_texts, results))
+    columns = [
+        Column("check", "text", [result.name for result in results]),
+        Column("value", "number", list(map(tables.value_text, results))),
+        Column("95% interval", "number", [format_interval(r.interval, r.unit) for r in results]),
+        Column("yellow", "number", [yellow for yellow, _ in limits]),
+        Column("red", "number", [red for _, red in limits]),
+        Column("light", "text", lights),
+    ]
+    lines = _grid([column for column in columns if any(column.cells)])
+    if any(badge and badge.is_inconclusive for badge in badges):
+        lines.append("? = not conclusive: sampling noise could be the cause of this light")
+    return lines
+
+
+def _grid(columns: Sequence[Column]) -> list[str]:
+    padded = []
+    for heading, kind, cells in columns:
+        texts = [_printable(str(cell or "")) for cell in (heading, *cells)]
+        distinct = list(dict.fromkeys(texts))
+        short = dict(zip(distinct, shorten_apart(distinct, WIDEST_CELL), strict=True))
+        width = max(map(text_width, short.values()))
+        gaps = [(short[text], " " * (width - text_width(short[text]))) for text in texts]
+        padded.append([gap + text if kind == "number" else text + gap for text, gap in gaps])
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+
+
+def _fits(columns: Sequence[Column]) -> bool:
+    return max(map(text_width, _grid(columns))) <= WIDTH
+
+
+def _list(heading: str, entries: list[str]) -> list[str]:
+    lines = [line for entry in entries for line in _wrap(entry, "- ", "  ")]
+    return ["", _printable(heading), *lines] if lines else []
+
+
+def _wrap(text: str, first: str = "", later: str = "") -> list[str]:
+    return textwrap.wrap(
+        _printable(text),
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=later,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
