@@ -19,9 +19,11 @@ from skvalid.exceptions import (
     ValidationError,
 )
 from skvalid.results import FoldReports, Light, Report, Result
+from skvalid.scorecard import ScorecardScaler, cap_records
 from skvalid.scorers import get_scorer, get_scorer_names, get_scorers
 from skvalid.stats.intervals import Estimate, Significance
 from skvalid.suite import Suite
+from skvalid.tracking import MlflowLogger, mlflow_metrics
 from skvalid.validation import validate
 
 __version__ = version("skvalid")
@@ -32,15 +34,18 @@ __all__ = [
     "FoldReports",
     "InputError",
     "Light",
+    "MlflowLogger",
     "NotApplicable",
     "Report",
     "Result",
     "Sample",
+    "ScorecardScaler",
     "Significance",
     "Suite",
     "TrackingError",
     "Undefined",
     "ValidationError",
+    "cap_records",
     "checks",
     "cross_evaluate",
     "datasets",
@@ -50,6 +55,7 @@ __all__ = [
     "get_scorers",
     "list_checks",
     "metrics",
+    "mlflow_metrics",
     "presets",
     "validate",
 ]

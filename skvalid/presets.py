@@ -11,7 +11,9 @@ from typing import Any, TypeAlias
 
 from skvalid import checks
 from skvalid.checks import Check, Thresholds
+from skvalid.checks.catalogue import built_in_checks
 from skvalid.exceptions import InputError, did_you_mean
+from skvalid.stats.labels import natural_key
 from skvalid.suite import Suite
 
 Limits: TypeAlias = Mapping[str, Thresholds] | None
@@ -40,22 +42,156 @@ def pd_model(*, thresholds: Limits = None, **settings: Any) -> Suite:
         checks.AccuracyRatio(),
         checks.Lift(),
         checks.ScoreBands(),
+        checks.ObservedToExpected(),
+        checks.CalibrationLine(),
         checks.HosmerLemeshow(),
         checks.BinomialTest(),
+        checks.Jeffreys(),
+        checks.Spiegelhalter(),
+        checks.NormalTest(),
         checks.CalibrationByGrade(),
         checks.Brier(),
+        checks.GradeOrdering(),
+        checks.CIER(),
         checks.HHI(),
-        checks.PSI(),
-        checks.FeaturePSI(),
+        checks.ConcentrationChange(),
+        *_stability(),
         checks.GiniDifference(),
+        checks.AucVsInitial(),
         checks.GiniByPeriod(),
         checks.DefaultRateByPeriod(),
         checks.ADWIN(),
         checks.FeatureGini(advisory=True),
         checks.FeatureInformationValue(advisory=True),
-        checks.VIF(advisory=True),
+        *_collinearity(),
     ]
     return _suite(members, thresholds, settings, period="quarter")
+
+
+def classifier(*, thresholds: Limits = None, **settings: Any) -> Suite:
+    """Build the suite for predicted classes, two or more. Parameters as for ``pd_model``.
+
+    Its measures have no light until ``thresholds`` gives them one. Over more than two classes
+    they are macro averages. For how well scores rank, use ``pd_model``.
+    """
+    members = [
+        checks.ExcludedRows(),
+        checks.FillRate(),
+        checks.F1(average="auto"),
+        checks.Precision(average="auto"),
+        checks.Recall(average="auto"),
+        checks.ConfusionMatrix(),
+        checks.ChiSquareClasses(),
+        checks.FeaturePSI(),
+        checks.FillRateChange(),
+        *_collinearity(),
+    ]
+    return _suite(members, thresholds, settings, period="quarter")
+
+
+def regressor(*, thresholds: Limits = None, **settings: Any) -> Suite:
+    """Build the suite for predicted numbers. Parameters as for ``pd_model``.
+
+    Its error measures have no light until ``thresholds`` gives them one.
+    """
+    members = [
+        checks.ExcludedRows(),
+        checks.FillRate(),
+        checks.MAE(),
+        checks.RMSE(),
+        checks.MAPE(),
+        checks.WAPE(),
+        checks.MeanError(),
+        checks.R2(),
+        checks.Residuals(),
+        checks.ResidualComparison(),
+        *_stability(),
+        checks.ADWIN(),
+        *_collinearity(),
+    ]
+    return _suite(members, thresholds, settings, period="quarter")
+
+
+def lgd_model(*, thresholds: Limits = None, **settings: Any) -> Suite:
+    """Build the suite for LGD or CCF as fractions, with ``grade`` as the pools.
+
+    The parameters are those of ``pd_model``.
+    """
+    members = [
+        checks.ExcludedRows(),
+        checks.FillRate(),
+        checks.GeneralizedAuc(),
+        checks.MeanErrorTest(),
+        checks.MeanError(),
+        checks.MAE(),
+        checks.RMSE(),
+        checks.WAPE(),
+        checks.R2(),
+        checks.Residuals(),
+        checks.ResidualComparison(),
+        checks.HHI(),
+        *_stability(),
+        checks.ADWIN(),
+        *_collinearity(),
+    ]
+    return _suite(members, thresholds, settings, period="quarter")
+
+
+def monitoring(*, thresholds: Limits = None, **settings: Any) -> Suite:
+    """Build the suite for a model in production, whose outcomes are not known yet.
+
+    The parameters are those of ``pd_model``, but ``period`` defaults to "month". A ``target`` is
+    read in the reference alone, to estimate the Gini.
+    """
+    members = [
+        checks.FillRate(),
+        *_stability(),
+        checks.PSI(on="grade", name="grade_psi"),
+        checks.HHI(),
+        checks.ConcentrationChange(),
+        checks.EstimatedGini(),
+        checks.ADWIN(),
+    ]
+    return _suite(members, thresholds, settings, period="month")
+
+
+def data_profile(*, thresholds: Limits = None, **settings: Any) -> Suite:
+    """Build the suite for data without a model. Parameters as for ``pd_model``.
+
+    Without ``features``, what cannot turn the report's light covers every column.
+    """
+    unlit = [checks.FillRate(), *_collinearity(), checks.SpearmanCorrelation(advisory=True)]
+    if settings.get("features") is None and settings.get("estimator") is None:
+        unlit = [check.set_params(features="all") for check in unlit]
+    members = [
+        checks.Describe(),
+        checks.Densities(),
+        *unlit,
+        checks.FeaturePSI(),
+        checks.FillRateChange(),
+    ]
+    return _suite(members, thresholds, settings)
+
+
+def registry(*, thresholds: Limits = None, **settings: Any) -> Suite:
+    """Build the suite of every registry check, with the registry's own defaults.
+
+    The parameters are those of ``pd_model``. Checks of a ``column`` are listed as skipped, since a
+    suite never supplies one, and so are those for another kind of target than the one given.
+    """
+    members = [check() for check in built_in_checks() if check.spec.registry_ids]
+    for check in members:
+        check.set_params(advisory=check.spec.topic == "features")
+    members.sort(key=lambda check: natural_key(check.spec.registry_ids[0]))
+    return _suite(members, thresholds, settings)
+
+
+def _stability() -> list[Check]:
+    return [checks.PSI(), checks.FeaturePSI(), checks.FillRateChange(), checks.PSIByPeriod()]
+
+
+def _collinearity() -> list[Check]:
+    return [checks.VIF(advisory=True), checks.PearsonCorrelation(advisory=True)]
 
 
 def _suite(

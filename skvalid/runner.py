@@ -11,7 +11,7 @@ from skvalid.checks import Check
 from skvalid.checks.base.measurement import as_clause
 from skvalid.data import Roles, Sample, estimators, terms
 from skvalid.data import requests as ask
-from skvalid.data.cast import lacking
+from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError, NeedsRows, NotApplicable
 from skvalid.results import Report, Result, SampleRecord
@@ -50,13 +50,13 @@ class Runner:
                 sample = self._sample(check, source, roles)
                 if estimators.needs_fitting(sample.roles.estimator):
                     estimators.fit_on(source, sample.roles)
-                if check.spec.reference:
+                if check.reference:
                     columns += check.columns_read(check.as_reference(sample), fitting=True)
                 ready.append((check, sample))
             except NotApplicable as reason:
                 if self.strict:
                     raise InputError(f"{check.label} cannot be fitted. {reason}") from None
-                if check.spec.reference == "required":
+                if check.reference == "required":
                     self.setbacks[check.label] = _Skip(f"In the reference, {as_clause(reason)}.")
 
         def fit_one(task: tuple[Check, Sample]) -> None:
@@ -97,12 +97,13 @@ class Runner:
         def evaluate_one(task: tuple[Check, Sample]) -> Result | _Skip:
             check, sample = task
             setback = self.setbacks.get(check.label, grey)
-            if check.spec.reference == "required":
+            if check.reference == "required":
                 setback = setback or self.no_reference
             try:
+                if not self.strict and source.n_rows:
+                    self._screen_target(check, sample)
+                    check.screen(sample)
                 if setback is None:
-                    if not self.strict and source.n_rows:
-                        check.screen(sample)
                     return check.evaluate_sample(sample)
             except Exception as error:
                 setback = self._setback(error)
@@ -122,11 +123,12 @@ class Runner:
 
     def _sample(self, check: Check, source: Source, inherited: Roles) -> Sample:
         roles = check.own_roles().over(inherited)
-        if not self.strict and roles.features is None and "features" in check.needs:
+        if not self.strict and roles.features is None and "features" in vars(check):
             # Taking every column would let a stray id turn the report red.
             if roles.estimator is None:
-                raise lacking("features")
-            roles = replace(roles, features=estimators.input_columns(source, roles) or "all")
+                roles = replace(roles, features=())
+            else:
+                roles = replace(roles, features=estimators.input_columns(source, roles) or "all")
         return Sample(source, roles)
 
     def _require_fitted(self, check: Check, sample: Sample) -> None:
@@ -136,8 +138,20 @@ class Runner:
             raise NotFittedError("The estimator is not fitted. Fit it, or give a reference.")
         if self.strict:
             check.require_fitted()
-        elif check.spec.reference == "required":
+        elif check.reference == "required":
             raise NotApplicable("It needs a reference sample: pass reference=, or fit the suite.")
+
+    def _screen_target(self, check: Check, sample: Sample) -> None:
+        kinds = {other.target_kind for other in self.checks}
+        if "target" not in check.needs or not kinds >= {"classes", "amounts"}:
+            return
+        target = sample.column_of("target")
+        numeric = sample.source.kind(target) == "number"
+        amounts = numeric and sample.levels(target).n_levels > MAX_NUMBERED_CLASSES
+        if check.target_kind == "classes" and amounts:
+            raise NotApplicable("It needs a target of classes, and this one holds amounts.")
+        if check.target_kind == "amounts" and (not numeric or sample.higher_is_safer):
+            raise NotApplicable("It needs actual and predicted amounts, not classes or points.")
 
     def _setback(self, error: Exception) -> _Skip | str:
         # A check that the user listed must not drop out of the verdict unseen.

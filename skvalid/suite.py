@@ -172,7 +172,7 @@ class Suite(BaseEstimator):
         fitted = hasattr(self, "runner_")
         if by is None:
             by = self.by_ if fitted else self.by
-        if fitted and by != self.by_ and any(check.spec.reference for check in self.checks):
+        if fitted and by != self.by_ and any(check.reference for check in self.checks):
             raise InputError(
                 f"The suite was not fitted by {by!r}, and it keeps no rows of the reference to "
                 f"split now. Call fit(reference, by={by!r}) first."
@@ -278,5 +278,5 @@ def _segments(source: Source, roles: Roles, by: Hashable) -> dict[Hashable, Sour
 
 @functools.cache
 def _versions() -> dict[str, str]:
-    packages = ("skvalid", "scikit-learn", "numpy", "pandas", "scipy", "statsmodels", "river")
+    packages = ("skvalid", "scikit-learn", "numpy", "pandas", "scipy", "river")
     return {name: version(name) for name in packages} | {"python": platform.python_version()}

@@ -1,20 +1,23 @@
-"""Do the predicted probabilities match the outcomes, over the whole sample?"""
+"""How far are the predicted probabilities from the outcomes?"""
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from skvalid import metrics
-from skvalid.checks.base import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
+from skvalid.checks.base import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.checks.base.figures import category_axis
-from skvalid.checks.base.policy import P_VALUE_THRESHOLDS
+from skvalid.checks.base.policy import evidence_columns
 from skvalid.data import Sample, terms
 from skvalid.data.limits import MAX_BINS, require_count
+from skvalid.measures import calibration
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.calibration import HosmerLemeshowTest, Pools
+from skvalid.stats.calibration import Pools
+from skvalid.stats.intervals import normal
 
 
 def pool_table(pools: Pools, label: str) -> dict[str, Any]:
@@ -28,11 +31,11 @@ def pool_table(pools: Pools, label: str) -> dict[str, Any]:
     }
 
 
-def pool_plot(pools: Pools, title: str) -> Plot:
+def pool_plot(pools: Pools, title: str, lights: Any = None) -> Plot:
     """Draw predicted and observed rates, the observed with their intervals."""
     low, high = zip(*(rate.bounds(0.05) for rate in pools.rate_estimates()), strict=True)
     layers = (
-        Layer("connected", "Observed", pools.labels, pools.rate, low, high),
+        Layer("connected", "Observed", pools.labels, pools.rate, low, high, lights),
         Layer("connected", "Predicted", pools.labels, pools.pd),
     )
     return Plot(category_axis(title), Axis("Default rate", PERCENT), layers)
@@ -47,71 +50,6 @@ def gap_clause(pools: Pools, place: int, label: str) -> str:
 def clearest_gap(pools: Pools) -> int:
     """Find the pool whose gap is least like noise."""
     return int(np.abs(pools.z_scores()).round(9).argmax())
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class HosmerLemeshow(ModelCheck, UsesGrade):
-    """The Hosmer-Lemeshow test, over the grades or else over quantile bands.
-
-    The value is the χ² p-value. It is too small on sparse groups, so there a Monte Carlo p-value
-    decides ``conclusive``.
-
-    Parameters
-    ----------
-    n_bins : int, default 10
-        Without grades, how many bands to aim at.
-    in_sample : bool, default False
-        Whether the model was fitted on these rows. The degrees of freedom are the groups formed,
-        and two fewer in sample. (Two fewer out of sample would reject 12.5% of sound models at a
-        nominal 5%.)
-    thresholds : tuple of float or None, default (0.05, 0.01)
-        The yellow and red limits.
-    random_state : int, default 0
-        Seeds the Monte Carlo. See ``Check``, ``ModelCheck`` and ``UsesGrade`` for the roles.
-    """
-
-    spec = Spec(
-        title="Hosmer-Lemeshow test",
-        topic="calibration",
-        formula="χ² p-value of Σ n (rate − pd)² / (pd (1 − pd)) over grades or bands",
-        reading="A small p-value means that predicted and observed rates differ by more than "
-        "chance. In a large sample even a small gap does that, so read its size off the figure.",
-        registry_ids=("r_2_8_HL_test",),
-        direction="higher",
-        range=(0, 1),
-        unit=PERCENT,
-        response="probability",
-        metric=metrics.hosmer_lemeshow_p_value,
-    )
-    n_bins: int = 10
-    in_sample: bool = False
-    thresholds: Thresholds = P_VALUE_THRESHOLDS
-    random_state: int = 0
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
-
-    def measure(self, sample: Sample) -> Measurement:
-        pools = sample.pools(self.n_bins)
-        label = "band" if sample.roles.grade is None else "grade"
-        test = HosmerLemeshowTest.of(pools, in_sample=self.in_sample)
-        significance = test.significance(pools, self.random_state)
-        with np.errstate(over="ignore"):
-            contributions = pools.z_scores() ** 2
-        return Measurement(
-            value=significance,
-            n_rows=pools.rows,
-            subject="The Hosmer-Lemeshow p-value",
-            remarks=[f"at the clearest gap, {gap_clause(pools, clearest_gap(pools), label)}"],
-            table={**pool_table(pools, label), "contribution": contributions},
-            percent=("mean_pd", "default_rate"),
-            details={
-                "statistic": test.statistic,
-                "degrees_of_freedom": test.degrees,
-                "monte_carlo_p": significance.exact_p,
-            },
-            chart=pool_plot(pools, "Grade" if label == "grade" else "Predicted probability"),
-        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -152,4 +90,100 @@ class Brier(ModelCheck):
             remarks=[] if math.isnan(skill) else [f"that is {how} than a constant forecast"],
             details={"skill": skill, "constant_forecast": constant},
             chart=Plot(category_axis("Forecast"), Axis("Brier score"), (bars,)),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ObservedToExpected(ModelCheck):
+    """Defaults / Σ PD − 1: the size of a miscalibration, which a p-value hides.
+
+    Parameters
+    ----------
+    thresholds : tuple of float or None, default (0.1, 0.25)
+        The yellow and red limits of its magnitude. See ``Check`` and ``ModelCheck`` for the roles.
+    """
+
+    spec = Spec(
+        title="Observed to expected",
+        topic="calibration",
+        formula="Defaults / Σ PD − 1",
+        reading="At +20% there were a fifth more defaults than the model expected. Below zero it "
+        "is conservative.",
+        direction="zero",
+        range=(-1, math.inf),
+        unit=PERCENT,
+        response="probability",
+        metric=metrics.observed_to_expected,
+    )
+    thresholds: Thresholds = (0.1, 0.25)
+
+    def measure(self, sample: Sample) -> Measurement:
+        estimate, whole = calibration.observed_to_expected(sample), calibration.portfolio(sample)
+        observed, expected = float(whole.defaults[0]), float(whole.pd[0] * whole.n[0])
+        low, high = ([(1 + end) * expected, math.nan] for end in estimate.bounds(0.05))
+        bars = Layer("bars", "Defaults", ["Observed", "Expected"], [observed, expected], low, high)
+        return Measurement(
+            value=estimate,
+            n_rows=whole.rows,
+            subject="The excess of observed over expected defaults",
+            remarks=[
+                f"there were {format_value(observed)} against {format_value(expected)} expected"
+            ],
+            details={"observed": observed, "expected": expected},
+            chart=Plot(category_axis("Count"), Axis("Defaults"), (bars,)),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CalibrationLine(ModelCheck):
+    """The slope − 1 of a logistic regression of the outcome on the probability's log-odds.
+
+    ``details`` has the slope and the intercept, and the figure is a reliability diagram.
+
+    Parameters
+    ----------
+    n_bins : int, default 10
+        The quantile bands of the diagram. The fit uses the rows.
+    thresholds : tuple of float or None, default (0.15, 0.3)
+        The yellow and red limits of its magnitude. See ``Check`` and ``ModelCheck`` for the roles.
+    """
+
+    spec = Spec(
+        title="Calibration slope",
+        topic="calibration",
+        formula="Slope − 1 of the logistic recalibration",
+        reading="The points should lie on the diagonal. Below zero the probabilities are too "
+        "extreme, and above zero too timid.",
+        direction="zero",
+        response="probability",
+        metric=metrics.calibration_slope_error,
+    )
+    n_bins: int = 10
+    thresholds: Thresholds = (0.15, 0.3)
+
+    def validate_params(self) -> None:
+        require_count("n_bins", self.n_bins, 2, MAX_BINS)
+
+    def measure(self, sample: Sample) -> Measurement:
+        fit, pools = calibration.recalibration(sample), calibration.bands(sample, self.n_bins)
+        rarer = min(part.size for part in sample.classes(sample.probability.column))
+        rates = evidence_columns(pools.rate_estimates())
+        span = np.linspace(pools.pd[0], pools.pd[-1], 50).clip(1e-9, 1 - 1e-9)
+        layers = (
+            Layer("points", "Observed", pools.pd, *rates.values()),
+            Layer("line", "Recalibration", span, fit.predict(special.logit(span))),
+            Layer("guide", "Perfect calibration", [0, span[-1]], [0, span[-1]]),
+        )
+        return Measurement(
+            value=normal(fit.slope - 1, fit.covariance[1, 1], degrees=rarer - 1),
+            n_rows=pools.rows,
+            subject="The calibration slope's gap from 1",
+            remarks=[
+                f"the slope is {format_value(fit.slope)}"
+                f" and the intercept {format_value(fit.intercept)}"
+            ],
+            table=pool_table(pools, "band"),
+            percent=("mean_pd", "default_rate"),
+            details={"slope": fit.slope, "intercept": fit.intercept},
+            chart=Plot(Axis("Predicted", PERCENT), Axis("Default rate", PERCENT), layers),
         )

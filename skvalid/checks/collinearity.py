@@ -2,15 +2,37 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
-from skvalid.checks.base import FeatureCheck, FeatureMeasurement, Measurement, Spec, Thresholds
+from skvalid.checks.base import (
+    FeatureCheck,
+    FeatureMeasurement,
+    Measurement,
+    Spec,
+    Thresholds,
+    UsesFeatures,
+    Verdict,
+)
+from skvalid.checks.base.figures import category_axis
+from skvalid.checks.base.policy import UNJUDGED, evidence_columns, verdict_columns
 from skvalid.data import Sample
+from skvalid.data.requests import Number
 from skvalid.exceptions import NotApplicable, Undefined
-from skvalid.results.formatting import count_of
-from skvalid.stats.moments import inflation_estimate, variance_inflation
+from skvalid.results import Axis, Heatmap
+from skvalid.results.formatting import PERCENT, count_of, list_some
+from skvalid.stats.intervals import Estimate, extreme
+from skvalid.stats.moments import (
+    Correlations,
+    correlation_estimate,
+    inflation_estimate,
+    variance_inflation,
+)
+from skvalid.stats.rank_correlation import dense_ranks, spearman
+
+MAX_PAIRS = 100
 
 
 def require_two_numbers(sample: Sample) -> None:
@@ -78,3 +100,117 @@ class VIF(FeatureCheck):
         others = [column for column in sample.features if column not in rows]
         measurement.details = {**measurement.details, "not_numeric": others}
         return measurement
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PearsonCorrelation(UsesFeatures):
+    """The largest magnitude of a correlation between two numeric features.
+
+    Each pair uses its own complete rows. The table lists the 100 strongest pairs, and the figure
+    the whole matrix.
+
+    Parameters
+    ----------
+    thresholds : tuple of float or None, default (0.6, 0.75)
+        The yellow and red limits. See ``Check`` and ``UsesFeatures`` for the roles.
+    """
+
+    spec = Spec(
+        title="Pearson correlation",
+        topic="features",
+        formula="Largest magnitude of a correlation between two numeric features",
+        reading="A dark cell off the diagonal marks two features that say nearly the same.",
+        registry_ids=("cd_4_1_Pearson_Correlations",),
+        direction="lower",
+        range=(0, 1),
+        unit=PERCENT,
+        needs=("features",),
+    )
+    on_ranks: ClassVar[bool] = False
+    thresholds: Thresholds = (0.6, 0.75)
+
+    def screen(self, sample: Sample) -> None:
+        require_two_numbers(sample)
+
+    def correlate(self, sample: Sample, columns: list[Hashable]) -> Correlations:
+        """Compute the matrix."""
+        return sample.correlations(columns, pairwise=True)
+
+    def measure(self, sample: Sample) -> Measurement:
+        columns = sample.numeric_features
+        if len(columns) < 2:
+            raise Undefined("it needs two or more numeric features")
+        found = self.correlate(sample, columns)
+        first, second = np.nonzero(np.triu(~np.isnan(found.matrix), 1))
+        if not len(first):
+            raise Undefined("no two features vary on the same rows")
+        order = np.argsort(-np.abs(found.matrix[first, second]).round(12), kind="stable")
+        pairs = first[order[:MAX_PAIRS]], second[order[:MAX_PAIRS]]
+        sizes = [
+            correlation_estimate(r, size, ranks=self.on_ranks).magnitude()
+            for r, size in zip(
+                found.matrix[pairs].tolist(), found.size[pairs].tolist(), strict=True
+            )
+        ]
+        # The listed pairs were picked from all of them, and must be corrected for all.
+        picked = [_at_share_of_level(size, len(sizes) / len(order)) for size in sizes]
+        verdicts = self.policy.verdicts(picked)
+        constant = [c for c, r in zip(columns, np.diag(found.matrix), strict=True) if np.isnan(r)]
+        names = [[columns[place] for place in side] for side in pairs]
+        axis, scale = category_axis("Feature"), Axis("Correlation", PERCENT)
+        return Measurement(
+            value=extreme(picked),
+            verdict=Verdict.combine(verdicts + [UNJUDGED] * bool(constant and self.thresholds)),
+            n_rows=int(found.rows[pairs][0]),
+            dropped_because="of that pair for lack of a value",
+            subject=f"The strongest {self.spec.title}, of {names[0][0]} and {names[1][0]},",
+            remarks=[f"there is none for {list_some(list(map(str, constant)))} (constant or empty)"]
+            * bool(constant),
+            table={
+                "feature": names[0],
+                "other": names[1],
+                "correlation": found.matrix[pairs],
+                **evidence_columns(sizes),
+                **verdict_columns(verdicts),
+                "n_rows": found.rows[pairs].astype(int),
+            },
+            percent=("correlation", "value", "low", "high"),
+            details={"pair": [names[0][0], names[1][0]], "correlation": found.matrix[pairs][0]}
+            | (
+                {"not_judged": dict.fromkeys(constant, "it is constant or empty")}
+                if constant
+                else {}
+            ),
+            chart=Heatmap(axis, axis, scale, columns, columns, found.matrix.round(4), "diverging"),
+        )
+
+
+def _at_share_of_level(estimate: Estimate, share: float) -> Estimate:
+    return Estimate(estimate.value, lambda alpha: estimate.bounds(alpha * share))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SpearmanCorrelation(PearsonCorrelation):
+    """As ``PearsonCorrelation``, on the ranks within each pair's complete rows.
+
+    Parameters
+    ----------
+    thresholds : tuple of float or None, default (0.4, 0.5)
+        The yellow and red limits. See ``Check`` and ``UsesFeatures`` for the roles.
+    """
+
+    spec = replace(
+        PearsonCorrelation.spec,
+        title="Spearman correlation",
+        formula="Largest magnitude of a rank correlation between two numeric features",
+        registry_ids=("r_3_3_Spearman_Correlation",),
+    )
+    on_ranks = True
+    thresholds: Thresholds = (0.4, 0.5)
+
+    def correlate(self, sample: Sample, columns: list[Hashable]) -> Correlations:
+        ranks = sample.each(lambda column: dense_ranks(sample.rows(Number(column))[0]), columns)
+        if sample.weight is None:
+            return spearman(ranks, None, sampling=False)
+        weights = np.nan_to_num(sample.rows(Number(sample.weight.column))[0])
+        return spearman(ranks, weights, sampling=sample.weight.sampling)

@@ -17,6 +17,7 @@ from skvalid.data import Sample, terms
 from skvalid.data.requests import Filled
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT
+from skvalid.stats.intervals import difference, proportion
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -86,6 +87,7 @@ class ExcludedRows(ModelCheck):
         unit=PERCENT,
         response="predict",
     )
+    target_kind = None
     thresholds: Thresholds = (0.01, 0.05)
 
     def measure(self, sample: Sample) -> Measurement:
@@ -106,4 +108,44 @@ class ExcludedRows(ModelCheck):
             table=table,
             percent=("value",),
             chart=Plot(category_axis("Lacking"), Axis("Share of rows", PERCENT), (bars,)),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FillRateChange(FeatureCheck):
+    """The change in each feature's filled share since the reference, signed.
+
+    PSI stays green when a feature goes from 10% to 20% missing. This check does not.
+
+    Parameters
+    ----------
+    thresholds : tuple of float or None, default (0.05, 0.15)
+        The yellow and red limits of its magnitude. See ``Check`` and ``UsesFeatures``.
+    """
+
+    spec = Spec(
+        title="Fill rate change",
+        topic="stability",
+        formula="Per feature, current − reference share of rows with a value",
+        reading="A bar away from zero often means that a data feed has changed.",
+        direction="zero",
+        range=(-1, 1),
+        unit=PERCENT,
+        needs=("features",),
+        reference="required",
+    )
+    quantity = "change in fill rate"
+    percent_columns = ("reference", "current")
+    thresholds: Thresholds = (0.05, 0.15)
+
+    def learn_feature(self, sample: Sample, feature: Hashable) -> tuple[float, float]:
+        sums = sample.totals(terms.first, of=[Filled(feature)])
+        return min(float(sums.means[0, 0]), 1.0), float(sums.size[0])
+
+    def measure_feature(
+        self, sample: Sample, feature: Hashable, learned: Any
+    ) -> FeatureMeasurement:
+        before, now = proportion(*learned), proportion(*self.learn_feature(sample, feature))
+        return FeatureMeasurement(
+            value=difference(now, before), columns={"reference": before.value, "current": now.value}
         )

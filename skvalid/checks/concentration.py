@@ -1,14 +1,25 @@
 """Are the rows spread over the rating scale?"""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import chain
 
-from skvalid.checks.base import Measurement, Spec, Thresholds, UsesGrade, UsesModel
+import numpy as np
+
+from skvalid.checks.base import ColumnCheck, Measurement, Spec, Thresholds, UsesGrade, UsesModel
 from skvalid.checks.base.figures import category_axis
 from skvalid.data import Sample
+from skvalid.data.classes import require_one_spelling
+from skvalid.data.requests import Distinct, Sums
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.concentration import herfindahl_estimate
+from skvalid.results.formatting import PERCENT, count_of, format_value
+from skvalid.stats.concentration import (
+    concentration_p_value,
+    herfindahl_estimate,
+    normalised_herfindahl,
+)
+from skvalid.stats.intervals import Significance
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,4 +61,107 @@ class HHI(UsesGrade, UsesModel):
             table={"grade": grades, "n": n, "share": shares},
             percent=("share",),
             chart=Plot(category_axis("Grade"), Axis("Rows"), (Layer("bars", "Rows", grades, n),)),
+        )
+
+
+def grade_counts(sample: Sample) -> dict[Hashable, float]:
+    """Sum the weight of every grade of the scale."""
+    sums, grades = sample.sums(by=[sample.grade]), sample.scale.labels
+    if not len(sums):
+        raise Undefined("no row has a grade")
+    return dict(zip(grades, sums.spread(sums.weight, grades).tolist(), strict=True))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ConcentrationChange(UsesGrade, UsesModel):
+    """The ECB's test that rows are more concentrated over the grades than in the reference.
+
+    ``details`` has both normalised Herfindahl indices. Grades that are empty in both samples count
+    if ``grade_order`` lists them. The test ignores the sample's size and can pass total
+    concentration, so it has no light by default. See ``Check`` and ``UsesGrade``.
+    """
+
+    spec = Spec(
+        title="Concentration change",
+        topic="rating",
+        formula="The ECB's p-value that the grades' coefficient of variation has risen",
+        reading="A small p-value means that rows have gathered in fewer grades. The test is weak, "
+        "so read the two indices as well.",
+        direction="higher",
+        range=(0, 1),
+        unit=PERCENT,
+        needs=("grade",),
+        reference="required",
+    )
+
+    def learn(self, sample: Sample) -> dict[Hashable, float]:
+        return grade_counts(sample)
+
+    def measure(self, sample: Sample) -> Measurement:
+        sides = {"reference": self.learned, "current": grade_counts(sample)}
+        grades = list(dict.fromkeys(chain(*sorted(sides.values(), key=len, reverse=True))))
+        sample.require_kind(
+            sample.grade.column,
+            "category" if isinstance(next(iter(self.learned)), str) else "number",
+        )
+        if sample.roles.grade_order is None:
+            require_one_spelling(grades, "the two samples' grades")
+        if len(grades) < 2:
+            raise Undefined("it needs two grades or more")
+        shares = {
+            name: np.array([counts.get(grade, 0.0) for grade in grades]) / sum(counts.values())
+            for name, counts in sides.items()
+        }
+        indices = {name: normalised_herfindahl(side) for name, side in shares.items()}
+        was, has = map(format_value, indices.values())
+        bars = tuple(
+            Layer("bars", name.capitalize(), grades, side) for name, side in shares.items()
+        )
+        return Measurement(
+            value=Significance(concentration_p_value(*shares.values())),
+            n_rows=sample.sums(by=[sample.grade]).n_rows,
+            subject="The p-value that concentration has risen",
+            remarks=[f"the normalised Herfindahl index went from {was} to {has}"],
+            table={"grade": grades, **shares},
+            percent=list(shares),
+            details=indices,
+            chart=Plot(category_axis("Grade"), Axis("Share of rows", PERCENT), bars),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class UniqueByGrade(UsesGrade, UsesModel, ColumnCheck):
+    """The rows and the distinct values of a column, such as a client id, in each grade.
+
+    See ``UsesGrade`` and ``ColumnCheck`` for the parameters.
+    """
+
+    spec = Spec(
+        title="Distinct values by grade",
+        topic="rating",
+        formula="Rows and distinct values of `column` per grade",
+        reading="Where rows far outnumber clients, they are not independent, and intervals "
+        "elsewhere are too narrow.",
+        registry_ids=("r_5_2_Unique_clients",),
+        needs=("grade", "column"),
+        columns=("column",),
+        weighted=False,
+    )
+
+    def measure(self, sample: Sample) -> Measurement:
+        sums, grades = sample.summary(Sums((), (), None, (sample.grade,))), sample.scale.labels
+        if not len(sums):
+            raise Undefined("no row has a grade")
+        found = sample.summary(Distinct(self.column, sample.grade))
+        n, distinct = sums.spread(sums.rows, grades), [found.get(grade, 0) for grade in grades]
+        bars = (
+            Layer("bars", "Rows", grades, n),
+            Layer("bars", f"Distinct {self.column}", grades, distinct),
+        )
+        return Measurement(
+            n_rows=sums.n_rows,
+            statement=f"Counted grade by grade, {count_of(sums.n_rows, 'row')} hold "
+            f"{count_of(sum(distinct), 'distinct value')} of {self.column}",
+            table={"grade": grades, "n": n, "distinct": distinct},
+            chart=Plot(category_axis("Grade"), Axis("Count"), bars),
         )

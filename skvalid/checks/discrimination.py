@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skvalid import metrics
-from skvalid.checks.base import Measurement, ModelCheck, Spec, Thresholds, Verdict
+from skvalid.checks.base import Measurement, ModelCheck, Policy, Spec, Thresholds, Verdict
 from skvalid.checks.base.figures import cap_plot, roc_plot, threshold_rules
 from skvalid.checks.base.policy import UNJUDGED
 from skvalid.data import Sample
@@ -17,7 +17,8 @@ from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.arrays import CURVE_POINTS, ratio
 from skvalid.stats.bands import score_bands
 from skvalid.stats.binning import NumericBins
-from skvalid.stats.ranking_intervals import ks_estimate, lift_estimate
+from skvalid.stats.ranking import Ranking
+from skvalid.stats.ranking_intervals import Auc, ks_estimate, lift_estimate
 
 
 def ranking_remarks(sample: Sample) -> list[str]:
@@ -137,6 +138,15 @@ class RocAuc(ModelCheck):
         )
 
 
+def ks_measurement(ranking: Ranking, policy: Policy, title: str) -> Measurement:
+    """Measure KS, which is red however large if the ranking is backwards."""
+    measurement = Measurement(value=ks_estimate(ranking), n_rows=ranking.rows)
+    if ranking.gini < -1e-12 and policy.light(ranking.ks) in (Light.GREEN, Light.YELLOW):
+        measurement.verdict = Verdict(Light.RED, Auc.of(ranking).gini().bounds(0.05)[1] < 0)
+        measurement.statement = f"{title} is {format_value(ranking.ks, PERCENT)}, but the wrong way"
+    return measurement
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class KS(ModelCheck):
     """The largest gap between the score distributions of negatives and positives.
@@ -167,18 +177,10 @@ class KS(ModelCheck):
 
     def measure(self, sample: Sample) -> Measurement:
         ranking = sample.ranking()
-        estimate = ks_estimate(ranking)
         score = ranking.score_at(ranking.ks_point()) * (-1 if sample.higher_is_safer else 1)
-        measurement = Measurement(
-            value=estimate,
-            n_rows=ranking.rows,
-            remarks=ranking_remarks(sample),
-            details={"score": score},
-            chart=self._cumulative_plot(sample, score),
-        )
-        if ranking.gini < -1e-12 and self.policy.light(ranking.ks) in (Light.GREEN, Light.YELLOW):
-            measurement.verdict = Verdict(Light.RED, sample.auc().gini().bounds(0.05)[1] < 0)
-            measurement.statement = f"KS is {format_value(ranking.ks, PERCENT)}, but the wrong way"
+        measurement = ks_measurement(ranking, self.policy, self.spec.title)
+        measurement.remarks, measurement.details = ranking_remarks(sample), {"score": score}
+        measurement.chart = self._cumulative_plot(sample, score)
         return measurement
 
     @staticmethod

@@ -9,14 +9,22 @@ from skvalid import metrics
 from skvalid.checks.base import Measurement, ModelCheck, Spec, Thresholds, UsesGrade, Verdict
 from skvalid.checks.base.figures import category_axis
 from skvalid.checks.base.measurement import noise_clause
-from skvalid.checks.base.policy import CONCLUSIVE_P, evidence_columns, holm, verdict_columns
+from skvalid.checks.base.policy import (
+    CONCLUSIVE_P,
+    P_VALUE_THRESHOLDS,
+    evidence_columns,
+    holm,
+    verdict_columns,
+)
+from skvalid.checks.base.pools import portfolio_and_pools
 from skvalid.checks.calibration import clearest_gap, gap_clause, pool_plot, pool_table
 from skvalid.data import Sample
-from skvalid.data.limits import require_between, require_choice
+from skvalid.measures.calibration import check_binomial_params, portfolio
 from skvalid.results import Axis, Layer, Light, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value
-from skvalid.stats.binomial import BINOMIAL_METHODS, BinomialMethod, BinomialRanges
-from skvalid.stats.calibration import Pools
+from skvalid.stats.binomial import BinomialMethod, BinomialRanges, tails
+from skvalid.stats.calibration import Pools, jeffreys_p_values
+from skvalid.stats.intervals import Significance
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -59,8 +67,8 @@ class BinomialTest(ModelCheck, UsesGrade):
     """For each grade: do its defaults lie in the two-sided range for its mean PD?
 
     The value counts the grades outside. In the table, ``value`` is the default rate, ``low`` and
-    ``high`` bound the range, and ``p_value`` is P(X ≥ defaults). The result's own ``p_value`` is
-    that of the whole portfolio.
+    ``high`` bound the range, ``critical`` is the fewest defaults above it, and ``p_value`` is
+    P(X ≥ defaults). The result's own ``p_value`` is that of the whole portfolio.
 
     Parameters
     ----------
@@ -68,6 +76,8 @@ class BinomialTest(ModelCheck, UsesGrade):
         The two-sided level of the range.
     method : {"exact", "normal"}, default "exact"
         "normal" uses PD ± z √(PD (1 − PD) / n). Exact tails still decide ``conclusive``.
+    asset_correlation : float, default 0
+        Above zero, defaults share one risk factor, as in Basel's model, which widens the range.
     thresholds : "auto", tuple of float or None, default "auto"
         "auto" lights each grade: inside green, below yellow, above red. A pair judges the count
         of grades outside instead. See ``Check``, ``ModelCheck`` and ``UsesGrade`` for the roles.
@@ -88,11 +98,11 @@ class BinomialTest(ModelCheck, UsesGrade):
     )
     confidence: float = 0.99
     method: BinomialMethod = "exact"
+    asset_correlation: float = 0.0
     thresholds: Thresholds = "auto"
 
     def validate_params(self) -> None:
-        require_between("confidence", self.confidence, 0, 1)
-        require_choice("method", self.method, BINOMIAL_METHODS)
+        check_binomial_params(self.confidence, self.method, self.asset_correlation)
 
     def auto_thresholds(self) -> None:
         return None
@@ -100,7 +110,7 @@ class BinomialTest(ModelCheck, UsesGrade):
     def measure(self, sample: Sample) -> Measurement:
         sums = sample.calibration_sums(sample.grade)
         pools = Pools.of(sums)
-        ranges = BinomialRanges.of(pools, self.confidence, self.method)
+        ranges = BinomialRanges.of(pools, self.confidence, self.method, self.asset_correlation)
         outside = int(np.count_nonzero(ranges.side))
         two_sided = 2 * np.minimum(ranges.upper_tail, ranges.lower_tail)
         clear = holm(len(two_sided), lambda grade, share: two_sided[grade] <= CONCLUSIVE_P * share)
@@ -117,7 +127,8 @@ class BinomialTest(ModelCheck, UsesGrade):
 
         table = pool_table(pools, "grade")
         table["value"] = table.pop("default_rate")
-        table |= {"low": ranges.low, "high": ranges.high, "p_value": ranges.upper_tail}
+        table |= {"low": ranges.low, "high": ranges.high, "critical": ranges.critical}
+        table["p_value"] = ranges.upper_tail
         table |= verdict_columns(verdicts)
         band = f"{format_value(self.confidence, PERCENT)} range"
         statement = f"Every grade's defaults lie in the {band} for its PD"
@@ -135,7 +146,7 @@ class BinomialTest(ModelCheck, UsesGrade):
         )
         return Measurement(
             value=outside,
-            p_value=float(Pools.of(sums.pooled()).upper_tail()[0]),
+            p_value=float(tails(Pools.of(sums.pooled()), self.asset_correlation)[0][0]),
             n_rows=pools.rows,
             statement=statement,
             verdict=verdict,
@@ -143,3 +154,54 @@ class BinomialTest(ModelCheck, UsesGrade):
             percent=("mean_pd", "value", "low", "high"),
             chart=Plot(category_axis("Grade"), Axis("Default rate", PERCENT), layers),
         )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Jeffreys(ModelCheck, UsesGrade):
+    """The ECB's Jeffreys test that the PD is not too low, for the portfolio and for each grade.
+
+    The value is the whole portfolio's p-value, and the light the worst of it and the grades'. The
+    test rejects too often on grades with few defaults, so exact binomial tails decide
+    ``conclusive``.
+
+    Parameters
+    ----------
+    thresholds : tuple of float or None, default (0.05, 0.01)
+        The yellow and red limits. See ``Check``, ``ModelCheck`` and ``UsesGrade`` for the roles.
+    """
+
+    spec = Spec(
+        title="Jeffreys test",
+        topic="calibration",
+        formula="The Beta(D + ½, N − D + ½) distribution function at the PD",
+        reading="A small p-value means that the PD understates the risk. A conservative PD passes.",
+        direction="higher",
+        range=(0, 1),
+        unit=PERCENT,
+        response="probability",
+        metric=metrics.jeffreys_p_value,
+    )
+    thresholds: Thresholds = P_VALUE_THRESHOLDS
+
+    def measure(self, sample: Sample) -> Measurement:
+        def tests(pools: Pools) -> list[Significance]:
+            return list(
+                map(Significance, jeffreys_p_values(pools).tolist(), pools.upper_tail().tolist())
+            )
+
+        whole, graded = portfolio(sample).named(["(all)"]), sample.roles.grade is not None
+        pools = Pools.of(sample.calibration_sums(sample.grade)) if graded else whole
+        rate, pd = (format_value(side[0], PERCENT) for side in (whole.rate, whole.pd))
+        measurement = portfolio_and_pools(
+            self.policy,
+            tests(whole)[0],
+            f"it defaulted at {rate} against {pd} predicted",
+            dict(zip(pools.labels, tests(pools), strict=True)) if graded else {},
+            lambda grade: gap_clause(pools, grade, "grade"),
+        )
+        measurement.n_rows, measurement.subject = whole.rows, "The portfolio's Jeffreys p-value"
+        measurement.chart = pool_plot(pools, "Grade", measurement.table.get("light"))
+        if graded:
+            measurement.table = {**pool_table(pools, "grade"), **measurement.table}
+            measurement.percent = ("mean_pd", "default_rate", "value")
+        return measurement

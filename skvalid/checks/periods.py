@@ -1,10 +1,12 @@
 """How do outcomes and performance move from period to period?"""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from skvalid.checks.base import (
     Measurement,
@@ -18,10 +20,14 @@ from skvalid.checks.base import (
 from skvalid.checks.base.figures import category_axis
 from skvalid.checks.base.policy import UNJUDGED, evidence_columns, verdict_columns
 from skvalid.data import Sample, terms
+from skvalid.data.requests import Binned
 from skvalid.data.roles import PeriodName
 from skvalid.exceptions import NotApplicable, Undefined
+from skvalid.measures.confusion import check_label_params
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value, list_some
+from skvalid.stats.arrays import ratio
+from skvalid.stats.binning import NumericBins
 from skvalid.stats.calibration import Pools
 from skvalid.stats.intervals import Estimate
 from skvalid.stats.ranking import Ranking
@@ -67,6 +73,22 @@ class PeriodRankings:
         skipped = self.skipped
         verb = "was" if len(skipped) == 1 else "were"
         return f"{list_some(skipped)} {verb} skipped for having one class" if skipped else ""
+
+
+def range_statement(subject: str, periods: Sequence[Hashable], values: Any, unit: str = "") -> str:
+    """Say where a measure was lowest and where highest."""
+    rounded = np.round(values, 12)
+    if np.isnan(rounded).all():
+        raise Undefined("no period has a value")
+    low, high = (
+        f"{format_value(values[place], unit)} in {periods[place]}"
+        for place in (int(np.nanargmin(rounded)), int(np.nanargmax(rounded)))
+    )
+    if low == high:
+        return f"{subject} is {low}" + " and the same elsewhere" * bool(
+            np.isfinite(rounded).sum() > 1
+        )
+    return f"{subject} ranges from {low} to {high}"
 
 
 def require_periods(sample: Sample, default: PeriodName, at_least: int) -> None:
@@ -182,15 +204,9 @@ class DefaultRateByPeriod(UsesTarget, UsesPeriod):
             sample.sums(terms.first, of=[sample.outcome], by=[sample.period("quarter")])
         )
         rates = evidence_columns(pools.rate_estimates())
-        low, high = (
-            f"{format_value(pools.rate[place], PERCENT)} in {pools.labels[place]}"
-            for place in (pools.rate.round(12).argmin(), pools.rate.round(12).argmax())
-        )
         return Measurement(
             n_rows=pools.rows,
-            statement=f"The default rate is {low}"
-            if low == high
-            else f"The default rate ranges from {low} to {high}",
+            statement=range_statement("The default rate", pools.labels, pools.rate, PERCENT),
             table={"period": pools.labels, "n": pools.n, "defaults": pools.defaults, **rates},
             percent=list(rates),
             chart=Plot(
@@ -201,5 +217,115 @@ class DefaultRateByPeriod(UsesTarget, UsesPeriod):
                     Layer("connected", "Default rate", pools.labels, *rates.values()),
                 ),
                 y2=Axis("Rows"),
+            ),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AucByPeriod(ModelCheck, UsesPeriod):
+    """ROC AUC (the table's ``value``) and average precision (``pr_auc``) in each period.
+
+    Parameters
+    ----------
+    period : {"month", "quarter", "year"}, optional
+        By default the suite's, else "quarter". See ``ModelCheck`` and ``UsesDate`` for the roles.
+    """
+
+    spec = Spec(
+        title="AUC by period",
+        topic="stability",
+        formula="ROC AUC and average precision per period",
+        reading="Both lines should stay level. Average precision also moves with the default rate.",
+        registry_ids=("cvc_2_6_AUCs_Dynamic",),
+        needs=("target", "prediction", "date"),
+    )
+
+    def measure(self, sample: Sample) -> Measurement:
+        periods = PeriodRankings.of(sample, "quarter")
+        labels, rankings = periods.table["period"], periods.rankings.values()
+        aucs = evidence_columns(
+            [Auc.of(r).estimate() if r else Estimate(math.nan) for r in rankings]
+        )
+        precisions = [ranking.average_precision if ranking else math.nan for ranking in rankings]
+        layers = (
+            Layer("connected", "ROC AUC", labels, *aucs.values()),
+            Layer("connected", "Average precision", labels, precisions),
+        )
+        return Measurement(
+            n_rows=periods.rows,
+            statement=range_statement("ROC AUC", labels, aucs["value"]),
+            remarks=[periods.remark],
+            table={**periods.table, **aucs, "pr_auc": precisions},
+            details={"skipped_periods": periods.skipped},
+            chart=Plot(category_axis("Period"), Axis("Area under the curve"), layers),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LiftByPeriod(ModelCheck, UsesPeriod):
+    """The true-positive rate over the share flagged, in each period, at one cut-off.
+
+    Parameters
+    ----------
+    cutoff : float, optional
+        Rows at it or riskier are flagged. By default the score that maximises KS: on the reference
+        when fitted, else on the whole sample.
+    period : {"month", "quarter", "year"}, optional
+        By default the suite's, else "year". See ``ModelCheck`` and ``UsesDate`` for the roles.
+    """
+
+    spec = Spec(
+        title="Lift by period",
+        topic="stability",
+        formula="True-positive rate over the share flagged at `cutoff`, per period",
+        reading="How many times more often flagged rows default. It should stay level.",
+        registry_ids=("r_4_6_Lift_dynamic",),
+        needs=("target", "prediction", "date"),
+        reference="optional",
+        reference_needs=("target", "prediction"),
+    )
+    cutoff: float | None = None
+
+    def validate_params(self) -> None:
+        check_label_params(self.cutoff)
+
+    def learn(self, sample: Sample) -> float:
+        if self.cutoff is not None:
+            return self.cutoff
+        ranking = sample.ranking()
+        return ranking.score_at(ranking.ks_point()) * (-1 if sample.higher_is_safer else 1)
+
+    def measure(self, sample: Sample) -> Measurement:
+        cutoff = self.learn(sample) if self.learned is None else self.learned
+        safer = sample.higher_is_safer
+        side = Binned(sample.prediction.column, NumericBins(((float(cutoff), safer),)))
+        inputs = (sample.outcome, sample.prediction)
+        sums = sample.sums(terms.first, of=inputs, by=[sample.period("year"), side])
+        labels, sides = list(dict.fromkeys(sums.labels)), (1, 0) if safer else (0, 1)
+        n, bads = (sums.spread(cells, labels, sides) for cells in (sums.weight, sums.totals[0]))
+        recall, flagged = (ratio(cells[:, 1], cells.sum(axis=1)) for cells in (bads, n))
+        lifts = ratio(recall, flagged)
+        skipped = [
+            str(label) for label, lift in zip(labels, lifts, strict=True) if math.isnan(lift)
+        ]
+        return Measurement(
+            n_rows=sums.n_rows,
+            statement=range_statement(
+                f"At the cut-off {format_value(cutoff)}, lift", labels, lifts
+            ),
+            remarks=[f"there is no default or no flagged row in {list_some(skipped)}"]
+            * bool(skipped),
+            table={
+                "period": labels,
+                "n": n.sum(axis=1),
+                "defaults": bads.sum(axis=1),
+                "flagged": flagged,
+                "recall": recall,
+                "value": lifts,
+            },
+            percent=("flagged", "recall"),
+            details={"cutoff": cutoff, "skipped_periods": skipped},
+            chart=Plot(
+                category_axis("Period"), Axis("Lift"), (Layer("bars", "Lift", labels, lifts),)
             ),
         )

@@ -37,9 +37,10 @@ def declared_scale(order: Sequence[Hashable], found: Sequence[Hashable], what: s
     """Check an explicit order against the grades that occur."""
     labels = tuple(as_label(label) for label in order)
     if len(set(labels)) < len(labels):
-        raise InputError("grade_order lists a grade twice.")
+        raise InputError("The order lists a level twice.")
     if unknown := [label for label in found if label not in labels]:
-        raise InputError(f"grade_order lacks {show_labels(unknown)}, which {what} holds.")
+        raise InputError(f"The order given (as grade_order= or order=) lacks {show_labels(unknown)}, which "
+ f"{what} holds.")
     return GradeScale(labels, True)
 
 

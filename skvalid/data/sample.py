@@ -13,7 +13,6 @@ from skvalid.data.source import Kind
 from skvalid.exceptions import InputError, Undefined
 from skvalid.stats.arrays import Floats
 from skvalid.stats.binning import BinCounts, Bins, CategoryBins, NumericBins
-from skvalid.stats.calibration import Pools
 from skvalid.stats.distribution import EMPTY, Distribution
 from skvalid.stats.groups import GroupSums, LevelCounts
 from skvalid.stats.moments import Correlations
@@ -61,16 +60,6 @@ class Sample(Cast):
         sums = self.sums(terms.first, terms.second, of=(self.outcome, self.probability), by=by)
         graded = by and self.roles.grade is not None and by[0] == ask.Level(self.roles.grade)
         return sums.arranged(self.scale.labels) if graded else sums
-
-    def pools(self, n_bins: int) -> Pools:
-        """Pool outcomes and probabilities by grade, or else by ``n_bins`` quantile bands."""
-        if self.roles.grade is not None:
-            return Pools.of(self.calibration_sums(self.grade))
-        column = self.probability.column
-        bins = self.bins(column, n_bins, labelled=True)
-        pools = Pools.of(self.calibration_sums(ask.Binned(column, bins)))
-        names = dict(enumerate(bins.labels))
-        return pools.named([names[number] for number in pools.labels])  # type: ignore[index]
 
     def levels(self, column: Hashable, *, labelled: bool = False) -> LevelCounts:
         """Count a column's 1,000 heaviest levels, if ``labelled`` among rows with a target."""

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skvalid.data import terms
-from skvalid.data.limits import require_between, require_choice
 from skvalid.data.roles import WeightKind
+from skvalid.measures import calibration
 from skvalid.metrics.arrays import nan_if_undefined, scored
-from skvalid.stats.binomial import BINOMIAL_METHODS, BinomialMethod, BinomialRanges
-from skvalid.stats.calibration import HosmerLemeshowTest, Pools
+from skvalid.stats.binomial import BinomialMethod, BinomialRanges
+from skvalid.stats.calibration import HosmerLemeshowTest, Pools, jeffreys_p_values
 
 
 @nan_if_undefined
@@ -76,7 +76,8 @@ def hosmer_lemeshow_p_value(
         The χ² p-value.
     """
     roles = {"grade": grade, "weight_kind": weight_kind, "pos_label": pos_label}
-    pools = scored(y_true, y_proba, sample_weight, "y_proba", **roles).pools(n_bins)
+    sample = scored(y_true, y_proba, sample_weight, "y_proba", **roles)
+    pools = calibration.grades_or_bands(sample, n_bins)
     return HosmerLemeshowTest.of(pools, in_sample=in_sample).p_value
 
 
@@ -88,18 +89,98 @@ def binomial_test_failures(
     grade: ArrayLike,
     confidence: float = 0.99,
     method: BinomialMethod = "exact",
+    asset_correlation: float = 0.0,
     sample_weight: ArrayLike | None = None,
     weight_kind: WeightKind = "sampling",
     pos_label: Hashable = None,
 ) -> float:
     """Count the grades whose defaults lie outside the two-sided range for their mean probability.
 
-    ``confidence`` and ``method`` are those of ``checks.BinomialTest``, and the other parameters
-    those of ``hosmer_lemeshow_p_value``.
+    ``confidence``, ``method`` and ``asset_correlation`` are those of ``checks.BinomialTest``, and
+    the other parameters those of ``hosmer_lemeshow_p_value``.
     """
-    require_between("confidence", confidence, 0, 1)
-    require_choice("method", method, BINOMIAL_METHODS)
+    calibration.check_binomial_params(confidence, method, asset_correlation)
     roles = {"grade": grade, "weight_kind": weight_kind, "pos_label": pos_label}
     sample = scored(y_true, y_proba, sample_weight, "y_proba", **roles)
     pools = Pools.of(sample.calibration_sums(sample.grade))
-    return float(np.count_nonzero(BinomialRanges.of(pools, confidence, method).side))
+    ranges = BinomialRanges.of(pools, confidence, method, asset_correlation)
+    return float(np.count_nonzero(ranges.side))
+
+
+@nan_if_undefined
+def spiegelhalter_p_value(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+    pos_label: Hashable = None,
+) -> float:
+    """Test, two-sided, that the Brier score is what right probabilities would give.
+
+    The parameters are those of ``hosmer_lemeshow_p_value``.
+    """
+    roles = {"weight_kind": weight_kind, "pos_label": pos_label}
+    sample = scored(y_true, y_proba, sample_weight, "y_proba", **roles)
+    return calibration.spiegelhalter(sample)[1]
+
+
+@nan_if_undefined
+def jeffreys_p_value(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+    pos_label: Hashable = None,
+) -> float:
+    """Test that the whole portfolio's mean probability is not too low.
+
+    The parameters are those of ``hosmer_lemeshow_p_value``.
+    """
+    roles = {"weight_kind": weight_kind, "pos_label": pos_label}
+    sample = scored(y_true, y_proba, sample_weight, "y_proba", **roles)
+    return float(jeffreys_p_values(calibration.portfolio(sample))[0])
+
+
+@nan_if_undefined
+def mann_whitney_p_value(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    n_bins: int = 50,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Hashable = None,
+) -> float:
+    """Test that mean probabilities lie below default rates over quantile bands.
+
+    The parameters are those of ``hosmer_lemeshow_p_value``.
+    """
+    sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
+    return calibration.mann_whitney(calibration.bands(sample, n_bins))
+
+
+@nan_if_undefined
+def observed_to_expected(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Hashable = None,
+) -> float:
+    """Compute defaults / Σ probability − 1. Zero is best. Parameters as ``brier_score``."""
+    sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
+    return calibration.observed_to_expected(sample).value
+
+
+@nan_if_undefined
+def calibration_slope_error(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Hashable = None,
+) -> float:
+    """Compute the slope − 1 of the logistic recalibration. Parameters as ``brier_score``."""
+    sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
+    return calibration.recalibration(sample).slope - 1

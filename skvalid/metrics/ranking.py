@@ -2,9 +2,12 @@
 
 from collections.abc import Hashable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from skvalid.data.limits import require_between
+from skvalid.data.roles import WeightKind
+from skvalid.measures.separation import ClassGap, check_bootstrap_params, resampled_ginis
 from skvalid.metrics.arrays import nan_if_undefined, scored
 
 
@@ -109,3 +112,59 @@ def lift_score(
     require_between("top", top, 0, 1, ends="(]")
     roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
     return scored(y_true, y_score, sample_weight, **roles).ranking().captured(top) / top
+
+
+@nan_if_undefined
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Hashable = None,
+    higher_is_safer: bool = False,
+) -> float:
+    """Compute the area under the precision-recall curve. Parameters as ``gini_score``."""
+    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
+    return scored(y_true, y_score, sample_weight, **roles).ranking().average_precision
+
+
+@nan_if_undefined
+def divergence_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Hashable = None,
+    higher_is_safer: bool = False,
+) -> float:
+    """Compute the squared gap of the classes' mean scores over their average variance.
+
+    The parameters are those of ``gini_score``.
+    """
+    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
+    return ClassGap.of(scored(y_true, y_score, sample_weight, **roles)).divergence.value
+
+
+@nan_if_undefined
+def bootstrap_gini_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    percentile: float = 2.5,
+    n_resamples: int = 1_000,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    sample_weight: ArrayLike | None = None,
+    weight_kind: WeightKind = "sampling",
+    pos_label: Hashable = None,
+    higher_is_safer: bool = False,
+) -> float:
+    """Compute a percentile of Gini over resamples drawn within each class.
+
+    The parameters are those of ``checks.BootstrapGini`` and ``gini_score``.
+    """
+    check_bootstrap_params(n_resamples, percentile)
+    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
+    sample = scored(y_true, y_score, sample_weight, weight_kind=weight_kind, n_jobs=n_jobs, **roles)
+    draws = resampled_ginis(sample, sample.ranking(), n_resamples, random_state)
+    return float(np.percentile(draws, percentile))

@@ -102,9 +102,10 @@ class Heatmap:
         The axes of the columns, the rows and the values.
     columns, rows, values : array-like
         The labels or cell centres, and the cells. NaN leaves a cell blank.
-    colours : {"sequential", "diverging", "density"}
+    colours : {"sequential", "diverging", "density", "none"}
         ``"diverging"`` is centred on zero. ``"density"`` is logarithmic, so that a single outlier
-        stays visible, and its cells carry no numbers.
+        stays visible, and its cells carry no numbers. ``"none"`` makes a plain table, for cells
+        in different units.
     lights : array-like, optional
         Each cell's light, which then gives its colour.
     layers : tuple of Layer
@@ -117,7 +118,7 @@ class Heatmap:
     columns: Any
     rows: Any
     values: Any
-    colours: Literal["sequential", "diverging", "density"] = "sequential"
+    colours: Literal["sequential", "diverging", "density", "none"] = "sequential"
     lights: Any = None
     layers: tuple[Layer, ...] = ()
 

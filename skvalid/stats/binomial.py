@@ -1,10 +1,12 @@
-"""The range of defaults that each pool's PD allows."""
+"""The range of defaults that each pool's PD allows, with or without asset correlation."""
 
+import bisect
+import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.calibration import Pools
@@ -12,6 +14,55 @@ from skvalid.stats.intervals import critical_value
 
 BinomialMethod: TypeAlias = Literal["exact", "normal"]
 BINOMIAL_METHODS = ("exact", "normal")
+
+# The trapezoid rule converges geometrically for a smooth function of a normal variable.
+_NODES = np.linspace(-8, 8, 129)
+_MASSES = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+
+
+def one_factor_tail(events: float, size: float, pd: float, correlation: float) -> float:
+    """Give P(X ≥ events) when all rows share one normal risk factor."""
+    if events <= 0 or pd == 1:
+        return float(events <= size)
+    if events > size or pd == 0:
+        return 0.0
+    # X ≥ k exactly when the PD given the factor exceeds a Beta(k, n − k + 1) variable. Integrating
+    # over the narrower of the two keeps the integrand smooth however many rows there are.
+    a, b = events, size - events + 1
+    centre, spread = special.ndtri(pd), math.sqrt(correlation / (1 - correlation))
+    centre /= math.sqrt(1 - correlation)
+    quartiles = special.ndtri(special.betaincinv(a, b, [0.16, 0.84]))
+    if (quartiles[1] - quartiles[0]) / 2 > spread:
+        tails = special.betainc(a, b, special.ndtr(centre + spread * _NODES))
+    else:
+        thresholds = special.ndtri(special.betaincinv(a, b, special.ndtr(_NODES)))
+        tails = special.ndtr((centre - thresholds) / spread)
+    return min(float(_MASSES @ tails), 1.0)
+
+
+def tails(pools: Pools, correlation: float) -> tuple[Floats, Floats]:
+    """Give each pool's P(X ≥ defaults) and P(X ≤ defaults)."""
+    if not correlation:
+        return pools.upper_tail(), pools.lower_tail()
+    counts = list(zip(pools.events, pools.size, pools.pd, strict=True))
+    return (
+        np.array([one_factor_tail(k, n, pd, correlation) for k, n, pd in counts]),
+        np.array([one_factor_tail(n - k, n, 1 - pd, correlation) for k, n, pd in counts]),
+    )
+
+
+def count_quantiles(pools: Pools, level: float, correlation: float) -> Floats:
+    """Give each pool's smallest count k with P(X ≤ k) ≥ ``level``."""
+    if not correlation:
+        return np.asarray(stats.binom.ppf(level, pools.whole_size, pools.pd))
+
+    def quantile(size: int, pd: float) -> int:
+        def reached(count: int) -> bool:
+            return one_factor_tail(count + 1, size, pd, correlation) <= 1 - level
+
+        return bisect.bisect_left(range(size), True, key=reached)
+
+    return np.array(list(map(quantile, pools.whole_size.tolist(), pools.pd)), dtype=float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +73,8 @@ class BinomialRanges:
     ----------
     low, high : ndarray
         The lowest and the highest default rate inside the range.
+    critical : ndarray
+        The fewest defaults that lie above it.
     side : ndarray
         -1 below the range, 0 inside and 1 above.
     upper_tail, lower_tail : ndarray
@@ -30,20 +83,26 @@ class BinomialRanges:
 
     low: Floats
     high: Floats
+    critical: Floats
     side: Ints
     upper_tail: Floats
     lower_tail: Floats
 
     @classmethod
-    def of(cls, pools: Pools, confidence: float, method: BinomialMethod) -> "BinomialRanges":
+    def of(
+        cls, pools: Pools, confidence: float, method: BinomialMethod, correlation: float
+    ) -> "BinomialRanges":
         """Test each pool, leaving half of ``1 - confidence`` in each tail."""
-        upper, lower, tail = pools.upper_tail(), pools.lower_tail(), (1 - confidence) / 2
+        (upper, lower), tail = tails(pools, correlation), (1 - confidence) / 2
         if method == "normal":
             margin = critical_value(2 * tail) * np.sqrt(pools.pd * (1 - pools.pd) / pools.size)
             low, high = (pools.pd - margin).clip(0, 1), (pools.pd + margin).clip(0, 1)
             above, below = pools.rate > high, pools.rate < low
         else:
-            size = np.maximum(pools.size.round(), 1).astype(np.int64)
-            low, high = (stats.binom.ppf(q, size, pools.pd) / size for q in (tail, 1 - tail))
+            low, high = (
+                count_quantiles(pools, level, correlation) / pools.whole_size
+                for level in (tail, 1 - tail)
+            )
             above, below = upper <= tail, lower < tail
-        return cls(low, high, above.astype(int) - below, upper, lower)
+        critical = np.floor(high * pools.n * (1 + 1e-12)) + 1
+        return cls(low, high, critical, above.astype(int) - below, upper, lower)

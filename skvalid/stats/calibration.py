@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from skvalid.exceptions import Undefined
-from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.arrays import Floats, Ints, ratio
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, Significance, proportion
+from skvalid.stats.significance import MONTE_CARLO_DRAWS, WORTH_SIMULATING, monte_carlo_p
 
-_MONTE_CARLO_DRAWS = 20_000
 # With this many expected defaults and survivors in every pool, the χ² tail is accurate.
 _AMPLE_EXPECTED = 100
 
@@ -110,6 +110,22 @@ class Pools:
         """Give the binomial P(X ≤ defaults)."""
         return binomial_upper_tail(self.size - self.events, self.size, 1 - self.pd)
 
+    @property
+    def whole_size(self) -> Ints:
+        """The effective rows as whole numbers, to draw from or count up to."""
+        return np.maximum((self.size + 1e-6).round(), 1).astype(np.int64)
+
+    @property
+    def expected(self) -> Floats:
+        """The expected count of the rarer outcome."""
+        return self.size * np.minimum(self.pd, 1 - self.pd)
+
+    def simulated_z(self, random_state: int) -> Floats:
+        """Draw z-scores as they would fall if the PDs were right, a row for each pool."""
+        size, pd = self.whole_size[:, np.newaxis], self.pd[:, np.newaxis]
+        draws = np.random.default_rng(random_state).binomial(size, pd, (len(pd), MONTE_CARLO_DRAWS))
+        return np.nan_to_num(ratio(draws - size * pd, np.sqrt(size * pd * (1 - pd))))
+
     def z_scores(self) -> Floats:
         """Give each pool's excess of defaults in standard deviations."""
         z = ratio(self.rate - self.pd, np.sqrt(self.pd * (1 - self.pd) / self.size))
@@ -147,14 +163,24 @@ class HosmerLemeshowTest:
 
     def significance(self, pools: Pools, random_state: int) -> Significance:
         """Add a Monte Carlo p-value where pools are sparse and the χ² one might raise an alarm."""
-        size = np.maximum(pools.size.round(), 1).astype(np.int64)
-        expected = size * np.minimum(pools.pd, 1 - pools.pd)
-        if self.p_value > 0.1 or expected.min() >= _AMPLE_EXPECTED:
+        if self.p_value > WORTH_SIMULATING or pools.expected.min() >= _AMPLE_EXPECTED:
             return Significance(self.p_value)
-        generator = np.random.default_rng(random_state)
-        simulated = np.zeros(_MONTE_CARLO_DRAWS)
-        for count, pd in zip(size[expected > 0], pools.pd[expected > 0], strict=True):
-            excess = generator.binomial(count, pd, _MONTE_CARLO_DRAWS) - count * pd
-            simulated += excess**2 / (count * pd * (1 - pd))
-        as_large = int(np.count_nonzero(simulated >= self.statistic * (1 - 1e-9)))
-        return Significance(self.p_value, (as_large + 1) / (_MONTE_CARLO_DRAWS + 1))
+        simulated = (pools.simulated_z(random_state) ** 2).sum(axis=0)
+        return Significance(self.p_value, monte_carlo_p(simulated, self.statistic))
+
+
+def jeffreys_p_values(pools: Pools) -> Floats:
+    """Give the probability that the true rate is at most the PD, under Jeffreys' prior."""
+    survivors = np.maximum(pools.size - pools.events, 0)
+    return np.asarray(special.betainc(pools.events + 0.5, survivors + 0.5, pools.pd))
+
+
+def normal_test(pools: Pools, *, student: bool) -> tuple[float, float]:
+    """Test that the periods' default rates exceed their PDs on average. Give z and p."""
+    errors = pools.rate - pools.pd
+    if len(errors) < 2:
+        raise Undefined("it needs two periods or more")
+    z = float(ratio(errors.sum(), np.sqrt(len(errors)) * errors.std(ddof=1).round(15)))
+    if np.isnan(z):
+        raise Undefined("every period's default rate equals its PD exactly")
+    return z, float(special.stdtr(len(errors) - 1, -z) if student else special.ndtr(-z))

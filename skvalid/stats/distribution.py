@@ -94,6 +94,27 @@ class Distribution:
             positions = np.searchsorted(self._running_weight, goals) - 1
         return np.asarray(self.values.take(positions, mode="clip"))
 
+    def interpolated(self, shares: ArrayLike) -> Floats:
+        """Give NumPy's default (linear) quantiles of the rows, repeated by their weights."""
+        count = max(self.total, self.rows)
+        places = np.asarray(shares, dtype=float) * (count - 1)
+        before = np.floor(places + 1e-9)
+        low, high = (self.quantiles((before + step + 0.5) / count) for step in (0, 1))
+        part = (places - before).clip(0)
+        with np.errstate(invalid="ignore"):
+            return np.where((part < 1e-9) | (low == high), low, low * (1 - part) + high * part)
+
+    def moments(self) -> tuple[float, float]:
+        """Give the mean and the standard deviation (divisor n − 1) of the finite values."""
+        part = self.finite()
+        if not len(part.values):
+            return np.nan, np.nan
+        count = max(part.total, self.rows - (len(self.values) - len(part.values)))
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = float(np.average(part.values, weights=part.weights))
+            spread = float(np.average((part.values - mean) ** 2, weights=part.weights))
+        return mean, (spread * count / (count - 1)) ** 0.5 if count > 1 else np.nan
+
     def run_starts(self) -> Ints:
         """Locate the first entry of each distinct value."""
         changes = np.ones(len(self.values), dtype=bool)

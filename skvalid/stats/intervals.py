@@ -160,3 +160,27 @@ def extreme(estimates: Sequence[Estimate], *, largest: bool = True) -> Estimate:
         return pick(low for low, _ in known), pick(high for _, high in known)
 
     return Estimate(chosen.value, limits, chosen.p_value, chosen.decisive)
+
+
+def quotient(top: Estimate, bottom: Estimate) -> Estimate:
+    """Divide independent estimates, the bottom one positive: Fieller's interval, skew kept."""
+
+    def limits(alpha: float) -> Interval:
+        (low_top, high_top), (low, high) = top.bounds(alpha), bottom.bounds(alpha)
+        if low <= 0:
+            return -math.inf, math.inf
+
+        def end(reach: float, other_end: float, side: int) -> float:
+            # Solves (top − R·bottom)² = (top − reach)² + R²·(bottom − other_end)² for R.
+            a = bottom.value**2 - (bottom.value - other_end) ** 2
+            b, c = top.value * bottom.value, top.value**2 - (top.value - reach) ** 2
+            if a == 0:
+                return c / (2 * b) if b else side * math.inf
+            return (b + side * math.sqrt(max(b * b - a * c, 0.0))) / a
+
+        return (
+            end(low_top, high if low_top > 0 else low, -1),
+            end(high_top, low if high_top > 0 else high, 1),
+        )
+
+    return Estimate(top.value / bottom.value, limits, decisive=top.decisive and bottom.decisive)

@@ -1,12 +1,12 @@
 """Correlations between numeric columns, and the collinearity that they imply."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skvalid.stats.arrays import Floats
-from skvalid.stats.intervals import Estimate, Interval, critical_value
+from skvalid.stats.intervals import Estimate, Interval, critical_value, normal
 
 # An eigenvalue of the correlation matrix below this is an exact linear dependence.
 _SINGULAR = 1e-12
@@ -61,3 +61,13 @@ def inflation_estimate(factor: float, size: float, n_others: int) -> Estimate:
         return math.cosh(low) ** 2, max(math.cosh(high) ** 2, factor)
 
     return Estimate(factor, limits)
+
+
+def correlation_estimate(correlation: float, size: float, *, ranks: bool) -> Estimate:
+    """Give a correlation Fisher's interval, with Bonett and Wright's variance for ranks."""
+    if abs(correlation) > 1 - 1e-12 and size > 3:
+        return Estimate(correlation, lambda _: (correlation, correlation))
+    if size <= 3 + 1e-9:
+        return Estimate(correlation)
+    variance = (1 + ranks * correlation**2 / 2) / (size - 3)
+    return replace(normal(math.atanh(correlation), variance).map(math.tanh), value=correlation)

@@ -172,6 +172,19 @@ class Ranking:
         negatives, positives = self.roc
         return float(np.abs(positives - negatives).max())
 
+    @cached_property
+    def precision_recall(self) -> tuple[Floats, Floats]:
+        """Precision and recall when cutting at each positive score, from the riskiest down."""
+        negatives, recall = (shares[2::2] for shares in self.roc)
+        caught = recall * self.weights.positive_total
+        return caught / (caught + negatives * self.weights.negative_total), recall
+
+    @property
+    def average_precision(self) -> float:
+        """The mean precision over the positives."""
+        area = self.precision_recall[0] @ self.weights.positives[::-1]
+        return min(float(area) / self.weights.positive_total, 1.0)
+
     def score_at(self, point: int) -> float:
         """Give the positives' score that borders a point of ``roc``."""
         return float(self.scores[::-1][min(max(point - 1, 0) // 2, len(self.scores) - 1)])

@@ -132,6 +132,11 @@ def ks_p_value(ranking: Ranking) -> float:
     return float(special.kolmogorov(ranking.ks * math.sqrt(size) + 1 / (6 * math.sqrt(size))))
 
 
+def average_precision_estimate(ranking: Ranking) -> Estimate:
+    """Estimate average precision as a share of the positives, as Boyd, Eng and Page do."""
+    return proportion(ranking.average_precision, ranking.positive_size)
+
+
 def lift_estimate(ranking: Ranking, top: float) -> Estimate:
     """Estimate the lift in the riskiest ``top``, allowing for the cut being estimated too."""
     captured, rate = ranking.captured(top), ranking.positive_rate

@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 
 from skvalid.checks.base.measurement import Measurement, as_clause, opening, sentence
 from skvalid.checks.base.policy import UNJUDGED, Policy, Thresholds, value_of
-from skvalid.checks.base.spec import Spec
+from skvalid.checks.base.spec import ReferenceUse, Spec
 from skvalid.data import Roles, Sample, estimators
 from skvalid.data.cast import lacking
 from skvalid.data.limits import require_choice
@@ -62,6 +62,8 @@ class Check(BaseEstimator):
 
     key: ClassVar[str]
     spec: ClassVar[Spec]
+    # "classes" or "amounts". A preset that has checks of both runs those that suit the target.
+    target_kind: ClassVar[str | None] = None
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True}
     __metadata_request__score: ClassVar[dict[str, bool]] = {"sample_weight": True}
 
@@ -107,6 +109,11 @@ class Check(BaseEstimator):
         return tuple(
             role for role in ("prediction", "grade", "date", "weight") if role in vars(self)
         )
+
+    @property
+    def reference(self) -> ReferenceUse:
+        """Whether the check needs a reference, can use one, or neither."""
+        return self.spec.reference
 
     @property
     def direction(self) -> Direction | None:
@@ -211,14 +218,16 @@ class Check(BaseEstimator):
 
     def columns_read(self, sample: Sample, *, fitting: bool = False) -> list[Hashable]:
         """List the columns that the check will read, refusing absent ones and missing roles."""
-        roles, needs = sample.roles, self.needs + self.spec.reference_needs * fitting
+        roles, needs, optional = sample.roles, self.needs, self.optional_roles
+        if fitting and self.spec.reference_needs:
+            needs, optional = self.spec.reference_needs, ("date", "weight")
         supplied = {**vars(self), **vars(roles), "prediction": roles.has_model or None}
         for role in needs:
             if role != "features" and supplied[role] is None:
                 raise lacking(role)
         if self.spec.response == "probability" and sample.higher_is_safer:
             _ = sample.probability
-        used = [role for role in COLUMN_ROLES if role in needs + self.optional_roles]
+        used = [role for role in COLUMN_ROLES if role in needs + optional]
         columns = [sample.column_of(role) for role in used if getattr(roles, role) is not None]
         for parameter in self.spec.columns:
             given = getattr(self, parameter)
@@ -244,7 +253,7 @@ class Check(BaseEstimator):
             )
             self.in_sample_ = unfitted
         reference = None
-        if self.spec.reference:
+        if self.reference:
             sample = self._with_model(self.as_reference(sample))
             self.columns_read(sample, fitting=True)
             try:
@@ -275,7 +284,7 @@ class Check(BaseEstimator):
 
     def require_fitted(self) -> None:
         """Refuse to go on without a reference that the check needs."""
-        if self.spec.reference == "required" and not hasattr(self, "reference_"):
+        if self.reference == "required" and not hasattr(self, "reference_"):
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet. It compares with a reference, so "
                 "call fit on the reference sample first."
@@ -293,7 +302,7 @@ class Check(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
-        tags.requires_fit = self.spec.reference == "required"
+        tags.requires_fit = self.reference == "required"
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
@@ -313,11 +322,7 @@ class Check(BaseEstimator):
         sample = self._open(X, y, sample_weight)
         columns, expected = sample.source.columns, getattr(self, "n_features_in_", None)
         # Columns without names pair by position, which is safe only if none came or went.
-        if (
-            isinstance(X, np.ndarray)
-            and self.spec.reference
-            and expected not in (None, len(columns))
-        ):
+        if isinstance(X, np.ndarray) and self.reference and expected not in (None, len(columns)):
             raise InputError(
                 f"X has {len(columns)} features, but {type(self).__name__} is expecting "
                 f"{expected} features as input."

@@ -92,7 +92,7 @@ class FeatureCheck(UsesFeatures):
             except (Undefined, InputError) as reason:
                 return _Unlearnt(f"in the reference, {as_clause(reason)}")
 
-        self._check_shared_roles(sample, self.needs + self.spec.reference_needs)
+        self._check_shared_roles(sample, self.spec.reference_needs or self.needs)
         features = self.features_of(sample)
         return dict(zip(features, sample.each(attempt, features), strict=True))
 
@@ -160,6 +160,8 @@ class FeatureCheck(UsesFeatures):
             return measurement
 
         place, measurement.value = worst
+        if (own := verdicts[place]).light and own.light.is_alarm:
+            measurement.own_verdict = own
         details["worst_feature"] = feature = features[place]
         extreme = {"higher": "lowest", "lower": "highest"}.get(str(self.direction), "largest")
         measurement.subject = (

@@ -1,6 +1,7 @@
 """What a check measured, and the sentence that reports it."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,6 +45,8 @@ class Measurement:
         The figure.
     verdict : Verdict, optional
         In place of the one that the thresholds give the value, such as a table's worst.
+    own_verdict : Verdict, optional
+        That of the value alone, for the message, where ``verdict`` also covers other rows.
     p_value : float, optional
         In place of the value's own.
     """
@@ -59,6 +62,7 @@ class Measurement:
     details: Mapping[str, Any] = field(default_factory=dict)
     chart: Chart | None = None
     verdict: Verdict | None = None
+    own_verdict: Verdict | None = None
     p_value: float | None = None
 
 
@@ -67,9 +71,12 @@ def opening(measurement: Measurement, verdict: Verdict, policy: Policy, spec: Sp
     if measurement.statement is not None:
         return measurement.statement
     evidence, value = measurement.value, value_of(measurement.value)
-    subject = measurement.subject or spec.title
+    subject, verdict = measurement.subject or spec.title, measurement.own_verdict or verdict
     if math.isnan(value):
         return f"{subject} could not be judged"
+    if isinstance(evidence, Significance):
+        # A p-value that has underflowed is small, not zero.
+        value = max(value, sys.float_info.min)
     text = f"{subject} is {format_apart(value, policy.thresholds, spec.unit)}"
     interval = evidence.interval() if isinstance(evidence, Estimate) else None
     if interval and interval[0] != interval[1]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from skvalid.checks.base.check import Check
 from skvalid.data import Sample
@@ -22,6 +22,7 @@ class UsesTarget(Check):
         The default (bad) class. Needed unless the labels are 0/1, -1/1 or booleans.
     """
 
+    target_kind: ClassVar[str | None] = "classes"
     target: Hashable = None
     pos_label: Hashable = None
 
@@ -68,6 +69,7 @@ class RegressionCheck(Check):
         As for ``UsesModel``.
     """
 
+    target_kind: ClassVar[str | None] = "amounts"
     target: Hashable = None
     prediction: Hashable = None
     estimator: Any = None

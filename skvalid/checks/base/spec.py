@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from skvalid.data.estimators import Response
 from skvalid.results import Direction
+
+ReferenceUse: TypeAlias = Literal["required", "optional"] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +44,7 @@ class Spec:
     reference : {"required", "optional"}, optional
         Whether ``learn`` has work to do, and whether ``evaluate`` depends on it.
     reference_needs : tuple of str
-        Roles that the reference alone must have.
+        The roles that the reference must have, where they differ from ``needs``.
     weighted : bool
         False if it cannot honour weights. Its message then says so.
     metric : callable, optional
@@ -60,7 +62,7 @@ class Spec:
     needs: tuple[str, ...] = ("target", "prediction")
     columns: tuple[str, ...] = ()
     response: Response = "score"
-    reference: Literal["required", "optional"] | None = None
+    reference: ReferenceUse = None
     reference_needs: tuple[str, ...] = ()
     weighted: bool = True
     metric: Callable[..., float] | None = None

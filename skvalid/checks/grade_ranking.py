@@ -1,0 +1,175 @@
+"""Do the grades order and separate the outcomes?"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skvalid import metrics
+from skvalid.checks.base import Measurement, ModelCheck, Spec, Thresholds, UsesGrade, Verdict
+from skvalid.checks.base.figures import category_axis
+from skvalid.checks.base.policy import P_VALUE_THRESHOLDS, evidence_columns, verdict_columns
+from skvalid.checks.discrimination import ks_measurement
+from skvalid.data import Sample
+from skvalid.measures.separation import grade_pools, grade_ranking, ordering_p_values
+from skvalid.results import Axis, Layer, Plot
+from skvalid.results.formatting import PERCENT, format_value
+from skvalid.stats.calibration import Pools
+from skvalid.stats.concentration import entropy_ratio
+from skvalid.stats.intervals import Estimate, Significance
+
+
+def _rate_plot(pools: Pools, lights: list[object] | None = None) -> Plot:
+    rates = evidence_columns(pools.rate_estimates())
+    bars = Layer(
+        "bars", "Default rate", pools.labels, pools.rate, rates["low"], rates["high"], lights
+    )
+    return Plot(category_axis("Grade"), Axis("Default rate", PERCENT), (bars,))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradeKS(ModelCheck, UsesGrade):
+    """KS over the ordered grades. A scale that ranks backwards is red.
+
+    Parameters
+    ----------
+    thresholds : tuple of float or None, default (0.4, 0.3)
+        The yellow and red limits. See ``Check``, ``UsesTarget`` and ``UsesGrade`` for the roles. A
+        prediction serves only to order the grades.
+    """
+
+    spec = Spec(
+        title="KS of the grades",
+        topic="rating",
+        formula="Largest gap between the cumulative shares of goods and bads over the grades",
+        reading="The widest gap between the two curves: how well the best cut of the scale "
+        "separates defaults from non-defaults.",
+        registry_ids=("r_2_5_KS_on_scale",),
+        direction="higher",
+        range=(0, 1),
+        unit=PERCENT,
+        needs=("target", "grade"),
+        metric=metrics.grade_ks_score,
+    )
+    thresholds: Thresholds = (0.4, 0.3)
+
+    def measure(self, sample: Sample) -> Measurement:
+        ranking, pools = grade_ranking(sample), grade_pools(sample)
+        goods, bads = (np.cumsum(n) / n.sum() for n in (pools.n - pools.defaults, pools.defaults))
+        widest = pools.labels[int(np.abs(goods - bads).round(12).argmax())]
+        measurement = ks_measurement(ranking, self.policy, self.spec.title)
+        measurement.remarks = [
+            f"the gap is widest after grade {widest}",
+            "the grades rank backwards: check pos_label, or pass grade_order= with the safest first"
+            * (ranking.gini < -1e-12),
+        ]
+        shares = {"cumulative_goods": goods, "cumulative_bads": bads, "value": np.abs(goods - bads)}
+        measurement.table = {
+            "grade": pools.labels,
+            "n": pools.n,
+            "defaults": pools.defaults,
+            **shares,
+        }
+        measurement.percent, measurement.details = list(shares), {"grade": widest}
+        measurement.chart = Plot(
+            category_axis("Grade, safest first"),
+            Axis("Cumulative share", PERCENT),
+            (
+                Layer("connected", "Negatives", pools.labels, goods),
+                Layer("connected", "Positives", pools.labels, bads),
+            ),
+        )
+        return measurement
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradeOrdering(ModelCheck, UsesGrade):
+    """Fisher's one-sided test that a grade defaults more than its riskier neighbour.
+
+    The value is the smallest Holm-adjusted p-value. In the table, a grade's ``p_value`` is the
+    plain one against the next grade, and its ``value`` the adjusted one.
+
+    Parameters
+    ----------
+    thresholds : tuple of float or None, default (0.05, 0.01)
+        The yellow and red limits. See ``Check``, ``UsesTarget`` and ``UsesGrade`` for the roles.
+    """
+
+    spec = Spec(
+        title="Grade ordering",
+        topic="rating",
+        formula="Smallest Holm-adjusted p-value that a grade defaults more than the next",
+        reading="The bars should rise from left to right. A small p-value marks a reversal that "
+        "is more than chance.",
+        direction="higher",
+        range=(0, 1),
+        unit=PERCENT,
+        needs=("target", "grade"),
+        metric=metrics.grade_ordering_p_value,
+    )
+    thresholds: Thresholds = P_VALUE_THRESHOLDS
+
+    def measure(self, sample: Sample) -> Measurement:
+        sample.scale.require_order()
+        pools = grade_pools(sample)
+        plain, adjusted = ordering_p_values(pools)
+        # Each alone, because the p-values are corrected for their number already.
+        verdicts = [self.policy.verdicts([Significance(p)])[0] for p in adjusted]
+        lights = verdict_columns([*verdicts, Verdict()])
+        reversed_ = np.flatnonzero(np.diff(pools.rate).round(12) < 0)
+        remark = "no grade defaults more than the next"
+        if len(reversed_):
+            safer = int(reversed_[plain[reversed_].argmin()])
+            one, two = (format_value(rate, PERCENT) for rate in pools.rate[safer : safer + 2])
+            remark = (
+                f"grade {pools.labels[safer]} defaulted at {one} against {two} in the riskier "
+                f"grade {pools.labels[safer + 1]}"
+            )
+        return Measurement(
+            value=Significance(float(adjusted.min())),
+            n_rows=pools.rows,
+            subject="The smallest p-value of a reversal of grades",
+            remarks=[remark],
+            table={
+                "grade": pools.labels,
+                "n": pools.n,
+                "defaults": pools.defaults,
+                "default_rate": pools.rate,
+                "value": [*adjusted, math.nan],
+                "p_value": [*plain, math.nan],
+                **lights,
+            },
+            percent=("default_rate", "value"),
+            chart=_rate_plot(pools, lights.get("light")),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CIER(ModelCheck, UsesGrade):
+    """The conditional information entropy ratio: the share of entropy that the grades remove.
+
+    See ``Check``, ``UsesTarget`` and ``UsesGrade`` for the parameters.
+    """
+
+    spec = Spec(
+        title="CIER",
+        topic="rating",
+        formula="1 − Σ share × H(grade's default rate) / H(overall rate)",
+        reading="How much of the uncertainty about default is gone once the grade is known.",
+        direction="higher",
+        range=(0, 1),
+        unit=PERCENT,
+        needs=("target", "grade"),
+        metric=metrics.cier_score,
+    )
+
+    def measure(self, sample: Sample) -> Measurement:
+        pools = grade_pools(sample)
+        counts = {"grade": pools.labels, "n": pools.n, "defaults": pools.defaults}
+        return Measurement(
+            value=Estimate(entropy_ratio(pools.n, pools.defaults)),
+            n_rows=pools.rows,
+            table={**counts, "default_rate": pools.rate},
+            percent=("default_rate",),
+            chart=_rate_plot(pools),
+        )

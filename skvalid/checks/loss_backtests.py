@@ -1,0 +1,173 @@
+"""The ECB's back-tests of LGD, CCF and EAD estimates."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from skvalid import metrics
+from skvalid.checks.base import Measurement, RegressionCheck, Spec, Thresholds, UsesGrade
+from skvalid.checks.base.figures import category_axis
+from skvalid.checks.base.policy import P_VALUE_THRESHOLDS
+from skvalid.checks.base.pools import portfolio_and_pools
+from skvalid.data import Sample, terms
+from skvalid.data.limits import checked_edges, require_choice
+from skvalid.measures import errors
+from skvalid.results import Axis, Heatmap, Layer, Plot
+from skvalid.results.formatting import PERCENT, format_value
+from skvalid.stats.intervals import Estimate, normal
+from skvalid.stats.matrices import GeneralizedAucValue
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MeanErrorTest(RegressionCheck, UsesGrade):
+    """The paired t-test that realised LGD, CCF or EAD exceeds the estimate, overall and per pool.
+
+    The value is the whole sample's p-value, and the light the worst of it and the pools'. A
+    version of t that is corrected for skew decides ``conclusive``, which needs 20 rows.
+
+    Parameters
+    ----------
+    grade : hashable, optional
+        The column of pools.
+    thresholds : tuple of float or None, default (0.05, 0.01)
+        The yellow and red limits. See ``Check`` and ``RegressionCheck`` for the roles.
+    """
+
+    spec = Spec(
+        title="Mean error test",
+        topic="calibration",
+        formula="One-sided p-value of the paired t-test that realised exceeds estimated",
+        reading="A small p-value means that the estimates are too low on average.",
+        direction="higher",
+        range=(0, 1),
+        unit=PERCENT,
+        response="predict",
+        metric=metrics.mean_error_p_value,
+    )
+    thresholds: Thresholds = P_VALUE_THRESHOLDS
+
+    def measure(self, sample: Sample) -> Measurement:
+        whole = errors.error_powers(sample)
+        (t,), (overall,) = errors.mean_error_tests(whole)
+        keys = [] if sample.roles.grade is None else [sample.grade]
+        pools = errors.error_powers(sample, *keys)
+        means = sample.sums(terms.first, terms.second, of=(sample.actual, sample.forecast), by=keys)
+        if keys:
+            pools, means = (sums.arranged(sample.scale.labels) for sums in (pools, means))
+        labels = pools.labels if keys else ["(all)"]
+        statistics, tests = errors.mean_error_tests(pools)
+        realised, estimated = means.means
+
+        def gap(actual: float, predicted: float) -> str:
+            return f"realised {format_value(actual)} against {format_value(predicted)} estimated"
+
+        measurement = portfolio_and_pools(
+            self.policy,
+            overall,
+            f"on average it {gap(*errors.means(sample))}",
+            dict(zip(labels, tests, strict=True)) if keys else {},
+            lambda pool: f"pool {labels[pool]} {gap(realised[pool], estimated[pool])}",
+        )
+        table = {"grade": labels, "n": pools.weight, "realised": realised, "estimated": estimated}
+        measurement.table = {**table, "t": statistics, **measurement.table} if keys else {}
+        measurement.n_rows, measurement.subject = whole.n_rows, "The t-test's p-value over all rows"
+        measurement.details = {
+            **measurement.details,
+            "statistic": t,
+            "mean_error": whole.means[0, 0],
+            "degrees_of_freedom": whole.size[0] - 1,
+        }
+        bars = (
+            Layer("bars", "Realised", labels, realised),
+            Layer("bars", "Estimated", labels, estimated),
+        )
+        measurement.chart = Plot(category_axis("Pool"), Axis("Mean"), bars)
+        return measurement
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GeneralizedAuc(RegressionCheck, UsesGrade):
+    """The ECB's generalised AUC: how well LGD or CCF estimates order the realised values.
+
+    When fitted, ``p_value`` tests that it fell below the reference's. On a binary outcome it is
+    not the ordinary AUC.
+
+    Parameters
+    ----------
+    edges : sequence of float, optional
+        Where segments start, in place of the ECB's 5%, 10%, 20%, …, 100%. They are closed on the
+        left.
+    on : {"prediction", "grade"}, default "prediction"
+        "grade" takes your pools, in their order, as the estimated classes.
+    thresholds : tuple of float or None, default None
+        The yellow and red limits. See ``Check``, ``RegressionCheck`` and ``UsesGrade``.
+    """
+
+    spec = Spec(
+        title="Generalised AUC",
+        topic="discrimination",
+        formula="(Somers' D + 1) / 2 on the table of estimated by realised class",
+        reading="0.5 means that the estimates do not order the losses, and 1 that they do so "
+        "perfectly. The rows should gather along the diagonal.",
+        direction="higher",
+        range=(0, 1),
+        response="predict",
+        reference="optional",
+        metric=metrics.generalized_auc_score,
+    )
+    edges: Sequence[float] | None = None
+    on: Literal["prediction", "grade"] = "prediction"
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("target", self.on)
+
+    @property
+    def optional_roles(self) -> tuple[str, ...]:
+        return ("weight",)
+
+    def validate_params(self) -> None:
+        require_choice("on", self.on, ("prediction", "grade"))
+        checked_edges(self.edges)
+
+    def learn(self, sample: Sample) -> GeneralizedAucValue:
+        return self._table(sample).auc
+
+    def measure(self, sample: Sample) -> Measurement:
+        table = self._table(sample)
+        auc, before = table.auc, self.learned
+        estimate = normal(auc.value, auc.variance, within=(0, 1))
+        held = np.nonzero(table.weight)
+        measurement = Measurement(
+            value=estimate if auc.variance > 1e-24 else Estimate(auc.value),
+            n_rows=table.rows,
+            table={
+                "estimated": [table.estimated[row] for row in held[0]],
+                "realised": [table.realised[column] for column in held[1]],
+                "n": table.weight[held],
+            },
+            details={"standard_error": math.sqrt(auc.variance), "somers_d": 2 * auc.value - 1},
+            chart=Heatmap(
+                category_axis("Realised"),
+                category_axis("Estimated"),
+                Axis("Rows"),
+                table.realised,
+                table.estimated,
+                np.where(table.weight > 0, table.weight, np.nan),
+            ),
+        )
+        if before is not None and (spread := math.sqrt(auc.variance + before.variance)) > 1e-12:
+            measurement.p_value = float(special.ndtr((auc.value - before.value) / spread))
+            measurement.details = {**measurement.details, "reference": before.value}
+            measurement.remarks = [
+                f"it was {format_value(before.value)} on the reference, and the p-value of a fall "
+                f"is {format_value(measurement.p_value, PERCENT)}"
+            ]
+        return measurement
+
+    def _table(self, sample: Sample) -> errors.SegmentTable:
+        return errors.segment_table(sample, checked_edges(self.edges), by_grade=self.on == "grade")

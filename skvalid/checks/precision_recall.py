@@ -1,0 +1,143 @@
+"""How many positives does the riskiest end hold, and how purely?"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skvalid import metrics
+from skvalid.checks.base import Measurement, ModelCheck, Spec
+from skvalid.checks.base.figures import cap_plot, curve
+from skvalid.checks.base.policy import evidence_columns
+from skvalid.checks.discrimination import ranking_remarks
+from skvalid.data import Sample
+from skvalid.results import Axis, Layer, Plot, Rule
+from skvalid.results.formatting import PERCENT, format_value
+from skvalid.stats.intervals import proportion, quotient
+from skvalid.stats.ranking import Ranking
+from skvalid.stats.ranking_intervals import average_precision_estimate
+
+_AXES = Axis("Recall", PERCENT), Axis("Precision", PERCENT)
+
+
+def _curve(name: str, ranking: Ranking) -> Layer:
+    precision, recall = ranking.precision_recall
+    return curve(name, np.append(0, recall), np.append(precision[0], precision))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GainCurve(ModelCheck):
+    """The share of positives against the share of rows, riskiest first. See ``ModelCheck``."""
+
+    spec = Spec(
+        title="Gain curve",
+        topic="discrimination",
+        formula="Share of positives against share of rows, riskiest first",
+        reading="Read off how many of the defaults a review of the riskiest rows would catch.",
+        registry_ids=("cvc_2_2_Gain_Curve",),
+    )
+
+    def measure(self, sample: Sample) -> Measurement:
+        ranking, tops = sample.ranking(), np.arange(1, 11) / 10
+        gains = np.interp(tops, *ranking.cap)
+        return Measurement(
+            n_rows=ranking.rows,
+            statement=f"The riskiest 20% of rows hold {format_value(gains[1], PERCENT)} "
+            "of the positives",
+            remarks=ranking_remarks(sample),
+            table={"share_of_rows": tops, "share_of_positives": gains},
+            percent=("share_of_rows", "share_of_positives"),
+            chart=cap_plot({"Model": ranking.cap}, None),
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PrAuc(ModelCheck):
+    """Average precision: the area under the precision-recall curve.
+
+    ``details`` has the best F1 and its cut-off. See ``Check`` and ``ModelCheck``.
+    """
+
+    spec = Spec(
+        title="Average precision",
+        topic="discrimination",
+        formula="The mean, over the positives, of the precision at their score",
+        reading="The higher the curve the better. A random model stays at the default rate, so "
+        "the value is not comparable across portfolios.",
+        registry_ids=("cvc_2_5_PR_Curve_PRC_AUC",),
+        direction="higher",
+        range=(0, 1),
+        metric=metrics.average_precision_score,
+    )
+
+    def measure(self, sample: Sample) -> Measurement:
+        ranking = sample.ranking()
+        precision, recall = ranking.precision_recall
+        f1 = 2 * precision * recall / (precision + recall)
+        best = int(f1.round(12).argmax())
+        cutoff = ranking.scores[::-1][best] * (-1 if sample.higher_is_safer else 1)
+        chance = Layer("guide", "Random model", [0, 1], [ranking.positive_rate] * 2)
+        mark = Rule("x", recall[best], f"best F1, at cut-off {format_value(cutoff)}")
+        return Measurement(
+            value=average_precision_estimate(ranking),
+            n_rows=ranking.rows,
+            remarks=[
+                f"a random model would give {format_value(ranking.positive_rate)}",
+                *ranking_remarks(sample),
+            ],
+            details={"best_f1": f1[best], "cutoff": cutoff},
+            chart=Plot(*_AXES, (_curve("Model", ranking), chance), (mark,)),
+        )
+
+
+@dataclass(frozen=True)
+class _Precision:
+    value: float
+    size: float
+    rate: float
+    curve: Layer
+
+    @classmethod
+    def of(cls, name: str, ranking: Ranking) -> "_Precision":
+        value, size = ranking.average_precision, ranking.positive_size
+        return cls(value, size, ranking.positive_rate, _curve(name, ranking))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RelativePrAucChange(ModelCheck):
+    """The relative change in average precision since the reference, signed.
+
+    See ``Check`` and ``ModelCheck`` for the parameters.
+    """
+
+    spec = Spec(
+        title="Relative change in average precision",
+        topic="stability",
+        formula="(current − reference) / reference average precision",
+        reading="The two curves should lie together. A new default rate alone moves them.",
+        registry_ids=("r_4_7_reltv_PR_Curve",),
+        direction="zero",
+        range=(-1, math.inf),
+        unit=PERCENT,
+        reference="required",
+    )
+
+    def learn(self, sample: Sample) -> _Precision:
+        return _Precision.of("Reference", sample.ranking())
+
+    def measure(self, sample: Sample) -> Measurement:
+        sides = [self.learned, _Precision.of("Current", sample.ranking())]
+        before, now = (proportion(side.value, side.size) for side in sides)
+        return Measurement(
+            value=quotient(now, before).map(lambda ratio: ratio - 1),
+            n_rows=sample.ranking().rows,
+            remarks=[f"it went from {format_value(before.value)} to {format_value(now.value)}"],
+            table={
+                "sample": ["reference", "current"],
+                "default_rate": [side.rate for side in sides],
+                **evidence_columns([before, now]),
+            },
+            percent=("default_rate",),
+            details={"reference": before.value, "current": now.value},
+            chart=Plot(*_AXES, tuple(side.curve for side in sides)),
+        )

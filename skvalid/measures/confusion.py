@@ -1,0 +1,168 @@
+"""Actual against predicted classes."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from skvalid.data import Sample
+from skvalid.data import requests as ask
+from skvalid.data.classes import positive_class, require_one_spelling, show_labels
+from skvalid.data.limits import MAX_CLASSES, require_between, require_choice
+from skvalid.exceptions import InputError, NotApplicable, Undefined
+from skvalid.stats.arrays import Floats, effective_size, ratio
+from skvalid.stats.binning import NumericBins
+from skvalid.stats.intervals import Estimate, proportion
+from skvalid.stats.labels import natural_key
+from skvalid.stats.significance import Homogeneity
+
+Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "auto"]
+LabelMeasure: TypeAlias = Literal["precision", "recall", "f1"]
+
+_UNDEFINED_BECAUSE = {
+    "precision": "no row is predicted to be positive",
+    "recall": "no row is positive",
+    "f1": "no row is positive or predicted to be",
+}
+
+
+def check_label_params(cutoff: float | None, average: str = "binary") -> None:
+    """Refuse a bad ``cutoff`` or ``average``."""
+    if cutoff is not None:
+        require_between("cutoff", cutoff, -math.inf, math.inf)
+    require_choice("average", average, ("binary", "micro", "macro", "weighted", "auto"))
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """Σw and Σv for each actual (row) and predicted (column) class.
+
+    ``cutoff`` is set where scores were cut, and the second label is then the positive one.
+    """
+
+    labels: list[Hashable]
+    weight: Floats
+    squares: Floats
+    rows: int
+    pos_label: Hashable
+    cutoff: float | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, cutoff: float | None) -> "Confusion":
+        """Cross the target with the predicted labels, or with scores cut at ``cutoff``."""
+        target = sample.level(sample.column_of("target"), "target", MAX_CLASSES)
+        if cutoff is None and _holds_labels(sample, column := sample.predicted("predict")):
+            sums = sample.sums(by=[target, sample.level(column, "prediction", MAX_CLASSES)])
+            labels = sorted({label for pair in sums.levels for label in pair}, key=natural_key)
+            require_one_spelling(labels, "the target and the prediction")
+            if len({isinstance(label, str) for label in labels}) > 1:
+                raise InputError(
+                    f"The target and the prediction mix text and numbers: {show_labels(labels)}."
+                )
+            cells = (sums.spread(part, labels, labels) for part in (sums.weight, sums.squares))
+            confusion = cls(labels, next(cells), next(cells), sums.n_rows, sample.roles.pos_label)
+        else:
+            confusion = cls._cut(sample, cutoff)
+        if not confusion.rows:
+            raise Undefined("no row has both an outcome and a prediction")
+        return confusion
+
+    @classmethod
+    def _cut(cls, sample: Sample, cutoff: float | None) -> "Confusion":
+        outcome, safer = sample.outcome, sample.higher_is_safer
+        if cutoff is None and safer:
+            raise NotApplicable("It needs cutoff= to turn a score in points into classes.")
+        column = (sample.probability if cutoff is None else sample.prediction).column
+        cutoff = 0.5 if cutoff is None else float(cutoff)
+        key = ask.Binned(column, NumericBins(((cutoff, safer),)))
+        sums = sample.sums(of=[ask.Number(column)], by=[outcome, key])
+        sides = (1, 0) if safer else (0, 1)
+        weight, squares = (sums.spread(part, (0, 1), sides) for part in (sums.weight, sums.squares))
+        found = sample.levels(outcome.column).labels
+        other = next((label for label in found if label != outcome.positive), "other")
+        return cls(
+            [other, outcome.positive], weight, squares, sums.n_rows, outcome.positive, cutoff
+        )
+
+    @property
+    def positive(self) -> Hashable:
+        """The positive one of at most two labels."""
+        if len(self.labels) > 2:
+            raise InputError(
+                f"There are {len(self.labels)} classes ({show_labels(self.labels)}). "
+                "Pass average='macro', 'micro' or 'weighted'."
+            )
+        if self.cutoff is not None:
+            return self.pos_label
+        return positive_class(self.labels, self.pos_label, "the target and the prediction")
+
+    def by_class(self, measure: LabelMeasure) -> list[Estimate]:
+        """Estimate a measure for each class against the rest."""
+        hits, hit_squares = np.diag(self.weight), np.diag(self.squares)
+
+        def base(cells: Floats, diagonal: Floats) -> Floats:
+            actual, predicted = cells.sum(axis=1), cells.sum(axis=0)
+            either = actual + predicted - diagonal
+            return np.asarray({"precision": predicted, "recall": actual, "f1": either}[measure])
+
+        weight = base(self.weight, hits)
+        sizes = _share_size(hits, hit_squares, weight, base(self.squares, hit_squares))
+        shares = map(proportion, ratio(hits, weight).clip(0, 1), sizes)
+        # F1 is a rising function of the hits' share among the rows that are in either set.
+        return [s.map(lambda j: 2 * j / (1 + j)) if measure == "f1" else s for s in shares]
+
+    def averaged(self, measure: LabelMeasure, average: Average) -> Estimate:
+        """Estimate a measure as scikit-learn averages it."""
+        if average == "auto":
+            average = "macro" if len(self.labels) > 2 else "binary"
+        if average == "micro":
+            sums = (
+                self.weight.trace(),
+                self.squares.trace(),
+                self.weight.sum(),
+                self.squares.sum(),
+            )
+            return proportion(min(sums[0] / sums[2], 1.0), float(_share_size(*sums)))
+        estimates = self.by_class(measure)
+        if average == "binary":
+            known = dict(zip(self.labels, estimates, strict=True))
+            estimate = known.get(self.positive, Estimate(math.nan))
+            if math.isnan(estimate.value):
+                raise Undefined(_UNDEFINED_BECAUSE[measure])
+            return estimate
+        actual = self.weight.sum(axis=1)
+        weights = actual if average == "weighted" else actual + self.weight.sum(axis=0) > 0
+        values = np.nan_to_num([estimate.value for estimate in estimates])
+        return Estimate(float(np.average(values, weights=weights)))
+
+    def homogeneity(self) -> Homogeneity:
+        """Test that the actual and the predicted classes have one distribution."""
+        rows_per_weight = self.weight.sum() / self.squares.sum()
+        return Homogeneity.of(*(self.weight.sum(axis=axis) * rows_per_weight for axis in (1, 0)))
+
+
+def _share_size(hits: Floats, hit_squares: Floats, weight: Floats, squares: Floats) -> Floats:
+    """Count the unweighted rows that would give hits / weight the same sandwich variance."""
+    share = ratio(hits, weight)
+    spread = hit_squares * (1 - share) ** 2 + (squares - hit_squares) * share**2
+    mixed = (share > 1e-12) & (share < 1 - 1e-12)
+    return np.where(
+        mixed, ratio(share * (1 - share) * weight**2, spread), effective_size(weight, squares)
+    )
+
+
+def _holds_labels(sample: Sample, column: Hashable) -> bool:
+    if sample.source.kind(column) == "category":
+        found = sample.levels(column).labels
+        if (
+            set(found).isdisjoint(sample.levels(sample.column_of("target")).labels)
+            and len(found) > 2
+        ):
+            sample.finite(column, "prediction")
+        return True
+    if sample.higher_is_safer or sample.source.kind(sample.column_of("target")) == "category":
+        return False
+    values = sample.distribution(sample.finite(column, "prediction").column).distinct(MAX_CLASSES)
+    return values is not None and bool((values == values.round()).all())

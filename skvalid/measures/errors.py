@@ -1,0 +1,207 @@
+"""The errors of a regression."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skvalid.data import Sample, terms
+from skvalid.data import requests as ask
+from skvalid.data.limits import require_count
+from skvalid.exceptions import InputError, Undefined
+from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.binning import NumericBins
+from skvalid.stats.groups import GroupSums
+from skvalid.stats.intervals import Estimate, Significance, normal
+from skvalid.stats.matrices import GeneralizedAucValue
+
+# Below zero, zero itself, and above.
+_SIGNS = NumericBins(((0.0, False), (0.0, True)))
+_NOT_NEGATIVE = (0.0, math.inf)
+# The ECB's twelve segments of LGD or CCF start at 0 and at each of these.
+ECB_SEGMENT_EDGES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+# A smaller pool cannot show how skewed its errors are, so its t-test is not conclusive.
+MIN_POOL_SIZE = 20
+
+
+@dataclass(frozen=True)
+class Error:
+    """A term: actual less predicted, to a power."""
+
+    power: int = 1
+
+    def __call__(self, xp: Any, actual: Any, predicted: Any) -> Any:
+        """Evaluate the term."""
+        return math.prod([actual - predicted] * (self.power - 1), start=actual - predicted)
+
+
+@dataclass(frozen=True)
+class Distance:
+    """A term: the first input's distance from a number, to a power."""
+
+    centre: float
+    power: int = 1
+
+    def __call__(self, xp: Any, *inputs: Any) -> Any:
+        """Evaluate the term."""
+        return xp.abs(inputs[0] - self.centre) ** self.power
+
+
+def _absolute_error(xp: Any, actual: Any, predicted: Any) -> Any:
+    return xp.abs(actual - predicted)
+
+
+def _relative_error(xp: Any, actual: Any, predicted: Any) -> Any:
+    return xp.abs((actual - predicted) / xp.where(actual == 0, 1.0, actual))
+
+
+@dataclass(frozen=True)
+class Measured:
+    """An estimate, and the rows behind it."""
+
+    estimate: Estimate
+    rows: int
+
+
+def error_sums(sample: Sample, *expressions: ask.Term) -> GroupSums:
+    """Sum terms of the actual and the predicted value."""
+    return sample.totals(*expressions, of=(sample.actual, sample.forecast))
+
+
+def _mean(sums: GroupSums, within: tuple[float, float] = _NOT_NEGATIVE) -> Measured:
+    return Measured(sums.mean_estimates(within=within)[0], sums.n_rows)
+
+
+def _ratio_of_means(sums: GroupSums) -> Measured:
+    top, bottom = sums.means[:, 0].tolist()
+    variance = float(sums.mean_variance([1 / bottom, -top / bottom / bottom])[0])
+    return Measured(normal(top / bottom, variance, within=_NOT_NEGATIVE), sums.n_rows)
+
+
+def mean_error(sample: Sample) -> Measured:
+    """Estimate the mean of actual less predicted."""
+    return _mean(error_sums(sample, Error()), (-math.inf, math.inf))
+
+
+def mae(sample: Sample) -> Measured:
+    """Estimate the mean absolute error."""
+    return _mean(error_sums(sample, _absolute_error))
+
+
+def rmse(sample: Sample) -> Measured:
+    """Estimate the root mean squared error."""
+    squared = _mean(error_sums(sample, terms.squared_error))
+    return Measured(squared.estimate.map(math.sqrt), squared.rows)
+
+
+def mape(sample: Sample) -> Measured:
+    """Estimate the mean relative error over the rows whose target is not zero."""
+    signs = ask.Binned(sample.actual.column, _SIGNS)
+    sums = sample.sums(_relative_error, of=(sample.actual, sample.forecast), by=[signs])
+    nonzero = [group for group, sign in enumerate(sums.labels) if sign != 1]
+    if not nonzero:
+        raise Undefined("no row has a prediction and a target other than zero")
+    return _mean(sums.take(nonzero).pooled())
+
+
+def wape(sample: Sample) -> Measured:
+    """Estimate the sum of absolute errors over the sum of absolute targets."""
+    sums = error_sums(sample, _absolute_error, Distance(0.0))
+    if sums.totals[1, 0] == 0:
+        raise Undefined("every target is zero")
+    return _ratio_of_means(sums)
+
+
+def means(sample: Sample) -> tuple[float, float]:
+    """Give the mean target and the mean prediction."""
+    actual, predicted = error_sums(sample, terms.first, terms.second).means[:, 0].tolist()
+    return actual, predicted
+
+
+def average_bias(sample: Sample) -> Measured:
+    """Estimate the targets' mean distance from the mean prediction."""
+    return _mean(error_sums(sample, Distance(means(sample)[1])))
+
+
+def r2(sample: Sample) -> Measured:
+    """Estimate the share of the target's variance that the prediction explains."""
+    centre = means(sample)[0]
+    sums = error_sums(sample, terms.squared_error, Distance(centre, 2))
+    if math.sqrt(sums.means[1, 0]) <= 1e-12 * abs(centre):
+        raise Undefined("the target is constant")
+    unexplained = _ratio_of_means(sums)
+    return Measured(unexplained.estimate.map(lambda share: 1 - share), unexplained.rows)
+
+
+def naive_error(history: Floats, season: int) -> float:
+    """Give the mean absolute error of repeating the value of ``season`` steps before."""
+    require_count("season", season, 1)
+    steps = np.abs(history[season:] - history[:-season])
+    steps = steps[~np.isnan(steps)]
+    if not len(steps):
+        raise Undefined(f"the history is too short for season={season}")
+    if not steps.any():
+        raise Undefined("the history is flat, so the naive forecast has no error")
+    return float(steps.mean())
+
+
+def mean_error_tests(sums: GroupSums) -> tuple[Floats, list[Significance]]:
+    """Test in each group of ``error_powers`` that actual exceeds predicted."""
+    mean, second, third = sums.means
+    t = ratio(mean, np.sqrt(sums.mean_variance()))
+    t = np.where((mean == 0) & (sums.size > 1), 0.0, t)
+    with np.errstate(all="ignore"):
+        skew = (third - 3 * mean * second + 2 * mean**3) / (second - mean**2) ** 1.5
+        # Losses pile up at one end, which makes the plain test reject too often. Hall's
+        # transformation of t removes that.
+        bend = np.nan_to_num(skew, posinf=0, neginf=0) / np.sqrt(sums.size)
+        corrected = np.where(np.isinf(t), t, t + bend * t**2 / 3 + bend**2 * t**3 / 27 + bend / 6)
+    plain, careful = (special.stdtr(sums.size - 1, -z) for z in (t, np.fmin(t, corrected)))
+    careful = np.where(sums.size < MIN_POOL_SIZE - 1e-6, 1.0, careful)
+    return t, list(map(Significance, plain.tolist(), careful.tolist()))
+
+
+def error_powers(sample: Sample, *by: ask.Key) -> GroupSums:
+    """Sum what ``mean_error_tests`` needs."""
+    sums = sample.sums(*map(Error, (1, 2, 3)), of=(sample.actual, sample.forecast), by=by)
+    if not len(sums):
+        raise Undefined("no row has all the values that it needs")
+    if sums.pooled().size[0] <= 1 + 1e-9:
+        raise Undefined("a t-test needs two rows or more")
+    return sums
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentTable:
+    """Estimated by realised class, and its generalised AUC."""
+
+    estimated: list[str]
+    realised: list[str]
+    weight: Floats
+    auc: GeneralizedAucValue
+    rows: int
+
+
+def segment_table(sample: Sample, edges: list[float], *, by_grade: bool) -> SegmentTable:
+    """Class the realised values, and the estimates or else the grades, closed on the left."""
+    bins = NumericBins(tuple((edge, False) for edge in edges or ECB_SEGMENT_EDGES))
+    classes, names = range(len(bins) - 1), bins.labels[:-1]
+    # Five times the exposure is beyond any LGD or CCF that a model would estimate.
+    if not (edges or by_grade) and sample.summary(ask.Extent(sample.forecast.column))[1] > 5:
+        raise InputError(
+            "The ECB's segments need fractions, but the predictions exceed 5. Divide percentages "
+            "by 100, or pass edges=."
+        )
+    estimates = sample.grade if by_grade else ask.Binned(sample.forecast.column, bins)
+    inputs = [sample.actual] if by_grade else [sample.actual, sample.forecast]
+    sums = sample.sums(of=inputs, by=[estimates, ask.Binned(sample.actual.column, bins)])
+    if not len(sums):
+        raise Undefined("no row has all the values that it needs")
+    order = sample.scale.require_order().labels if by_grade else classes
+    weight, squares = (sums.spread(cells, order, classes) for cells in (sums.weight, sums.squares))
+    auc = GeneralizedAucValue.of(weight, squares)
+    return SegmentTable(
+        list(map(str, order)) if by_grade else names, names, weight, auc, sums.n_rows
+    )

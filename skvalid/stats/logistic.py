@@ -1,0 +1,113 @@
+"""Logistic recalibration, fitted on the two classes' sorted scores.
+
+This is a binomial GLM. It is written out because statsmodels' needs the rows, and many times the
+time on a million of them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from skvalid.exceptions import Undefined
+from skvalid.stats.arrays import Floats
+from skvalid.stats.distribution import Distribution
+
+# Probabilities of exactly 0 or 1 have no log-odds, so they are moved this far in.
+_EDGE = 1e-9
+
+
+def log_odds(probabilities: Distribution) -> Distribution:
+    """Carry a distribution of probabilities over to log-odds."""
+    values = special.logit(probabilities.values.clip(_EDGE, 1 - _EDGE))
+    return Distribution(values, probabilities.rows, probabilities.weights, probabilities.squares)
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticFit:
+    """Log-odds that are linear in the score, with a change of slope at each knot.
+
+    The score is measured from ``centre``, which keeps the fit well conditioned.
+    """
+
+    centre: float
+    knots: tuple[float, ...]
+    coefficients: Floats
+    covariance: Floats
+
+    @classmethod
+    def of(
+        cls, negatives: Distribution, positives: Distribution, knots: Sequence[float] = ()
+    ) -> "LogisticFit":
+        """Maximise the likelihood by Newton's method."""
+        if not (negatives.rows and positives.rows):
+            raise Undefined("the rows with an outcome and a prediction do not hold both classes")
+        if (
+            negatives.values[-1] <= positives.values[0]
+            or positives.values[-1] <= negatives.values[0]
+        ):
+            raise Undefined("the predictions are constant or separate the classes completely")
+        centre = float(positives.quantiles([0.5])[0])
+        parts = [(_design(part.values, centre, knots), part) for part in (negatives, positives)]
+        coefficients: Floats = np.zeros(2 + len(knots))
+        coefficients[0] = np.log(positives.total / negatives.total)
+        step, previous = np.zeros_like(coefficients), np.inf
+        for _ in range(100):
+            gradient, information = _derivatives(parts, coefficients + step)
+            # The likelihood is concave: a step whose end slopes steeply back has overshot.
+            if -gradient @ step > previous:
+                step, previous = step / 2, previous / 2
+                continue
+            coefficients = coefficients + step
+            if np.linalg.cond(information) > 1e15:
+                break
+            step = np.linalg.solve(information, gradient)
+            previous = float(gradient @ step)
+            if np.abs(step).max() < 1e-7:
+                covariance = _covariance(parts, coefficients, information)
+                return cls(centre, tuple(knots), coefficients + step, covariance)
+        raise Undefined("the logistic recalibration does not converge")
+
+    @property
+    def slope(self) -> float:
+        """The slope below the first knot."""
+        return float(self.coefficients[1])
+
+    @property
+    def intercept(self) -> float:
+        """The log-odds at a score of zero, without knots."""
+        return float(self.coefficients[0]) - self.slope * self.centre
+
+    def predict(self, scores: Floats) -> Floats:
+        """Give the probability of the positive class."""
+        return special.expit(self.coefficients @ _design(scores, self.centre, self.knots))
+
+
+def _design(scores: Floats, centre: float, knots: Sequence[float]) -> Floats:
+    return np.array([np.ones(len(scores)), scores - centre, *((scores - k).clip(0) for k in knots)])
+
+
+def _derivatives(parts: list[tuple[Floats, Distribution]], at: Floats) -> tuple[Floats, Floats]:
+    gradient, information = np.zeros(len(at)), np.zeros((len(at), len(at)))
+    for outcome, (design, part) in enumerate(parts):
+        fitted = special.expit(at @ design)
+        residuals, curvature = outcome - fitted, fitted * (1 - fitted)
+        if part.weights is not None:
+            residuals, curvature = residuals * part.weights, curvature * part.weights
+        gradient += design @ residuals
+        information += (design * curvature) @ design.T
+    return gradient, information
+
+
+def _covariance(
+    parts: list[tuple[Floats, Distribution]], at: Floats, information: Floats
+) -> Floats:
+    # A sandwich whatever the weights: it also holds where the true curve is not this line.
+    filling = np.zeros_like(information)
+    for outcome, (design, part) in enumerate(parts):
+        spread = (outcome - special.expit(at @ design)) ** 2
+        squares = part.weights if part.squares is None else part.squares
+        filling += (design * (spread if squares is None else spread * squares)) @ design.T
+    inverse = np.linalg.inv(information)
+    return np.asarray(inverse @ filling @ inverse)
