@@ -3,9 +3,10 @@
 import math
 from typing import TYPE_CHECKING
 
+from skvalid.render.doubts import chart_with_doubts
 from skvalid.render.heatmaps import draw_heatmap
 from skvalid.render.labels import literal, shorten, shorten_apart, text_width
-from skvalid.render.plots import HEIGHT, draw_plot
+from skvalid.render.plots import HEIGHT, VALUE_COLUMN, draw_plot
 from skvalid.render.theme import TEMPLATE, Json
 from skvalid.results import Heatmap, Panels, Plot, Result
 
@@ -26,7 +27,7 @@ def draw(result: Result) -> "Figure | None":
     """
     from plotly.graph_objects import Figure
 
-    chart = result.chart
+    chart = chart_with_doubts(result)
     if chart is None:
         return None
     if not isinstance(chart, Panels):
@@ -39,7 +40,7 @@ def draw(result: Result) -> "Figure | None":
     layout["height"] += HEADING
     title = {"text": literal(result.title or result.name), "font": {"size": 16}}
     layout["title"] = {**title, "x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}}
-    layout["margin"] = {"t": 36 + HEADING + 30 * isinstance(chart, Panels)}
+    layout["margin"] = {"t": 36 + HEADING + 30 * isinstance(chart, Panels), "r": VALUE_COLUMN}
     return Figure({**figure, "layout": {**layout, "template": TEMPLATE}})
 
 
@@ -53,14 +54,34 @@ def fit_as_buttons(titles: list[str]) -> bool:
     return sum(text_width(title) + 5 for title in titles) <= 85
 
 
+def is_narrow(chart: Plot | Heatmap) -> bool:
+    """Whether a chart stays readable at half the width."""
+    if isinstance(chart, Heatmap):
+        return chart.x.scale != "category" or len(chart.columns) <= 5
+    if chart.x.scale != "category":
+        return True
+    return not chart.horizontal and all(len(layer.x) <= 12 for layer in chart.layers)
+
+
+def _legend_width(figure: Json) -> int:
+    entries = [*figure["data"], *figure["layout"].get("shapes", ())]
+    return sum(len(entry["name"]) + 8 for entry in entries if "name" in entry)
+
+
 def _switched(panels: Panels) -> Json:
     figures = list(map(draw_chart, panels.charts))
     owners = [panel for panel, figure in enumerate(figures) for _ in figure["data"]]
     traces = [trace for figure in figures for trace in figure["data"]]
     # A button replaces whole axes, so that no range or title outlives its panel.
     axes = {name for figure in figures for name in figure["layout"] if "axis" in name}
-    blank: Json = {"shapes": [], **{name: {"visible": False} for name in sorted(axes)}}
+    blank: Json = {
+        "shapes": [],
+        "legend": {},
+        **{name: {"visible": False} for name in sorted(axes)},
+    }
     layouts = [{**blank, **figure["layout"]} for figure in figures]
+    for layout in layouts:
+        layout.pop("margin", None)
     titles = shorten_apart(list(map(str, panels.titles)), 50)
     buttons = [
         {
@@ -87,7 +108,8 @@ def _switched(panels: Panels) -> Json:
 
 def _side_by_side(panels: Panels) -> Json:
     figures = list(map(draw_chart, panels.charts))
-    n_columns = min(len(figures), 2)
+    has_room = all(map(is_narrow, panels.charts)) and max(map(_legend_width, figures)) <= 60
+    n_columns = min(len(figures), 2 if has_room else 1)
     n_rows = math.ceil(len(figures) / n_columns)
     row_height = max(HEIGHT, *(figure["layout"]["height"] for figure in figures)) + 50
     total = n_rows * row_height
@@ -122,7 +144,11 @@ def _move(figure: Json, panel: int, domains: Json, layout: Json) -> list[Json]:
             layout[f"{axis[0]}axis{renamed(axis)[1:]}"] = settings
     legend = f"legend{panel + 1 if panel else ''}"
     corner = {"x": domains["x"][0], "y": domains["y"][1], "visible": own["showlegend"]}
-    layout[legend] = {**TEMPLATE["layout"]["legend"], **corner}
+    layout[legend] = {
+        **TEMPLATE["layout"]["legend"],
+        "title": own.get("legend", {}).get("title"),
+        **corner,
+    }
     for shape in own.get("shapes", ()):
         references = {f"{axis}ref": renamed(axis) + shape[f"{axis}ref"][1:] for axis in "xy"}
         layout["shapes"].append({**shape, **references, "legend": legend})

@@ -7,7 +7,7 @@ from skvalid.render.labels import literal
 from skvalid.render.marks import Canvas, draw_layers, draw_light_key
 from skvalid.render.plots import FRAME
 from skvalid.render.scales import CategoryScale, NumberScale, Scale, is_missing, make_scale
-from skvalid.render.theme import DENSITY, DIVERGING, INK, LIGHTS, MUTED, SEQUENTIAL, Json
+from skvalid.render.theme import DENSITY, DIVERGING, INK, MUTED, OVERLAYS, SEQUENTIAL, SIGNALS, Json
 from skvalid.results import Heatmap
 from skvalid.results.formatting import format_value
 
@@ -22,13 +22,13 @@ def draw_heatmap(chart: Heatmap, rows: slice = slice(None)) -> Json:
     """Draw a grid, or some of its ``rows`` in the colours of the whole."""
     labels, values = chart.rows[rows], chart.values[rows]
     x = make_scale(chart.x, [*chart.columns, *(x for layer in chart.layers for x in layer.x)])
-    y = make_scale(chart.y, [*labels, *(y for layer in chart.layers for y in layer.y)])
+    y = make_scale(chart.y, [*chart.rows, *(y for layer in chart.layers for y in layer.y)], rows)
     z = NumberScale(chart.z, [cell for row in chart.values for cell in row])
     canvas = Canvas(x, y)
     is_numbered = chart.colours != "density" and len(chart.columns) <= MOST_NUMBERED_COLUMNS
 
     grid: Json = {"type": "heatmap", **canvas.points(chart.columns, labels), "hoverongaps": False}
-    traces = [grid, *draw_layers(list(chart.layers), canvas)]
+    traces = [grid, *draw_layers(list(chart.layers), canvas, OVERLAYS, INK)]
     cell = f"%{{z{z.hover_format}}}"
     if chart.lights:
         grid.update(_lit_cells(values, chart.lights[rows], z, is_numbered))
@@ -68,25 +68,25 @@ def _layout(x: Scale, y: Scale, *, has_legend: bool) -> Json:
 
 
 def _lit_cells(values: Grid, lights: Grid, scale: NumberScale, is_numbered: bool) -> Json:
-    levels = [None, *LIGHTS]
-    tints = ["#f6f7f9", *(style.tint for style in LIGHTS.values())]
+    levels = [None, *SIGNALS]
+    tints = ["#f6f7f9", *(style.tint for style in SIGNALS.values())]
     cells: Json = {"z": [], "text": [], "customdata": []}
     for row, row_lights in zip(values, lights, strict=True):
         for part in cells.values():
             part.append([])
         for value, light in zip(row, row_lights, strict=True):
-            is_lit = light in LIGHTS
+            is_lit = light in SIGNALS
             is_blank = is_missing(value) and not is_lit
             number = "" if is_blank else scale.show(value)
-            glyph = LIGHTS[light].glyph if is_lit else ""
+            glyph = SIGNALS[light].glyph if is_lit else ""
             cells["z"][-1].append(None if is_blank else levels.index(light) if is_lit else 0)
             cells["text"][-1].append(f"{glyph} {number}".strip() if is_numbered else glyph)
             cells["customdata"][-1].append(f"{number}, {light}" if is_lit else number)
     return {
         **cells,
         "zmin": 0,
-        "zmax": len(LIGHTS),
-        "colorscale": [[level / len(LIGHTS), tint] for level, tint in enumerate(tints)],
+        "zmax": len(SIGNALS),
+        "colorscale": [[level / len(SIGNALS), tint] for level, tint in enumerate(tints)],
         "showscale": False,
         "texttemplate": "%{text}",
         "textfont": {"size": 11 if len(values[0]) <= 10 else 9, "color": INK},

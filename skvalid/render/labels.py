@@ -3,8 +3,8 @@
 import html
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 # "%{" opens a template and "$" opens MathJax. Plotly looks categories up in a JavaScript object,
 # where a label such as "constructor" finds an inherited member.
@@ -41,21 +41,35 @@ def shorten(text: str, limit: int) -> str:
 
 
 def shorten_apart(names: Sequence[str], limit: int) -> list[str]:
-    """Shorten distinct names, numbering those that would then look alike.
+    """Shorten distinct names so that they stay distinct, keeping the part in which they differ.
 
     Examples
     --------
-    >>> shorten_apart(["balance_3m_average", "balance_6m_average", "age"], 12)
-    ['balance…rage (1)', 'balance…rage (2)', 'age']
+    >>> shorten_apart(["account_balance_3m_rolling_mean", "account_balance_6m_rolling_mean"], 18)
+    ['account…ce_3m_rol…', 'account…ce_6m_rol…']
     """
     short = [shorten(name, limit) for name in names]
-    counts = Counter(short)
-    seen: Counter[str] = Counter()
-    for row, label in enumerate(short):
-        if counts[label] > 1:
-            seen[label] += 1
-            short[row] = f"{label} ({seen[label]})"
-    return short
+    for rows in _lookalikes(short):
+        letters = zip(*(names[row] for row in rows), strict=False)
+        shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, letters))
+        start = max(shared - 3, 0)
+        for row in rows:
+            head = _fitting(names[row][:start], limit * 2 // 5)
+            rest = _fitting(names[row][start:], limit - text_width(head) - 2)
+            short[row] = f"{head}…{rest}{'…' * (start + len(rest) < len(names[row]))}"
+    for rows in _lookalikes(short):
+        for number, row in enumerate(rows, 1):
+            short[row] += f" ({number})"
+    return [
+        name if text_width(name) <= limit else cut for name, cut in zip(names, short, strict=True)
+    ]
+
+
+def _lookalikes(labels: list[str]) -> list[list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, label in enumerate(labels):
+        rows.setdefault(label, []).append(row)
+    return [group for group in rows.values() if len(group) > 1]
 
 
 def _fitting(text: str, limit: int) -> str:

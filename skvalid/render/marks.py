@@ -5,8 +5,29 @@ from typing import Any
 
 from skvalid.render.labels import literal, shorten
 from skvalid.render.scales import CategoryScale, NumberScale, Scale, is_missing
-from skvalid.render.theme import BACKDROP, BAND, DASHES, INK, LIGHTS, MUTED, QUIET, SERIES, Json
+from skvalid.render.theme import (
+    BACKDROP,
+    BAND,
+    BAR,
+    DASHES,
+    INK,
+    LIGHTS,
+    MUTED,
+    QUIET,
+    SERIES,
+    SIGNALS,
+    Json,
+)
 from skvalid.results import Layer
+
+_CAPTION = {
+    "type": "scatter",
+    "mode": "text",
+    "textfont": {"size": 11},
+    "cliponaxis": False,
+    "hoverinfo": "skip",
+    "showlegend": False,
+}
 
 
 @dataclass(frozen=True)
@@ -18,27 +39,34 @@ class Canvas:
     horizontal: bool = False
 
     @property
-    def letters(self) -> str:
+    def letters(self) -> tuple[str, str]:
         """Plotly's names for the chart's x and y."""
-        return "yx" if self.horizontal else "xy"
+        return ("y", "x") if self.horizontal else ("x", "y")
 
     def points(self, x: Any, y: Any) -> Json:
         """Give a trace its coordinates."""
         return dict(zip(self.letters, (self.x.place(x), self.y.place(y)), strict=True))
 
 
-def draw_layers(layers: list[Layer], canvas: Canvas) -> list[Json]:
+def draw_layers(
+    layers: list[Layer],
+    canvas: Canvas,
+    palette: tuple[str, ...] = SERIES,
+    guide_colour: str = QUIET,
+) -> list[Json]:
     """Draw layers, with bands and guides behind the data."""
     guides = [layer for layer in layers if layer.mark == "guide"]
     series = [layer for layer in layers if layer.mark not in ("guide", "band")]
     traces = [trace for layer in layers if layer.mark == "band" for trace in _band(layer, canvas)]
     for rank, layer in enumerate(guides):
-        line = {"color": QUIET, "width": 1.3, "dash": DASHES[rank % len(DASHES)]}
+        line = {"color": guide_colour, "width": 1.3, "dash": DASHES[rank % len(DASHES)]}
         traces.append({**_trace(layer, canvas), "mode": "lines", "line": line, "legendrank": 1001})
     for rank, layer in enumerate(series):
-        colour = SERIES[rank % len(SERIES)]
+        colour = palette[rank % len(palette)]
         if layer.secondary:
             colour = BACKDROP if layer.mark == "bars" and rank == 0 else QUIET
+        elif layer.mark == "bars" and len(series) == 1:
+            colour = BAR
         draw_series = _bars if layer.mark == "bars" else _scatter
         traces.append(draw_series(layer, canvas, colour))
     return traces
@@ -69,7 +97,7 @@ def _describe(layer: Layer, row: int, scale: Scale) -> str:
     words = scale.show(layer.y[row])
     if layer.low and layer.high and not is_missing(layer.low[row]):
         words += f" ({scale.show(layer.low[row])} to {scale.show(layer.high[row])})"
-    if layer.lights and layer.lights[row] in LIGHTS:
+    if layer.lights and layer.lights[row] in SIGNALS:
         words += f", {layer.lights[row]}"
     return words
 
@@ -80,12 +108,17 @@ def off_scale(scale: Scale, value: Any) -> bool:
 
 
 def _bars(layer: Layer, canvas: Canvas, colour: str) -> Json:
+    marker: Json = {"color": _colours(layer, colour)}
+    # Hatching warns that a bar's length is not its value.
+    hatching = ["/" if off_scale(canvas.y, value) else "" for value in layer.y]
+    if any(hatching):
+        marker["pattern"] = {"shape": hatching, "fillmode": "overlay", "fgcolor": "white"}
     return {
         **_trace(layer, canvas),
         **_whiskers(layer, canvas, INK),
         "type": "bar",
         "orientation": "h" if canvas.horizontal else "v",
-        "marker": {"color": _colours(layer, colour)},
+        "marker": marker,
         # The legend would show the first bar's light as the colour of them all.
         "showlegend": not _is_lit(layer),
     }
@@ -96,9 +129,12 @@ def _scatter(layer: Layer, canvas: Canvas, colour: str) -> Json:
     marker: Json = {"color": _colours(layer, colour), "size": 7 if len(layer.y) <= 60 else 4}
     if _is_lit(layer):
         symbols = [
-            LIGHTS[light].symbol if light in LIGHTS else "circle-open" for light in layer.lights
+            SIGNALS[light].symbol if light in SIGNALS else "circle" for light in layer.lights
         ]
         marker.update(symbol=symbols, size=marker["size"] + 3)
+        # A hollow symbol is pale enough in its light's full colour.
+        marker["color"] = [_full_colour(light, colour) for light in layer.lights]
+        marker["line"] = {"width": 1.8, "color": marker["color"]}
     if mode == "lines" and (_is_lit(layer) or len(layer.y) == 1):
         mode = "lines+markers"
     line: Json = {"color": colour, "width": 2}
@@ -149,45 +185,51 @@ def _gaps(upper: list[Any], lower: list[Any]) -> list[float | None]:
 
 
 def _is_lit(layer: Layer) -> bool:
-    return any(light in LIGHTS for light in layer.lights or ())
+    return any(light in SIGNALS for light in layer.lights or ())
+
+
+def _full_colour(light: Any, otherwise: str) -> str:
+    return LIGHTS[light.rstrip("?")].colour if light in SIGNALS else otherwise
 
 
 def _colours(layer: Layer, colour: str) -> str | list[str]:
     if not _is_lit(layer):
         return colour
-    return [LIGHTS[light].colour if light in LIGHTS else SERIES[0] for light in layer.lights]
+    return [SIGNALS[light].colour if light in SIGNALS else colour for light in layer.lights]
 
 
 def draw_captions(layer: Layer, canvas: Canvas, *, with_values: bool) -> list[Json]:
     """Write beside points what their marks cannot show: the value, infinity, a light's shape."""
-    is_bars = layer.mark == "bars"
-    lights = layer.lights or [None] * len(layer.y)
-    rows, texts, ends = [], [], []
-    for row, (value, light) in enumerate(zip(layer.y, lights, strict=True)):
-        is_gap = is_missing(value) and (is_bars or light == "grey")
-        glyph = LIGHTS[light].glyph if light in LIGHTS and (is_bars or is_gap) else ""
-        shown = canvas.y.show(value) if with_values or is_gap or off_scale(canvas.y, value) else ""
-        if glyph or shown:
-            rows.append(row)
-            texts.append(f" {glyph} {shown} " if glyph and shown else f" {glyph}{shown} ")
-            ends.append(_caption_anchor(layer, row, canvas.y))
-    if not rows:
+    texts = _caption_texts(layer, canvas.y, with_values)
+    if not texts:
         return []
+    ends = [_caption_anchor(layer, row, canvas.y) for row in texts]
     outward, inward = ("middle right", "middle left")
     if not canvas.horizontal:
         outward, inward = ("top center", "bottom center")
-    sides = [inward if is_bars and end < 0 else outward for end in ends]
-    caption = {"type": "scatter", "mode": "text", "text": texts, "textfont": {"size": 11}}
-    return [
-        {
-            **caption,
-            **canvas.points([layer.x[row] for row in rows], ends),
-            "textposition": sides if len(set(sides)) > 1 else sides[0],
-            "cliponaxis": False,
-            "hoverinfo": "skip",
-            "showlegend": False,
-        }
-    ]
+    sides = [inward if layer.mark == "bars" and end < 0 else outward for end in ends]
+    place = canvas.points([layer.x[row] for row in texts], ends)
+    return [{**_CAPTION, **place, "text": list(texts.values()), "textposition": sides}]
+
+
+def draw_value_column(layer: Layer, canvas: Canvas, edge: float) -> Json:
+    """Write the values of horizontal bars in a column at ``edge``, clear of rules and intervals."""
+    texts = [f"  {text}" for text in _caption_texts(layer, canvas.y, True).values()]
+    place = {"x": [edge] * len(texts), "y": canvas.x.place(layer.x)}
+    return {**_CAPTION, **place, "text": texts, "textposition": "middle right"}
+
+
+def _caption_texts(layer: Layer, scale: Scale, with_values: bool) -> dict[int, str]:
+    is_bars = layer.mark == "bars"
+    lights = layer.lights or [None] * len(layer.y)
+    texts = {}
+    for row, (value, light) in enumerate(zip(layer.y, lights, strict=True)):
+        is_gap = is_missing(value) and (is_bars or light == "grey")
+        glyph = SIGNALS[light].glyph if light in SIGNALS and (is_bars or is_gap) else ""
+        shown = scale.show(value) if with_values or is_gap or off_scale(scale, value) else ""
+        if glyph or shown:
+            texts[row] = f"{glyph} {shown}".strip()
+    return texts
 
 
 def _caption_anchor(layer: Layer, row: int, scale: Scale) -> Any:
@@ -207,10 +249,15 @@ def draw_light_key(lights: set[str | None]) -> list[Json]:
             "type": "scatter",
             "mode": "markers",
             "name": light,
+            "legendrank": 1,
             "x": [None],
             "y": [None],
-            "marker": {"color": style.colour, "symbol": style.symbol, "size": 9},
+            "marker": {
+                "color": _full_colour(light, INK),
+                "symbol": SIGNALS[light].symbol,
+                "size": 9,
+            },
         }
-        for light, style in LIGHTS.items()
+        for light in ("green", "green?", "yellow?", "yellow", "red?", "red", "grey")
         if light in lights
     ]

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from skvalid.render.scales import label_text
 from skvalid.render.tables import plain_text
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import count_of, list_some
+from skvalid.results.plain import plain
 
 TOPICS = {
     "data": "Data quality",
@@ -71,7 +73,7 @@ def unjudged(report: Report) -> list[tuple[Result, str]]:
             found.append((result, result.message))
         elif parts := result.details.get("not_judged"):
             names = list(map(str, parts)) if isinstance(parts, list | dict) else [plain_text(parts)]
-            found.append((result, f"Judged in part, without {list_some(names, 10)}."))
+            found.append((result, f"Judged only in part: grey for {list_some(names, 10)}."))
     return found
 
 
@@ -90,7 +92,8 @@ def verdict_sentence(report: Report) -> str:
         return "No check that counts has a light, so there is no verdict."
     findings, doubtful = len(report.findings), len(inconclusive_alarms(report))
     grey = sum(result.light == Light.GREY for result in counted)
-    total = count_of(len(counted), "judged check" if not grey else "check")
+    judged = len(counted) - grey
+    total = count_of(judged, "judged check")
     if findings + doubtful:
         verb = "is" if findings + doubtful == 1 else "are"
         sentence = f"{findings + doubtful} of {total} {verb} past a limit."
@@ -100,17 +103,20 @@ def verdict_sentence(report: Report) -> str:
             sentence += " Sampling noise could explain that."
         else:
             sentence += f" Sampling noise is ruled out for {findings} and could explain {doubtful}."
-    elif grey == len(counted):
+    elif not judged:
         return "No check could be judged."
     else:
-        sentence = (
-            f"None of {total} is past a limit." if len(counted) > 1 else "No limit is passed."
-        )
+        sentence = f"None of {total} is past a limit." if judged > 1 else "No limit is passed."
     if grey:
-        sentence += f" {count_of(grey, 'check')} could not be judged."
+        sentence += f" Another {count_of(grey, 'check').removeprefix('1 ')} could not be judged."
     if report.light == Light.RED and findings and report.findings[0].finding != Light.RED:
         sentence += " No red light is conclusive."
     return sentence
+
+
+def named_segments(report: Report) -> list[tuple[str, Report]]:
+    """Pair each segment with its level as text, the same before and after JSON."""
+    return [(label_text(plain(level)), part) for level, part in report.segments.items()]
 
 
 def segment_line(segment: Report) -> str:

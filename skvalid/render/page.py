@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from skvalid.render.doubts import chart_with_doubts
 from skvalid.render.figures import fit_as_buttons
-from skvalid.render.outline import by_topic, title_of
-from skvalid.render.tables import plain_text
+from skvalid.render.outline import by_topic, named_segments, title_of
 from skvalid.render.templating import fill
 from skvalid.render.theme import CONFIG, TEMPLATE
 from skvalid.render.views import frames_of
 from skvalid.results import Report, Result
-from skvalid.results.plain import plain
 
 
 def render_page(report: Report, title: str, fields: Mapping[str, Any]) -> str:
@@ -35,7 +34,7 @@ def render_page(report: Report, title: str, fields: Mapping[str, Any]) -> str:
         topics=by_topic(report.values()),
         # Names are the user's text, so anchors are numbered instead.
         anchors={name: f"check-{number}" for number, name in enumerate(report, 1)},
-        segments=[(plain_text(plain(level)), part) for level, part in report.segments.items()],
+        segments=named_segments(report),
         shared_parameters=shared,
         own_parameters=own,
         **_figure_context(list(report.values())),
@@ -48,7 +47,7 @@ def render_figure_page(result: Result) -> str:
 
 
 def _figure_context(results: list[Result]) -> dict[str, Any]:
-    frames = {result.name: frames_of(result.chart) for result in results}
+    frames = {result.name: frames_of(chart_with_doubts(result)) for result in results}
     return {
         "frames": frames,
         "fit_as_buttons": fit_as_buttons,

@@ -48,9 +48,11 @@ class Scale:
 class CategoryScale(Scale):
     """Labels, kept as text in the order given."""
 
-    def __init__(self, axis: Axis, values: Iterable[Any]) -> None:
+    def __init__(self, axis: Axis, values: Iterable[Any], rows: slice) -> None:
         super().__init__(axis)
-        self.names = list(dict.fromkeys(map(_category, values)))
+        self.all_names = list(dict.fromkeys(map(label_text, values)))
+        self.names = self.all_names[rows]
+        self._rows = rows
 
     def place(self, values: Iterable[Any]) -> list[Any]:
         """Give the escaped labels."""
@@ -58,15 +60,15 @@ class CategoryScale(Scale):
 
     def place_rule(self, value: Any) -> Any:
         """Give the label's position, since a shape would take the label "7" for position 7."""
-        return self.names.index(_category(value))
+        return self.names.index(label_text(value))
 
     def show(self, value: Any) -> str:
         """Give the escaped label."""
-        return literal(_category(value))
+        return literal(label_text(value))
 
     def holds(self, value: Any) -> bool:
         """Whether a label is on the axis."""
-        return _category(value) in self.names
+        return label_text(value) in self.names
 
     def has_long_names(self) -> bool:
         """Whether the axis may shorten a label."""
@@ -81,7 +83,7 @@ class CategoryScale(Scale):
         """Describe the axis to plotly, with the first label on top or on the left."""
         labels = self.place(self.names)
         limit = WIDEST_ROW_LABEL if upright else WIDEST_LABEL
-        short = list(map(literal, shorten_apart(self.names, limit)))
+        short = list(map(literal, shorten_apart(self.all_names, limit)[self._rows]))
         ends = [-0.5, max(len(labels), 1) - 0.5]
         layout = {
             **super().layout(upright=upright),
@@ -133,6 +135,10 @@ class NumberScale(Scale):
         """Give the value in the axis's unit."""
         return literal(format_value(value, self.axis.unit))
 
+    def value_at(self, position: float) -> float:
+        """Give the value at a position in the range, which on a log axis is an exponent."""
+        return float(10 ** min(position, 308) if self.is_log else position)
+
     def padded_range(self, below: float, above: float) -> list[float]:
         """Give the range of the values, widened by shares of its length."""
         length = self.high - self.low or abs(self.high) or 1
@@ -156,16 +162,18 @@ class NumberScale(Scale):
     def _edge(self, value: Any) -> float | None:
         if is_missing(value):
             return None
-        edge = self.high if value > 0 else self.low
-        return float(10 ** min(edge, 308) if self.is_log else edge)
+        return self.value_at(self.high if value > 0 else self.low)
 
 
-def make_scale(axis: Axis, values: Iterable[Any]) -> Scale:
-    """Fit an axis to everything that is drawn against it."""
+def make_scale(axis: Axis, values: Iterable[Any], rows: slice = slice(None)) -> Scale:
+    """Fit an axis to everything that is drawn against it, showing some ``rows`` of categories."""
     if axis.scale == "date":
         return Scale(axis)
-    return CategoryScale(axis, values) if axis.scale == "category" else NumberScale(axis, values)
+    if axis.scale == "category":
+        return CategoryScale(axis, values, rows)
+    return NumberScale(axis, values)
 
 
-def _category(value: Any) -> str:
+def label_text(value: Any) -> str:
+    """Show a category or a segment's level."""
     return "(missing)" if is_missing(value) else str(value)

@@ -1,12 +1,13 @@
 """A result's numbers and tables as text for people."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from skvalid.render.digits import is_number, number_texts, p_value_text
 from skvalid.render.scales import is_missing
-from skvalid.render.theme import LIGHTS
-from skvalid.results import Result
+from skvalid.render.theme import LIGHTS, SIGNALS
+from skvalid.results import Plot, Result
 from skvalid.results.formatting import PERCENT, format_apart, format_value
 
 LABEL_COLUMNS = {"feature", "period", "grade", "bin", "band", "class", "category", "segment"}
@@ -24,8 +25,7 @@ class Badge(NamedTuple):
     @property
     def glyph(self) -> str:
         """The light's shape, hollow if sampling noise could explain it."""
-        style = LIGHTS[self.light]
-        return style.hollow if self.is_inconclusive else style.glyph
+        return SIGNALS[str(self)].glyph
 
     def __str__(self) -> str:
         return f"{self.light}{'?' * self.is_inconclusive}"
@@ -55,6 +55,8 @@ def value_text(result: Result) -> str:
     """Show a result's value, or nothing if it has none."""
     if math.isnan(result.value):
         return ""
+    if result.value == result.p_value == 0:
+        return p_value_text(0)
     return format_apart(result.value, result.thresholds, result.unit)
 
 
@@ -68,17 +70,23 @@ def limit_texts(result: Result) -> tuple[str, str]:
     return yellow, red
 
 
-def p_value_text(p_value: float) -> str:
-    """Show a p-value without the false precision of 1e-135."""
-    return "<0.0001" if p_value < 1e-4 else format_value(p_value)
-
-
 def result_columns(result: Result) -> list[Column]:
-    """Format a result's table."""
+    """Format a result's table, in the order and the words of its figure."""
     table = {str(name): cells.tolist() for name, cells in result.table.items()}
     features = result.params.get("features")
-    names = features if isinstance(features, list) else []
-    return format_columns(table, result.units, result.thresholds, names)
+    headings = {str(name): str(name) for name in features} if isinstance(features, list) else {}
+    if isinstance(result.chart, Plot) and "value" in table:
+        values = sorted(map(str, table["value"]))
+        labels = next(iter(table.values()))
+        for layer in result.chart.layers:
+            if sorted(map(str, layer.y)) == values and len(set(values)) > 1:
+                is_alone = sum(other.mark != "guide" for other in result.chart.layers) == 1
+                headings["value"] = result.chart.y.title if is_alone else layer.name
+        places = {str(x): row for layer in result.chart.layers[:1] for row, x in enumerate(layer.x)}
+        if result.chart.horizontal and all(str(label) in places for label in labels):
+            order = sorted(range(len(labels)), key=lambda row: places[str(labels[row])])
+            table = {name: [cells[row] for row in order] for name, cells in table.items()}
+    return format_columns(table, result.units, result.thresholds, headings)
 
 
 def feature_bins(result: Result) -> dict[str, dict[str, list[Any]]]:
@@ -103,17 +111,18 @@ def format_columns(
     table: Mapping[str, list[Any]],
     units: Mapping[str, str],
     limits: tuple[float, float] | None = None,
-    names: Collection[Any] = (),
+    headings: Mapping[str, str] | None = None,
 ) -> list[Column]:
     """Format columns of plain values, folding ``conclusive`` into the light.
 
-    A heading that is among ``names`` or the rows' labels is the user's, and stays as typed.
+    A column that is named like a row, as in a matrix, keeps that name as typed.
     """
-    typed = {*map(str, names), *map(str, next(iter(table.values()), ()))}
+    typed = {str(label): str(label) for label in next(iter(table.values()), ())}
+    typed = {**typed, **(headings or {})}
     is_lit = all(cell in LIGHTS for cell in table.get("light", ()) if isinstance(cell, str))
     columns = []
     for name, cells in table.items():
-        heading = name if name in typed else heading_of(name)
+        heading = typed.get(name) or heading_of(name)
         if not cells or all(is_missing(cell) or cell == "" for cell in cells):
             continue
         if name == "conclusive" and "light" in table and is_lit:
@@ -121,12 +130,10 @@ def format_columns(
         if name == "light" and is_lit:
             pairs = zip(cells, table.get("conclusive", [None] * len(cells)), strict=True)
             columns.append(Column(heading, "light", [badge_of(*pair) for pair in pairs]))
-        elif name in LABEL_COLUMNS or not any(type(cell) in (int, float) for cell in cells):
+        elif name in LABEL_COLUMNS or not any(map(is_number, cells)):
             columns.append(Column(heading, "text", list(map(plain_text, cells))))
         else:
-            near = limits if name == "value" else None
-            texts = [_number_text(cell, name, units.get(name, ""), near) for cell in cells]
-            columns.append(Column(heading, "number", texts))
+            columns.append(Column(heading, "number", number_texts(table, name, units, limits)))
     return columns
 
 
@@ -156,11 +163,3 @@ def plain_text(value: Any) -> str:
     if isinstance(value, dict):
         return "; ".join(f"{key}: {plain_text(item)}" for key, item in value.items())
     return "" if is_missing(value) else str(value)
-
-
-def _number_text(cell: Any, name: str, unit: str, limits: tuple[float, float] | None) -> str:
-    if type(cell) not in (int, float) or is_missing(cell):
-        return "–" if is_missing(cell) else plain_text(cell)
-    if name.endswith("p_value") and not unit:
-        return p_value_text(cell)
-    return format_apart(cell, limits, unit) if limits else format_value(cell, unit)

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from skvalid.render import outline, tables
+from skvalid.render import digits, outline, tables
 from skvalid.render.theme import FONT, LIGHTS
 from skvalid.results import formatting
 
@@ -36,6 +36,12 @@ def _environment() -> "Environment":
         "ensure_ascii": False,
     }
     environment.globals.update(
-        outline=outline, tables=tables, formatting=formatting, LIGHTS=LIGHTS, FONT=FONT, zip=zip
+        digits=digits,
+        outline=outline,
+        tables=tables,
+        formatting=formatting,
+        LIGHTS=LIGHTS,
+        FONT=FONT,
+        zip=zip,
     )
     return environment

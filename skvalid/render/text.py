@@ -47,7 +47,9 @@ def report_text(report: Report) -> str:
     lines += _list("Could not be judged", unjudged)
     skipped = outline.skipped_by_reason(report).items()
     lines += _list("Skipped", [f"{list_some(names, 6)}: {reason}" for reason, names in skipped])
-    segments = [f"{level}: {outline.segment_line(part)}" for level, part in report.segments.items()]
+    segments = [
+        f"{level}: {outline.segment_line(part)}" for level, part in outline.named_segments(report)
+    ]
     return "\n".join(lines + _list(f"Segments by {report.by}", segments))
 
 

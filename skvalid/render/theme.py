@@ -6,17 +6,19 @@ Json: TypeAlias = dict[str, Any]
 
 INK = "#1c2530"
 MUTED = "#5b6675"
-GRID = "#e6e9ee"
+GRID = "#e3e7ec"
 QUIET = "#8993a1"
-BACKDROP = "#d9dfe7"
-BAND = "rgba(47,99,163,0.18)"
+BACKDROP = "#e6e9ee"
+BAND = "rgba(47,99,163,0.22)"
 FONT = 'system-ui, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
 # No series is green, yellow or red: those colours mean a light.
+BAR = "#4f81b9"
 SERIES = ("#24578f", "#5fb0d9", "#7b52ab", "#c98bc4", "#6b5b4d", "#1c2530", "#a9a2e0", "#b59f87")
+OVERLAYS = ("#8a1f7a", "#1c2530", "#6b5b4d")
 DASHES = ("dash", "dot", "dashdot", "longdash")
 SEQUENTIAL = [[0, "#f4f8fc"], [0.5, "#7fb0da"], [1, "#173f6e"]]
-DENSITY = [[0, "#bcd6ee"], [0.5, "#5f9bd0"], [1, "#122f54"]]
+DENSITY = [[0, "#c3daf0"], [0.5, "#7fb0da"], [1, "#3573b5"]]
 DIVERGING = [[0, "#5e3494"], [0.25, "#bba3d8"], [0.5, "#ffffff"], [0.75, "#8db8de"], [1, "#173f6e"]]
 
 
@@ -27,15 +29,21 @@ class LightStyle(NamedTuple):
     tint: str
     text: str
     glyph: str
-    hollow: str
     symbol: str
 
 
 LIGHTS = {
-    "green": LightStyle("#3d9a63", "#dff1e5", "#17603a", "●", "○", "circle"),
-    "grey": LightStyle("#939ba6", "#e8eaee", "#48515d", "◆", "◇", "diamond"),
-    "yellow": LightStyle("#e8ae1f", "#fdefc3", "#755100", "▲", "△", "triangle-up"),
-    "red": LightStyle("#cf4137", "#fadbd8", "#9c1f17", "■", "□", "square"),
+    "green": LightStyle("#3d9a63", "#dff1e5", "#17603a", "●", "circle"),
+    "grey": LightStyle("#939ba6", "#e8eaee", "#48515d", "◆", "diamond"),
+    "yellow": LightStyle("#e8ae1f", "#fdefc3", "#755100", "▲", "triangle-up"),
+    "red": LightStyle("#cf4137", "#fadbd8", "#9c1f17", "■", "square"),
+}
+# A light that is not conclusive has a question mark, a hollow shape and a paler colour.
+SIGNALS = {
+    **LIGHTS,
+    "green?": LightStyle("#9ccdb0", "#f0f8f3", "#17603a", "○", "circle-open"),
+    "yellow?": LightStyle("#f3d587", "#fef8e4", "#755100", "△", "triangle-up-open"),
+    "red?": LightStyle("#e8a09b", "#fdefed", "#9c1f17", "□", "square-open"),
 }
 
 _AXIS = {

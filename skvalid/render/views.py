@@ -1,14 +1,15 @@
 """A chart cut into the views of a page, each small enough to print on one sheet."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from skvalid.render.figures import draw_chart
-from skvalid.render.scales import CategoryScale
+from skvalid.render.figures import draw_chart, is_narrow
+from skvalid.render.plots import is_square
+from skvalid.render.scales import label_text
 from skvalid.render.theme import Json
 from skvalid.results import Chart, Heatmap, Panels, Plot
 
-ROWS_PER_VIEW = 30
+ROWS_PER_VIEW = 25
 MOST_UNDIVIDED_ROWS = 36
 
 
@@ -24,7 +25,7 @@ class Frame(NamedTuple):
 
     title: str
     views: list[View]
-    is_half: bool = False
+    size: Literal["full", "half", "small"] = "full"
 
 
 def frames_of(chart: Chart | None) -> list[Frame]:
@@ -32,20 +33,22 @@ def frames_of(chart: Chart | None) -> list[Frame]:
     if chart is None:
         return []
     if not isinstance(chart, Panels):
-        return [Frame("", _views(chart, ""))]
+        return [Frame("", _views(chart, ""), "small" if _is_small(chart) else "full")]
     panels = list(zip(map(str, chart.titles), chart.charts, strict=True))
     if chart.switch and panels:
         return [Frame("", [view for title, panel in panels for view in _views(panel, title)])]
-    is_half = len(panels) > 1 and all(map(_is_narrow, chart.charts))
-    return [Frame(title, _views(panel, ""), is_half) for title, panel in panels]
+    is_half = len(panels) > 1 and all(map(is_narrow, chart.charts))
+    return [
+        Frame(title, _views(panel, ""), "half" if is_half else "full") for title, panel in panels
+    ]
 
 
-def _is_narrow(chart: Plot | Heatmap) -> bool:
+def _is_small(chart: Plot | Heatmap) -> bool:
+    """Whether the page's whole width would only stretch the chart."""
     if isinstance(chart, Heatmap):
-        return chart.x.scale != "category" or len(chart.columns) <= 5
-    if chart.x.scale != "category":
-        return True
-    return not chart.horizontal and all(len(layer.x) <= 12 for layer in chart.layers)
+        return len(chart.columns) <= 3
+    is_few = chart.x.scale == "category" and all(len(layer.x) <= 3 for layer in chart.layers)
+    return is_square(chart) or (is_few and not chart.horizontal)
 
 
 def _count_rows(chart: Plot | Heatmap) -> int:
@@ -54,7 +57,7 @@ def _count_rows(chart: Plot | Heatmap) -> int:
         is_list = chart.y.scale == "category" and chart.rows != chart.columns and not chart.layers
         return len(chart.rows) if is_list else 0
     if chart.horizontal and chart.x.scale == "category":
-        return len(CategoryScale(chart.x, (x for layer in chart.layers for x in layer.x)).names)
+        return len({label_text(x) for layer in chart.layers for x in layer.x})
     return 0
 
 
@@ -62,19 +65,19 @@ def _views(chart: Plot | Heatmap, title: str) -> list[View]:
     count = _count_rows(chart)
     if count <= MOST_UNDIVIDED_ROWS:
         return [View(title, _rounded(draw_chart(chart)))]
-    size = math.ceil(count / math.ceil(count / ROWS_PER_VIEW))
-    return [
-        View(
-            f"{title}{', ' if title else ''}{start + 1}–{min(start + size, count)} of {count}",
-            _rounded(draw_chart(chart, slice(start, start + size))),
-        )
-        for start in range(0, count, size)
-    ]
+    views = []
+    for start in range(0, count, ROWS_PER_VIEW):
+        end = min(start + ROWS_PER_VIEW, count)
+        label = ", ".join(filter(None, [title, f"{start + 1}–{end} of {count}"]))
+        views.append(View(label, _rounded(draw_chart(chart, slice(start, end)))))
+    return views
 
 
 def _rounded(figure: Json) -> Json:
     """Drop the digits that no screen shows, which would be half of the page's data."""
     for trace in figure["data"]:
+        if trace.get("mode") == "text":
+            continue
         for part in (trace, trace.get("error_x", {}), trace.get("error_y", {})):
             for name in part.keys() & {"x", "y", "base", "array", "arrayminus"}:
                 part[name] = _round(part[name])

@@ -8,9 +8,8 @@ from typing import Any
 
 from skvalid.render import outline
 from skvalid.render.sheets import Book, Cell, Sheet, sheet_names
-from skvalid.render.tables import BIN_UNITS, feature_bins, plain_text
+from skvalid.render.tables import BIN_UNITS, feature_bins
 from skvalid.results import Report, Result
-from skvalid.results.plain import plain
 
 SUMMARY, SEGMENTS, RECORD = "Summary", "Segments", "What was validated"
 
@@ -76,8 +75,7 @@ def _overview(results: list[Result]) -> list[tuple[str, list[Any]]]:
 def _segments(sheet: Sheet, report: Report) -> None:
     sheet.heading(f"Segments by {report.by}")
     sheet.line("Each segment is validated on its own rows. Its lights do not count in the verdict.")
-    levels = [plain_text(plain(level)) for level in report.segments]
-    parts = list(report.segments.values())
+    levels, parts = zip(*outline.named_segments(report), strict=True)
     lights = report.segment_lights()
     columns = [
         (level, [part.light, *lights.iloc[:, index]])

@@ -1,0 +1,71 @@
+"""Columns of numbers with their decimal points in line."""
+
+import math
+import statistics
+from collections.abc import Mapping
+from typing import Any
+
+from skvalid.render.scales import is_missing
+from skvalid.results.formatting import PERCENT, format_apart, format_value
+
+LARGEST_WRITTEN_OUT = 1e15
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a plain value is a number, and not NaN or a boolean."""
+    return type(cell) in (int, float) and cell == cell
+
+
+def p_value_text(p_value: float) -> str:
+    """Show a p-value as a percentage, and never as exactly zero."""
+    return format_value(max(p_value, math.ulp(0)), PERCENT)
+
+
+def number_texts(
+    table: Mapping[str, list[Any]],
+    name: str,
+    units: Mapping[str, str],
+    limits: tuple[float, float] | None = None,
+) -> list[str]:
+    """Format a column with shared decimals, and more where those would mislead.
+
+    Examples
+    --------
+    >>> number_texts({"value": [0.3, 0.125, 0.25004]}, "value", {"value": "%"}, (0.1, 0.25))
+    ['30.0%', '12.5%', '25.004%']
+    """
+    unit = units.get(name, "")
+    stem, _, ending = name.rpartition("_")
+    # The ends of an interval take the decimals of its value.
+    peers = table.get(stem or "value", table[name]) if ending in ("low", "high") else table[name]
+    decimals = _shared_decimals(peers, unit) or _shared_decimals(table[name], unit)
+    scale, suffix = (100, PERCENT) if unit == PERCENT else (1, "")
+    # A number must not read as a limit, as nothing or as everything when it is not.
+    marks = (0, *[1] * (unit == PERCENT), *(limits if limits and name == "value" else ()))
+    landmarks = {f"{mark * scale:,.{decimals}f}": mark for mark in marks}
+
+    def show(cell: Any) -> str:
+        if not is_number(cell):
+            return "–" if is_missing(cell) else str(cell)
+        if name.endswith("p_value"):
+            return p_value_text(cell)
+        size = abs(cell)
+        text = f"{cell * scale + 0.0:,.{decimals}f}"
+        is_mistaken = not math.isclose(landmarks.get(text.lstrip("-"), size), size)
+        is_coarse = unit != PERCENT and size % 1 != 0 and size < 10.0 ** (1 - decimals)
+        if is_mistaken or is_coarse or size >= LARGEST_WRITTEN_OUT:
+            return format_apart(cell, marks, unit)
+        return text + suffix
+
+    return list(map(show, table[name]))
+
+
+def _shared_decimals(cells: list[Any], unit: str) -> int:
+    """Count the decimals that give a column's typical number three digits."""
+    scale = 100 if unit == PERCENT else 1
+    sizes = [abs(cell) * scale for cell in cells if is_number(cell)]
+    sizes = [size for size in sizes if 0 < size < LARGEST_WRITTEN_OUT]
+    if all(math.isclose(size, round(size)) for size in sizes):
+        return 0
+    decimals = 2 - math.floor(math.log10(statistics.median(sizes)))
+    return min(max(decimals, 1), 2) if unit == PERCENT else min(max(decimals, 0), 5)

@@ -1,0 +1,146 @@
+"""Pages and figures in a real browser."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from skvalid.render.page import render_figure_page
+from skvalid.results import Report
+from tests.render.gallery import HOSTILE, LONG, NAMES, SCRIPT
+
+MARKS = ".barlayer .point, .scatterlayer .js-line, .scatterlayer .point, .heatmaplayer image"
+SHEET = {"width": 688, "height": 1000}
+
+
+@pytest.fixture(scope="module")
+def page(visit, awkward):
+    return visit(awkward.to_html())
+
+
+def section(page, report, name):
+    return page.locator(f"#check-{list(report).index(name) + 1}")
+
+
+def texts(scope, selector):
+    return scope.locator(selector).all_text_contents()
+
+
+def count_marks(scope):
+    script = "(plots, marks) => plots.map(plot => plot.querySelectorAll(marks).length)"
+    return scope.locator(".plot").evaluate_all(script, MARKS)
+
+
+def test_every_kind_of_chart_is_drawn(page, awkward):
+    marks = count_marks(page)
+    extra_panels = len(awkward["beside"].chart.charts) - 1
+    assert len(marks) == sum(r.chart is not None for r in awkward.values()) + extra_panels
+    assert all(marks)
+    assert page.complaints == []
+
+
+def test_a_real_report_draws_every_figure_with_titled_axes(visit, validated):
+    page = visit(validated.to_html())
+    marks = count_marks(page)
+    assert len(marks) >= sum(result.chart is not None for result in validated.values())
+    assert all(marks)
+    assert page.locator(".xtitle").count() == page.locator(".ytitle").count() == len(marks)
+    assert page.complaints == []
+
+
+def test_no_button_uploads_a_figure(page):
+    buttons = page.locator(".modebar-btn").evaluate_all("all => all.map(b => b.dataset.title)")
+    assert len(set(buttons)) == 4
+    assert not any("share" in title.lower() or "cloud" in title.lower() for title in buttons)
+
+
+def test_hostile_text_is_shown_as_typed(page, awkward):
+    check = section(page, awkward, SCRIPT)
+    ticks = texts(check, ".ytick")
+    assert ticks[: -len(LONG)] == [str(name) for name in NAMES[: -len(LONG)]]
+    assert ("3m" in ticks[-2], "6m" in ticks[-1]) == (True, True)
+    assert texts(check, ".legendtext") == ["%{y} <b>", SCRIPT, "<b>cut</b>"]
+    assert texts(check, ".xtitle") == [SCRIPT]
+    cells = texts(check, ".evidence td:first-child")
+    assert [cell.strip() for cell in cells] == list(map(str, NAMES))
+    assert page.title() == f"PD model {SCRIPT}"
+    assert page.locator("img, svg a, a:not([href^='#'])").count() == 0
+
+
+@pytest.mark.parametrize("name", ["%{x}", SCRIPT, LONG[0]])
+def test_hover_shows_the_whole_name_as_typed(page, awkward, name):
+    plot = section(page, awkward, SCRIPT).locator(".plot")
+    row = NAMES.index(name)
+    plot.evaluate("(plot, n) => Plotly.Fx.hover(plot, [{curveNumber: 0, pointNumber: n}])", row)
+    plot.locator(".hovertext", has_text=name).wait_for()
+    assert texts(plot, ".hovertext tspan.line") == [name, f"%{{y}} <b>: {row + 1}"]
+
+
+def test_infinite_and_undefined_values_are_visible(page, awkward):
+    check = section(page, awkward, "vif")
+    captions = [text.strip() for text in texts(check, ".textpoint")]
+    assert captions == ["■ ∞", "■ 6", "△ 3.1", "● 1.2", "◆ n/a"]
+    widths = check.locator(".barlayer path").evaluate_all("all => all.map(b => b.getBBox().width)")
+    assert widths[0] > widths[1] > 0
+
+
+def test_buttons_and_dropdowns_change_the_view(page, awkward):
+    check = section(page, awkward, "buttons")
+    check.get_by_role("button", name="Dates").click()
+    assert texts(check, ".xtitle, .ytitle, .y2title") == ["Date", "Amount"]
+    check = section(page, awkward, "dropdown")
+    check.locator("select").select_option(label=HOSTILE[3])
+    assert texts(check, ".ytitle") == ["Axis 3"]
+    assert "200" in texts(check, ".ytick")
+    check = section(page, awkward, "many")
+    check.locator("select").select_option(label="176–200 of 200")
+    assert texts(check, ".ytick")[-1] == "feature_199"
+    assert page.complaints == []
+
+
+def test_a_figure_on_its_own_switches_axes_and_rules(visit, awkward):
+    page = visit(awkward["buttons"].figure().to_html(), ready=".updatemenu-button")
+    seen = {}
+    for label, title in [("Dates", "Amount"), ("Tests", "p-value"), ("Grades", "Default rate")]:
+        page.locator(".updatemenu-button", has_text=label).click()
+        page.locator(".ytitle", has_text=title).wait_for()
+        seen[label] = (page.locator(".shapelayer path").count(), texts(page, ".y2title"))
+        seen[label] += (texts(page, ".ytick")[-1],)
+    assert seen == {
+        "Dates": (1, [], "50"),
+        "Tests": (1, [], "100%"),
+        "Grades": (0, ["Rows"], "25%"),
+    }
+    assert page.locator(".modebar-btn[data-title^='Share']").count() == 0
+    assert page.complaints == []
+
+
+def test_a_figure_page_works_in_a_sandboxed_frame(visit, awkward):
+    page = visit(render_figure_page(awkward["buttons"]), ready="iframe", sandboxed=True)
+    inside = page.frame_locator("iframe")
+    inside.locator("body[data-drawn=true]").wait_for()
+    inside.get_by_role("button", name="Tests").click()
+    assert texts(inside, ".ytitle") == ["p-value"]
+    assert all(count_marks(inside))
+    assert page.complaints == []
+
+
+def test_print_fits_every_figure_and_table_on_a_sheet(visit, awkward, tmp_path):
+    page = visit(Report(awkward[name] for name in (SCRIPT, "many", "beside")).to_html())
+    page.pdf(path=tmp_path / "report.pdf", format="A4")
+    page.emulate_media(media="print")
+    page.set_viewport_size(SHEET)
+    boxes = "all => all.map(element => element.getBoundingClientRect().toJSON())"
+    for box in page.locator("svg.main-svg").evaluate_all(boxes):
+        assert 100 < box["height"] < 0.8 * SHEET["height"]
+        assert box["right"] <= SHEET["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= SHEET["width"]
+    if shutil.which("pdftotext"):
+        command = ["pdftotext", tmp_path / "report.pdf", "-"]
+        sheets = subprocess.check_output(command, encoding="utf-8").split("\f")[:-1]
+        assert any("feature_199" in sheet for sheet in sheets)
+        # The first row, the last row and the legend of the tall figure share a sheet.
+        assert any(
+            all(part in sheet for part in ("feature_000", "feature_024", "red limit 5"))
+            for sheet in sheets
+        )

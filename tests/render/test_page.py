@@ -1,0 +1,131 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import skvalid
+from skvalid.render.digits import number_texts
+from skvalid.render.outline import verdict_sentence
+from skvalid.render.tables import result_columns
+from skvalid.results import Report
+from tests.render.gallery import result
+
+
+def visible(report, **header):
+    return re.sub(r"(?s)<(script|style).*?</\1>", "", report.to_html(**header))
+
+
+def part(page, name):
+    return re.search(rf'(?s)id="{name}">(.*?)</(ul|section)>', page)[1]
+
+
+@pytest.mark.parametrize("name", ["awkward", "validated"])
+def test_a_report_read_back_gives_the_same_page(name, request):
+    report = request.getfixturevalue(name)
+    assert Report.from_json(report.to_json()).to_html() == report.to_html()
+
+
+def test_the_page_runs_from_the_verdict_to_the_record(awkward):
+    page = visible(awkward)
+    order = ["verdict", "findings", "inconclusive", "unjudged", "skipped", "checks", "segments"]
+    places = [page.index(f'id="{name}"') for name in (*order, "topic-1", "record")]
+    assert places == sorted(places)
+    assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r'id="(.*?)"', page))
+    assert "common practice, not regulation" in page
+    assert all(fact in part(page, "record") for fact in ("1,200", "sha256:abc", "skvalid 0.1.0"))
+
+
+def test_only_conclusive_alarms_that_count_are_findings(awkward):
+    page = visible(awkward)
+    findings = part(page, "findings")
+    assert "About vif." in findings
+    assert "About doubtful." not in findings
+    assert "About weak." not in findings
+    assert "□ red?" in part(page, "inconclusive")
+    assert "grey for constant" in part(page, "unjudged")
+
+
+def test_skipped_checks_are_grouped_by_reason(awkward):
+    skipped = part(visible(awkward), "skipped")
+    assert skipped.count("It needs probabilities.") == 1
+    assert "brier, ece" in skipped
+
+
+def test_title_and_fields_are_the_users(awkward):
+    page = visible(awkward, title="Q3 review", fields={"Tier": 1})
+    assert "<h1>Q3 review</h1>" in page
+    assert "<dt>Tier</dt><dd>1</dd>" in page
+
+
+def test_plotly_is_inlined_once_and_only_for_figures(awkward):
+    assert awkward.to_html().count("* plotly.js v") == 1
+    assert "<script" not in Report([]).to_html()
+
+
+def test_text_that_utf8_cannot_hold_is_escaped(tmp_path):
+    report = Report([result("caf\udce9", table={"n": [1]})])
+    report.to_excel(tmp_path / "report.xlsx")
+    assert r"caf\udce9" in report.to_html(tmp_path / "report.html")
+
+
+def test_fifty_features_stay_under_six_megabytes(books):
+    names = [f"behavioural_feature_{number}" for number in range(50)]
+    noise = np.random.default_rng(0).normal(size=(50, len(books.train)))
+    train, test = (
+        book.assign(**dict(zip(names, noise, strict=True))) for book in (books.train, books.test)
+    )
+    report = skvalid.validate(test, reference=train, **{**books.roles, "features": names})
+    assert len(report.to_html().encode()) < 6e6
+
+
+@pytest.mark.parametrize(
+    ("lights", "sentence"),
+    [
+        ([], "No check that counts has a light, so there is no verdict."),
+        (["grey"], "No check could be judged."),
+        (["green", "green"], "None of 2 judged checks is past a limit."),
+        (["green", "grey"], "No limit is passed. Another check could not be judged."),
+        (["red?", "green"], "1 of 2 judged checks is past a limit. Sampling noise could explain"),
+        (["red?", "yellow"], "is ruled out for 1 and could explain 1. No red light is conclusive."),
+    ],
+)
+def test_the_verdict_says_what_it_rests_on(lights, sentence):
+    results = [
+        result(str(number), light=light.rstrip("?"), conclusive="?" not in light)
+        for number, light in enumerate(lights)
+    ]
+    assert sentence in verdict_sentence(Report(results))
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "cells", "shown"),
+    [
+        ("n", "", [21721.0, 0.0], ["21,721", "0"]),
+        ("value", "", [0.5, 0.24999, 0.25], ["0.500", "0.24999", "0.250"]),
+        ("value", "%", [0.5, 0.99999, 0.00002, 0.333], ["50.0%", "99.999%", "0.002%", "33.3%"]),
+        ("mean", "", [65000.4, 7000.2, 0.137], ["65,000", "7,000", "0.137"]),
+        ("p_value", "%", [0.0, 0.031, None], ["<0.001%", "3.1%", "–"]),
+    ],
+)
+def test_rounding_never_misleads(name, unit, cells, shown):
+    assert number_texts({name: cells}, name, {name: unit}, (0.1, 0.25)) == shown
+
+
+def test_a_table_follows_its_figure_and_keeps_rows_whole(validated):
+    check = validated["feature_psi"]
+    columns = {column.heading: column.cells for column in result_columns(check)}
+    table = check.table.sort_values("value", ascending=False)
+    assert columns["Feature"] == table["feature"].tolist()
+    assert [badge.light for badge in columns["Light"]] == table["light"].tolist()
+
+
+def test_printing_a_report_loads_no_rendering_library():
+    script = """
+import sys
+from skvalid.results import Report, Result
+repr(Report([Result(name="a", key="a")]))
+print(sorted({"plotly", "jinja2", "xlsxwriter"} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
