@@ -21,6 +21,7 @@ TOPICS = {
     "stability": "Stability",
     "drift": "Drift",
 }
+MOST_REASONS = 3
 THRESHOLD_NOTE = (
     "Default thresholds are common practice, not regulation. "
     "The institution's own policy decides which limits apply."
@@ -72,9 +73,19 @@ def unjudged(report: Report) -> list[tuple[Result, str]]:
         if result.light == Light.GREY:
             found.append((result, result.message))
         elif parts := result.details.get("not_judged"):
-            names = list(map(str, parts)) if isinstance(parts, list | dict) else [plain_text(parts)]
-            found.append((result, f"Judged only in part: grey for {list_some(names, 10)}."))
+            found.append((result, f"Judged only in part. {_unjudged_parts(parts)}"))
     return found
+
+
+def _unjudged_parts(parts: object) -> str:
+    if not isinstance(parts, dict):
+        return f"Left out: {plain_text(parts)}."
+    groups: dict[str, list[str]] = {}
+    for name, reason in parts.items():
+        groups.setdefault(plain_text(reason).rstrip("."), []).append(name)
+    clauses = [f"{list_some(names, 6)} ({reason})" for reason, names in groups.items()]
+    rest = sum(map(len, list(groups.values())[MOST_REASONS:]))
+    return f"Left out: {'; '.join(clauses[:MOST_REASONS] + [f'and {rest} more'] * bool(rest))}."
 
 
 def skipped_by_reason(report: Report) -> dict[str, list[str]]:

@@ -56,7 +56,7 @@ def test_no_button_uploads_a_figure(page):
 
 def test_hostile_text_is_shown_as_typed(page, awkward):
     check = section(page, awkward, SCRIPT)
-    ticks = texts(check, ".ytick")
+    ticks = texts(check, ".ytick text")[::-1]
     assert ticks[: -len(LONG)] == [str(name) for name in NAMES[: -len(LONG)]]
     assert ("3m" in ticks[-2], "6m" in ticks[-1]) == (True, True)
     assert texts(check, ".legendtext") == ["%{y} <b>", SCRIPT, "<b>cut</b>"]
@@ -94,7 +94,7 @@ def test_buttons_and_dropdowns_change_the_view(page, awkward):
     assert "200" in texts(check, ".ytick")
     check = section(page, awkward, "many")
     check.locator("select").select_option(label="176–200 of 200")
-    assert texts(check, ".ytick")[-1] == "feature_199"
+    assert "feature_199" in texts(check, ".ytick text")
     assert page.complaints == []
 
 

@@ -44,7 +44,7 @@ def test_only_conclusive_alarms_that_count_are_findings(awkward):
     assert "About doubtful." not in findings
     assert "About weak." not in findings
     assert "□ red?" in part(page, "inconclusive")
-    assert "grey for constant" in part(page, "unjudged")
+    assert "Left out: constant (it has one value)." in part(page, "unjudged")
 
 
 def test_skipped_checks_are_grouped_by_reason(awkward):
