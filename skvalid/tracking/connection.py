@@ -1,0 +1,134 @@
+"""Call MLflow without telemetry or long waits, and report a failure as one clear error."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote
+
+from skvalid.exceptions import InputError, TrackingError
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+# MLflow takes these settings from the environment only, and reads them at each call.
+_ALWAYS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    # The link that it prints on ending a run includes the password of the URI.
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+_UNLESS_SET = {
+    # With its own seven retries, one call to a dead server blocks for four minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+_MAX_CAUSE = 400
+
+# Threads that overlapped would restore each other's settings as if they were the user's.
+_environment_lock = threading.RLock()
+
+
+@contextmanager
+def quiet_mlflow() -> Iterator[None]:
+    """Hold our settings of MLflow while the block runs, then restore the environment."""
+    with _environment_lock:
+        settings = {name: os.environ.get(name, value) for name, value in _UNLESS_SET.items()}
+        settings |= _ALWAYS
+        found = {name: os.environ.get(name) for name in settings}
+        os.environ.update(settings)
+        try:
+            yield
+        finally:
+            for name, value in found.items():
+                if value is None:
+                    os.environ.pop(name, None)
+                else:
+                    os.environ[name] = value
+
+
+@contextmanager
+def connect(tracking_uri: str | None, action: str) -> Iterator["MlflowClient"]:
+    """Give a client, and turn any failure of the block into a ``TrackingError``.
+
+    Notes that the block adds to an exception are appended to the message.
+    """
+    with quiet_mlflow():
+        import mlflow
+
+        uri = tracking_uri or mlflow.get_tracking_uri()
+        try:
+            _probe_database(uri)
+            yield mlflow.MlflowClient(uri)
+        except (InputError, TrackingError):
+            raise
+        except Exception as error:
+            cause = " ".join(_without_secrets(_cause(error), uri).split())[:_MAX_CAUSE]
+            sentences = [f"Could not {action} MLflow at {public_uri(uri)}: {cause.rstrip('.')}."]
+            # Not chained: MLflow's own messages quote the URI with its password.
+            raise TrackingError(" ".join(sentences + getattr(error, "__notes__", []))) from None
+
+
+def public_uri(uri: str) -> str:
+    """Drop the user, the password and the query from a URI.
+
+    Examples
+    --------
+    >>> public_uri("postgresql://ann:p@ss/word@localhost/mlflow?sslpassword=x")
+    'postgresql://localhost/mlflow'
+    """
+    return _split_secrets(uri)[0]
+
+
+def _split_secrets(uri: str) -> tuple[str, list[str]]:
+    # No URL parser: a password that was not percent-encoded must be found too.
+    scheme, separator, rest = uri.partition("://") if "://" in uri else ("", "", uri)
+    login, _, address = ("", "", rest) if rest.startswith("/") else rest.rpartition("@")
+    address, _, query = address.partition("?")
+    if re.search(r"\?\w+=", login):
+        # The "@" may be inside a password in the query, so what follows it is no safe address.
+        address, query = "…", f"{address}&{query}"
+    values = [pair.split("=", 1)[-1] for pair in query.split("&")]
+    secrets = [login, query, *values, *re.split(r"[:/@?#]", login)]
+    return scheme + separator + address, list(filter(None, secrets))
+
+
+def _without_secrets(text: str, uri: str) -> str:
+    spellings = {
+        spelling
+        for secret in _split_secrets(uri)[1]
+        for spelling in (secret, unquote(secret), quote(secret, safe=""))
+    }
+    for secret in sorted(spellings, key=len, reverse=True):
+        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", text)
+    # An artifact store has a URI of its own, which may be signed.
+    return re.sub(r"(?<=://)[^\s/]*@|\?\w[\w-]*=\S+", "", text)
+
+
+def _cause(error: BaseException) -> str:
+    """Prefer the network's own words, such as "Connection refused", to the layers around them."""
+    link: BaseException | None = error
+    while link is not None:
+        if isinstance(link, TimeoutError):
+            return "it did not answer in time (MLFLOW_HTTP_REQUEST_TIMEOUT sets the seconds)"
+        if isinstance(link, ConnectionError):
+            return f"the connection failed ({link.strerror or link})"
+        link = link.__cause__ or link.__context__
+    return str(error) or type(error).__name__
+
+
+def _probe_database(uri: str) -> None:
+    """Fail at once on a database that cannot be opened, which MLflow retries for 100 seconds."""
+    has_own_options = any(name.startswith("MLFLOW_MYSQL_SSL") for name in os.environ)
+    if re.split("[+:]", uri)[0] not in _DATABASES or has_own_options:
+        return
+    import sqlalchemy
+
+    engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+    if uri.startswith("sqlite:///") and engine.url.database and not engine.url.query:
+        Path(engine.url.database).parent.mkdir(parents=True, exist_ok=True)
+    engine.connect().close()

@@ -1,0 +1,145 @@
+"""A report as MLflow's metrics, tags and params."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from numbers import Real
+from typing import Any
+
+from skvalid.results import Light, Report, Result
+from skvalid.tracking.folds import SPREAD
+from skvalid.tracking.keys import cleaned, fitted, key_part, short_hash
+
+MAX_PARAM = 6_000
+MAX_TAG = 8_000
+
+_ROW_LABELS = ("feature", "grade", "period")
+_TAG_FOLDERS = ("light", "not_finite", "skipped", "sample", "field", "segment")
+# A check with such a name would write into the history of another number.
+_TAKEN_FIRST = {"segment", "n_rows", *(f"n_{light}" for light in Light)}
+_TAKEN_LATER = {"low", "high", "p_value", "by", "std", "min", "max"}
+
+
+class Entries:
+    """The metrics and tags of a report and its segments, under keys that MLflow accepts.
+
+    Attributes
+    ----------
+    metrics : dict of str to float
+        The finite numbers. MLflow would store infinity as 1.8e308, so the others are tags.
+    tags : dict of str to str
+    """
+
+    def __init__(self, report: Report, prefix: str) -> None:
+        self.metrics: dict[str, float] = {}
+        self.tags: dict[str, str] = {}
+        self._add_report(report, prefix)
+        for name, value in report.fields.items():
+            self._add_tag(f"{prefix}/field/{key_part(name)}", value)
+
+    def _add_report(self, report: Report, root: str) -> None:
+        for path, value in _numbers(report):
+            if math.isfinite(value):
+                self.metrics[_unused(f"{root}/{path}", self.metrics)] = float(value)
+            else:
+                self._add_tag(f"{root}/not_finite/{path}", value)
+        self._add_tag(f"{root}/light", report.light)
+        for name, result in report.items():
+            self._add_tag(f"{root}/light/{check_part(name)}", result.light)
+        for name, reason in report.skipped.items():
+            self._add_tag(f"{root}/skipped/{check_part(name)}", reason)
+        for sample, record in report.samples.items():
+            for name, value in asdict(record).items():
+                if name != "columns":
+                    self._add_tag(f"{root}/sample/{key_part(sample)}/{name}", value)
+        for level, segment in report.segments.items():
+            self._add_report(segment, f"{root}/segment/{key_part(level)}")
+
+    def _add_tag(self, key: str, value: object) -> None:
+        if value is not None:
+            self.tags[_unused(key, self.tags)] = _clipped(str(value), MAX_TAG)
+
+
+def describes_a_report(tag: str, prefix: str) -> bool:
+    """Tell the tags that ``Entries`` writes from any that the user keeps under the same prefix."""
+    return f"{tag}/".startswith(tuple(f"{prefix}/{folder}/" for folder in _TAG_FOLDERS))
+
+
+def check_part(name: str) -> str:
+    """Spell a check's name for use inside a key."""
+    first, *later = name.split("/")
+    ambiguous = first in _TAKEN_FIRST or _TAKEN_LATER.intersection(later)
+    return cleaned(name) if ambiguous else key_part(name)
+
+
+def params_of(report: Report, prefix: str, step: int, logged: Mapping[str, str]) -> dict[str, str]:
+    """List the params to add to those that a run has ``logged``.
+
+    A param can never change, so a check whose parameters differ from those that the run first saw
+    has them recorded under its step.
+    """
+    of_step = f"{prefix}/steps/{step}"
+    params = {
+        f"{of_step}/digest/{key_part(sample)}": record.digest
+        for sample, record in report.samples.items()
+    }
+    for name, result in report.items():
+        text, path = _params_text(result.params), f"params/{check_part(name)}"
+        changed = logged.get(fitted(f"{prefix}/{path}"), text) != text
+        params[fitted(f"{of_step if changed else prefix}/{path}")] = text
+    return {key: value for key, value in params.items() if key not in logged}
+
+
+def _numbers(report: Report) -> Iterator[tuple[str, float]]:
+    lights = [result.light for result in report.counted]
+    for light in Light:
+        yield f"n_{light}", lights.count(light)
+    if "current" in report.samples:
+        yield "n_rows", report.samples["current"].n_rows
+    for name, result in report.items():
+        path = check_part(name)
+        yield path, result.value
+        extras = dict(zip(("low", "high"), result.interval or (), strict=False))
+        if result.p_value is not None:
+            extras["p_value"] = result.p_value
+        for extra, value in (extras | result.details.get(SPREAD, {})).items():
+            yield f"{path}/{extra}", value
+        for label, value in _row_values(result):
+            yield f"{path}/by/{label}", value
+
+
+def _row_values(result: Result) -> Iterator[tuple[str, float]]:
+    """Give the value of each feature, grade or period, if the table has one row for each."""
+    table = result.table
+    columns = [name for name in _ROW_LABELS if name in table]
+    # A list of alarms is no value per feature, even in a month in which each has exactly one.
+    if not columns or "value" not in table or "position" in table:
+        return
+    labels = list(zip(*(table[name].tolist() for name in columns), strict=True))
+    if len(set(labels)) < len(labels):
+        return
+    for label, value in zip(labels, table["value"].tolist(), strict=True):
+        if value is None or isinstance(value, Real):
+            yield "/".join(map(key_part, label)), math.nan if value is None else float(value)
+
+
+def _unused(key: str, taken: Mapping[str, object]) -> str:
+    """Keep apart labels that are spelled alike, such as the features 7 and "7"."""
+    while fitted(key) in taken:
+        key = f"{key}_{short_hash(key)}"
+    return fitted(key)
+
+
+def _params_text(params: Mapping[str, Any]) -> str:
+    # Shortest first, so that it is a long list of features that gets cut and not the thresholds.
+    given = [(name, value) for name, value in params.items() if value is not None]
+    given.sort(key=lambda item: (len(str(item[1])) > 200, item[0]))
+    return _clipped(json.dumps(dict(given), ensure_ascii=False), MAX_PARAM)
+
+
+def _clipped(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    ending = f"… (cut; {short_hash(text)}; whole in report.json)"
+    return text[: limit - len(ending)] + ending

@@ -1,0 +1,223 @@
+"""Log reports to MLflow, and read them back."""
+
+import tempfile
+import warnings
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import pandas as pd
+
+from skvalid.exceptions import InputError, TrackingError
+from skvalid.results import FoldReports, Report, Result
+from skvalid.results.formatting import list_some
+from skvalid.tracking import runs
+from skvalid.tracking.artifacts import Artifacts, FigureFormat
+from skvalid.tracking.connection import connect, public_uri
+from skvalid.tracking.folds import report_of_folds
+from skvalid.tracking.history import tabulate
+from skvalid.tracking.keys import require_prefix
+from skvalid.tracking.steps import Step, choose_step, read_report, steps_of, unfinished
+from skvalid.tracking.writing import StepWriter
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+# MLflow's UI holds a step in a double.
+_MAX_STEP = 2**53
+
+
+@dataclass(frozen=True, repr=False)
+class MlflowLogger:
+    """Keep reports in MLflow: values as metrics, lights as tags, pages and figures as artifacts.
+
+    It sends none of MLflow's telemetry, and leaves MLflow's tracking URI, active experiment and
+    active run as it found them.
+
+    Parameters
+    ----------
+    experiment : str, optional
+        The experiment of the runs that it opens, created if need be, and of ``history``. By
+        default MLflow's current one.
+    tracking_uri : str, optional
+        By default MLflow's current one, which without any set-up is ``mlflow.db`` in the working
+        directory.
+    prefix : str, default "validation"
+        The start of every key and artifact path. Two prefixes keep two series apart in one run.
+    figure_format : {"json", "html"}, default "json"
+        Each figure as plotly's JSON, or as a self-contained page of about 5 MB.
+    """
+
+    experiment: str | None = None
+    tracking_uri: str | None = None
+    prefix: str = "validation"
+    _: KW_ONLY
+    figure_format: FigureFormat = "json"
+
+    def __post_init__(self) -> None:
+        _require_text(experiment=self.experiment, tracking_uri=self.tracking_uri)
+        require_prefix(self.prefix)
+        if self.figure_format not in get_args(FigureFormat):
+            raise InputError(f"figure_format is 'json' or 'html', not {self.figure_format!r}.")
+
+    def log(
+        self,
+        report_or_result: Report | Result | FoldReports,
+        run_id: str | None = None,
+        step: int | None = None,
+        model_id: str | None = None,
+    ) -> str:
+        """Log a report as one step of a run.
+
+        Logging the same report again is safe: it adds nothing but what is missing.
+
+        Parameters
+        ----------
+        report_or_result : Report, Result or FoldReports
+            A result is logged as a report of one check. Folds are logged as a report of each
+            check's mean and worst light, with the segments ``fold_0``, ``fold_1`` and so on.
+        run_id : str, optional
+            By default the active run or, if there is none, a new one that is ended again.
+        step : int, optional
+            By default the step that already holds this report, or else the next one.
+        model_id : str, optional
+            A logged model to tie the metrics to.
+
+        Returns
+        -------
+        str
+            The run's id.
+
+        Raises
+        ------
+        InputError
+            If the step holds a different report.
+        TrackingError
+            At MLflow's first failure. The message says how to complete the step.
+        """
+        report, step = _as_report(report_or_result), _as_step(step)
+        _require_text(run_id=run_id, model_id=model_id)
+        with tempfile.TemporaryDirectory() as folder:
+            artifacts = Artifacts(report, self.figure_format, Path(folder))
+            with connect(self.tracking_uri, "log to") as client:
+                if model_id is not None:
+                    # An unknown model must fail before anything is written.
+                    client.get_logged_model(model_id)
+                run = client.get_run(run_id) if run_id else runs.active_run(client)
+                run = run or runs.open_run(client, self.experiment, report.title)
+                chosen = choose_step(run, self.prefix, artifacts.content, step)
+                try:
+                    StepWriter(client, run, chosen, report).write(artifacts, model_id)
+                    runs.finish_run(client, run)
+                except Exception as error:
+                    if not chosen.is_complete:
+                        error.add_note(unfinished(run.info.run_id, chosen))
+                    raise
+        return str(run.info.run_id)
+
+    def load(self, run_id: str, step: int | None = None) -> Report:
+        """Read a logged report back. It equals the one that was logged.
+
+        Parameters
+        ----------
+        run_id : str
+            What ``log`` returned.
+        step : int, optional
+            By default the highest.
+
+        Returns
+        -------
+        Report
+
+        Raises
+        ------
+        TrackingError
+            If there is no such step, it is unfinished, or its file has changed since.
+        """
+        step = _as_step(step)
+        _require_text(run_id=run_id)
+        with connect(self.tracking_uri, "read from") as client:
+            steps = steps_of(client.get_run(run_id), self.prefix)
+            if not steps:
+                raise TrackingError(f"Run {run_id} has no report under the prefix {self.prefix!r}.")
+            if step is not None and step not in steps:
+                known = list_some([str(number) for number in reversed(steps)], limit=12)
+                raise TrackingError(f"Run {run_id} has no step {step}. It has {known}.")
+            return read_report(client, run_id, steps[max(steps) if step is None else step])
+
+    def history(self, run_id: str | None = None, *, segments: bool = False) -> pd.DataFrame:
+        """Tabulate the values and lights over the experiment's runs and steps.
+
+        They are read from each step's own report. An unfinished step is left out with a warning.
+
+        Parameters
+        ----------
+        run_id : str, optional
+            Read this run only, whatever its experiment.
+        segments : bool, default False
+            Add the segments' rows, and a column ``segment`` that is ``None`` for the whole sample.
+
+        Returns
+        -------
+        DataFrame
+            A row for each run, step and check, oldest run and lowest step first: ``run_id``,
+            ``run_name``, ``step``, ``logged_at``, ``check`` and the columns of ``Report.summary``.
+        """
+        _require_text(run_id=run_id)
+        left_out: list[str] = []
+
+        def read(client: "MlflowClient") -> Iterator[tuple["Run", Step, Report]]:
+            for run in [client.get_run(run_id)] if run_id else self._runs(client):
+                for step in steps_of(run, self.prefix).values():
+                    if step.is_complete:
+                        yield run, step, read_report(client, run.info.run_id, step)
+                    else:
+                        left_out.append(unfinished(run.info.run_id, step))
+
+        with connect(self.tracking_uri, "read from") as client:
+            table = tabulate(read(client), segments)
+        for reason in left_out:
+            warnings.warn(f"The history lacks a step. {reason}", stacklevel=2)
+        return table
+
+    def _runs(self, client: "MlflowClient") -> list["Run"]:
+        active = None if self.experiment else runs.active_run(client)
+        found = (
+            active.info.experiment_id if active else runs.find_experiment(client, self.experiment)
+        )
+        return list(runs.runs_of(client, found)) if found else []
+
+    def __repr__(self) -> str:
+        shown = vars(self) | {"tracking_uri": self.tracking_uri and public_uri(self.tracking_uri)}
+        return f"MlflowLogger({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
+
+
+def _as_report(given: object) -> Report:
+    if isinstance(given, Report):
+        return given
+    if isinstance(given, Result):
+        return Report([given])
+    if isinstance(given, FoldReports):
+        return report_of_folds(given)
+    raise InputError(
+        f"log takes a Report, a Result or what cross_evaluate returns, not a "
+        f"{type(given).__name__}. Call evaluate first."
+    )
+
+
+def _as_step(step: object) -> int | None:
+    if step is None:
+        return None
+    if isinstance(step, bool) or not isinstance(step, Integral) or not 0 <= int(step) <= _MAX_STEP:
+        raise InputError(f"step must be a whole number from 0, such as 3 or 202503, not {step!r}.")
+    return int(step)
+
+
+def _require_text(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if value is not None and not (isinstance(value, str) and value):
+            found = "empty" if isinstance(value, str) else f"of type {type(value).__name__}"
+            raise InputError(f"{name} must be text, but it is {found}.")

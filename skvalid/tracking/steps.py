@@ -1,0 +1,110 @@
+"""The record of which report a run holds at which step. Later releases must read this format.
+
+``<prefix>/steps/<step>`` names three things:
+
+- a param, written first: ``{"format": 1, "sha256": ..., "timestamp": ...}``. MLflow never lets a
+  param change, so not even two writers at once can put two reports into one step;
+- a folder of artifacts, with the ``report.json`` that has this SHA-256;
+- a tag, written last, with the value ``complete``.
+"""
+
+import hashlib
+import json
+import re
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skvalid.exceptions import InputError, TrackingError
+from skvalid.results import Report
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+FORMAT = 1
+COMPLETE = "complete"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One report's place in a run.
+
+    Every metric of the step carries its ``timestamp``, in milliseconds. A second attempt thus
+    sends the very same points, which MLflow stores once.
+    """
+
+    prefix: str
+    number: int
+    sha256: str
+    timestamp: int
+    is_complete: bool = False
+
+    @property
+    def key(self) -> str:
+        """The name of the step's param, tag and folder."""
+        return f"{self.prefix}/steps/{self.number}"
+
+    @property
+    def record(self) -> str:
+        """The value of the step's param."""
+        return json.dumps({"format": FORMAT, "sha256": self.sha256, "timestamp": self.timestamp})
+
+
+def steps_of(run: "Run", prefix: str) -> dict[int, Step]:
+    """Read a run's steps, lowest first."""
+    steps = {}
+    for key, text in run.data.params.items():
+        if not (match := re.fullmatch(rf"{re.escape(prefix)}/steps/(\d+)", key)):
+            continue
+        record, number = json.loads(text), int(match[1])
+        if record["format"] != FORMAT:
+            raise TrackingError(
+                f"Run {run.info.run_id} was logged in format {record['format']}, and this skvalid "
+                f"knows format {FORMAT}. Upgrade skvalid."
+            )
+        is_complete = run.data.tags.get(key) == COMPLETE
+        steps[number] = Step(prefix, number, record["sha256"], record["timestamp"], is_complete)
+    return dict(sorted(steps.items()))
+
+
+def choose_step(run: "Run", prefix: str, content: bytes, number: int | None) -> Step:
+    """Find the step that already holds this report, or make a new one."""
+    steps, sha256 = steps_of(run, prefix), hashlib.sha256(content).hexdigest()
+    if number is None:
+        same = [step for step in steps.values() if step.sha256 == sha256]
+        if same:
+            return next((step for step in same if not step.is_complete), same[-1])
+        number = max(steps, default=-1) + 1
+    step = steps.get(number) or Step(prefix, number, sha256, time.time_ns() // 1_000_000)
+    if step.sha256 != sha256:
+        raise InputError(
+            f"Step {number} of run {run.info.run_id} already holds a different report, and a "
+            "logged step is never overwritten. Use another step, run or prefix."
+        )
+    return step
+
+
+def read_report(client: "MlflowClient", run_id: str, step: Step) -> Report:
+    """Download a step's report, and make sure that it is the one that was logged."""
+    if not step.is_complete:
+        raise TrackingError(unfinished(run_id, step))
+    path = f"{step.key}/report.json"
+    with tempfile.TemporaryDirectory() as folder:
+        content = Path(client.download_artifacts(run_id, path, folder)).read_bytes()
+    if hashlib.sha256(content).hexdigest() != step.sha256:
+        raise TrackingError(
+            f"The artifact {path} of run {run_id} has changed since it was logged: its SHA-256 is "
+            f"not the one in the param {step.key}."
+        )
+    return Report.from_json(content.decode())
+
+
+def unfinished(run_id: str, step: Step) -> str:
+    """Say how to complete a step."""
+    return (
+        f"Step {step.number} is unfinished: log the same report again with "
+        f"run_id={run_id!r}, step={step.number}."
+    )
