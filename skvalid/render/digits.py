@@ -52,7 +52,8 @@ def number_texts(
         size = abs(cell)
         text = f"{cell * scale + 0.0:,.{decimals}f}"
         is_mistaken = not math.isclose(landmarks.get(text.lstrip("-"), size), size)
-        is_coarse = unit != PERCENT and size % 1 != 0 and size < 10.0 ** (1 - decimals)
+        is_whole = round(size * scale, 9) % 1 == 0 and size * scale >= 1
+        is_coarse = 0 < size * scale < 10.0 ** (1 - decimals) and not is_whole
         if is_mistaken or is_coarse or size >= LARGEST_WRITTEN_OUT:
             return format_apart(cell, marks, unit)
         return text + suffix
@@ -67,5 +68,6 @@ def _shared_decimals(cells: list[Any], unit: str) -> int:
     sizes = [size for size in sizes if 0 < size < LARGEST_WRITTEN_OUT]
     if all(math.isclose(size, round(size)) for size in sizes):
         return 0
-    decimals = 2 - math.floor(math.log10(statistics.median(sizes)))
-    return min(max(decimals, 1), 2) if unit == PERCENT else min(max(decimals, 0), 5)
+    if unit == PERCENT:
+        return 2 if min(sizes) < 10 else 1
+    return min(max(2 - math.floor(math.log10(statistics.median(sizes))), 0), 5)

@@ -12,6 +12,8 @@ from skvalid.render.theme import CONFIG, TEMPLATE
 from skvalid.render.views import frames_of
 from skvalid.results import Report, Result
 
+MOST_ROWS = 400
+
 
 def render_page(report: Report, title: str, fields: Mapping[str, Any]) -> str:
     """Render a report as a page that opens offline. The same report gives the same bytes.
@@ -35,6 +37,7 @@ def render_page(report: Report, title: str, fields: Mapping[str, Any]) -> str:
         # Names are the user's text, so anchors are numbered instead.
         anchors={name: f"check-{number}" for number, name in enumerate(report, 1)},
         segments=named_segments(report),
+        most_rows=MOST_ROWS,
         shared_parameters=shared,
         own_parameters=own,
         **_figure_context(list(report.values())),

@@ -16,10 +16,11 @@ from skvalid.render.theme import DASHES, INK, LIGHTS, Json
 from skvalid.results import Axis, Layer, Plot, Rule
 
 HEIGHT = 340
-SQUARE_HEIGHT = 420
+LOW_HEIGHT = 260
+SQUARE_HEIGHT = 400
 FRAME = 90
 VALUE_COLUMN = 90
-MOST_CAPTIONED_COLUMNS = 14
+CAPTION_ROOM = 120  # letters across a figure
 MOST_LABELLED_RULES = 12
 
 
@@ -104,11 +105,12 @@ def _add_captions(layers: list[Layer], canvas: Canvas, layout: Json) -> list[Jso
         # A hair inside the range, since plotly hides text whose point is outside it.
         edge = scale.padded_range(0, 0.019)[1]
         return [draw_value_column(series[0], canvas, scale.value_at(edge))]
-    with_values = is_lone and len(series[0].x) <= MOST_CAPTIONED_COLUMNS
+    widths = [len(scale.show(value)) + 3 for value in series[0].y] if is_lone else []
+    with_values = is_lone and max(widths, default=0) * len(widths) <= CAPTION_ROOM
     captions = [
         trace for layer in series for trace in draw_captions(layer, canvas, with_values=with_values)
     ]
-    if captions or canvas.horizontal:
+    if captions or canvas.horizontal or any(s["xref"] == "x domain" for s in layout["shapes"]):
         axis["range"] = scale.padded_range(below, 0.1)
     return captions
 
@@ -122,7 +124,7 @@ def _height(canvas: Canvas, layers: list[Layer]) -> int:
     if not isinstance(canvas.x, CategoryScale):
         return HEIGHT
     if not canvas.horizontal:
-        return HEIGHT + canvas.x.label_depth()
+        return (HEIGHT if len(canvas.x.names) > 3 else LOW_HEIGHT) + canvas.x.label_depth()
     side_by_side = min(sum(layer.mark == "bars" for layer in layers), 3)
     return FRAME + max(90, len(canvas.x.names) * max(22, 13 * side_by_side))
 
@@ -130,7 +132,9 @@ def _height(canvas: Canvas, layers: list[Layer]) -> int:
 def _draw_rules(rules: list[Rule], canvas: Canvas) -> list[Json]:
     """Draw rules, naming them in the legend, where close ones cannot overprint each other."""
     names = [_rule_name(rule, rules, canvas) for rule in rules]
-    kinds = list(dict.fromkeys(names))
+    # Thresholds come first, so that they have the same dashes in every figure.
+    lit = [name for rule, name in zip(rules, names, strict=True) if rule.light]
+    kinds = list(dict.fromkeys(lit + names))
     # The legend tells rules apart by their dashes, so past those each carries its own label.
     is_crowded = len(kinds) > len(DASHES)
     shapes = []

@@ -1,18 +1,25 @@
 """A result's numbers and tables as text for people."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from skvalid.render.digits import is_number, number_texts, p_value_text
 from skvalid.render.scales import is_missing
 from skvalid.render.theme import LIGHTS, SIGNALS
-from skvalid.results import Plot, Result
+from skvalid.results import Light, Plot, Result
 from skvalid.results.formatting import PERCENT, format_apart, format_value
 
-LABEL_COLUMNS = {"feature", "period", "grade", "bin", "band", "class", "category", "segment"}
-HEADINGS = {"n": "Rows", "n_dropped": "Rows left out", "p_value": "p-value"}
-ACRONYMS = {"pd", "psi", "auc", "iv", "ks", "lgd", "vif", "mae", "rmse", "mape", "hhi"}
+LABEL_COLUMNS = {"feature", "period", "grade", "bin", "band", "class", "level", "segment"}
+HEADINGS = {
+    "n_rows": "Rows",
+    "n_dropped": "Rows left out",
+    "p_value": "p-value",
+    "t": "t",
+    "z": "z",
+}
+ACRONYMS = ("PD", "PSI", "AUC", "PR", "IV", "KS", "LGD", "VIF", "MAE", "RMSE", "HHI", "WoE")
+WORDS = {"n": "rows", **{acronym.lower(): acronym for acronym in ACRONYMS}}
 BIN_UNITS = dict.fromkeys(("reference", "current", "share", "default_rate"), PERCENT)
 
 
@@ -70,23 +77,50 @@ def limit_texts(result: Result) -> tuple[str, str]:
     return yellow, red
 
 
-def result_columns(result: Result) -> list[Column]:
-    """Format a result's table, in the order and the words of its figure."""
+def result_columns(result: Result, most_rows: int | None = None) -> list[Column]:
+    """Format a result's table, in the order and the words of its figure.
+
+    A table of more than ``most_rows`` is cut to that many, those with the worst lights first.
+    """
     table = {str(name): cells.tolist() for name, cells in result.table.items()}
-    features = result.params.get("features")
-    headings = {str(name): str(name) for name in features} if isinstance(features, list) else {}
-    if isinstance(result.chart, Plot) and "value" in table:
-        values = sorted(map(str, table["value"]))
-        labels = next(iter(table.values()))
-        for layer in result.chart.layers:
-            if sorted(map(str, layer.y)) == values and len(set(values)) > 1:
-                is_alone = sum(other.mark != "guide" for other in result.chart.layers) == 1
-                headings["value"] = result.chart.y.title if is_alone else layer.name
-        places = {str(x): row for layer in result.chart.layers[:1] for row, x in enumerate(layer.x)}
-        if result.chart.horizontal and all(str(label) in places for label in labels):
-            order = sorted(range(len(labels)), key=lambda row: places[str(labels[row])])
-            table = {name: [cells[row] for row in order] for name, cells in table.items()}
+    labels = list(map(str, next(iter(table.values()), ())))
+    order = list(range(len(labels)))
+    headings = _users_headings(result, table)
+    if isinstance(plot := result.chart, Plot) and plot.layers:
+        places = {str(x): row for row, x in enumerate(plot.layers[0].x)}
+        if plot.horizontal and places.keys() >= set(labels):
+            order.sort(key=lambda row: places[labels[row]])
+        headings.setdefault("value", _value_heading(plot, table.get("value", [])))
+    if most_rows and len(order) > most_rows:
+        lights = table.get("light", [None] * len(order))
+        order.sort(key=lambda row: -Light(lights[row]).severity if lights[row] in LIGHTS else 0)
+    if "p_value" in table and str(table.get("value")) == str(table["p_value"]):
+        del table["value"]
+    table = {name: [cells[row] for row in order[:most_rows]] for name, cells in table.items()}
     return format_columns(table, result.units, result.thresholds, headings)
+
+
+def _users_headings(result: Result, headings: Iterable[str]) -> dict[str, str]:
+    """Keep as typed the headings that are made from the names of the user's columns."""
+    params = result.params
+    given = [params.get(role) for role in ("features", "values", "column")]
+    names = {str(name) for one in given for name in (one if isinstance(one, list) else [one])}
+    return {name: name for name in headings if {name, name.rpartition("_")[0]} & names}
+
+
+def _value_heading(plot: Plot, values: list[Any]) -> str:
+    """Name the values after the series that draws them."""
+    series = [layer for layer in plot.layers if layer.mark != "guide"]
+    for layer in series:
+        if any(values) and sorted(map(str, layer.y)) == sorted(map(str, values)):
+            return plot.y.title if len(series) == 1 else layer.name
+    return ""
+
+
+def detail_texts(result: Result) -> list[str]:
+    """Show the single numbers among a result's details, such as a test's statistic."""
+    numbers = {name: value for name, value in result.details.items() if is_number(value)}
+    return [f"{heading_of(name)} {format_value(value, '', 4)}" for name, value in numbers.items()]
 
 
 def feature_bins(result: Result) -> dict[str, dict[str, list[Any]]]:
@@ -150,7 +184,7 @@ def heading_of(name: str) -> str:
     if not (name.isascii() and name.isidentifier() and name.islower()):
         return name
     name = name.replace("p_value", "p-value")
-    text = " ".join(word.upper() if word in ACRONYMS else word for word in name.split("_"))
+    text = " ".join(WORDS.get(word, word) for word in name.split("_"))
     return text[0].upper() + text[1:]
 
 

@@ -37,10 +37,16 @@ def frames_of(chart: Chart | None) -> list[Frame]:
     panels = list(zip(map(str, chart.titles), chart.charts, strict=True))
     if chart.switch and panels:
         return [Frame("", [view for title, panel in panels for view in _views(panel, title)])]
-    is_half = len(panels) > 1 and all(map(is_narrow, chart.charts))
-    return [
-        Frame(title, _views(panel, ""), "half" if is_half else "full") for title, panel in panels
-    ]
+    frames = [Frame(title, _views(panel, "")) for title, panel in panels]
+    if not all(map(is_narrow, chart.charts)):
+        return frames
+    # Of an odd number the first stands alone, so that the others pair up at one height.
+    alone = len(frames) % 2
+    layouts = [view.figure["layout"] for frame in frames[alone:] for view in frame.views]
+    height = max((layout["height"] for layout in layouts), default=0)
+    for layout in layouts:
+        layout["height"] = height
+    return frames[:alone] + [frame._replace(size="half") for frame in frames[alone:]]
 
 
 def _is_small(chart: Plot | Heatmap) -> bool:

@@ -104,7 +104,8 @@ def test_the_verdict_says_what_it_rests_on(lights, sentence):
     [
         ("n", "", [21721.0, 0.0], ["21,721", "0"]),
         ("value", "", [0.5, 0.24999, 0.25], ["0.500", "0.24999", "0.250"]),
-        ("value", "%", [0.5, 0.99999, 0.00002, 0.333], ["50.0%", "99.999%", "0.002%", "33.3%"]),
+        ("value", "%", [0.5, 0.99999, 0.00002, 0.333], ["50.00%", "99.999%", "0.002%", "33.30%"]),
+        ("mean_pd", "%", [0.00034, 0.0014, 0.2], ["0.034%", "0.14%", "20.00%"]),
         ("mean", "", [65000.4, 7000.2, 0.137], ["65,000", "7,000", "0.137"]),
         ("p_value", "%", [0.0, 0.031, None], ["<0.001%", "3.1%", "–"]),
     ],
@@ -119,6 +120,14 @@ def test_a_table_follows_its_figure_and_keeps_rows_whole(validated):
     table = check.table.sort_values("value", ascending=False)
     assert columns["Feature"] == table["feature"].tolist()
     assert [badge.light for badge in columns["Light"]] == table["light"].tolist()
+
+
+def test_a_very_long_table_keeps_its_alarms_and_says_that_it_is_cut():
+    table = {"feature": [f"x{row}" for row in range(1000)], "light": ["green"] * 999 + ["red"]}
+    page = visible(Report([result("long", table=table)]))
+    assert ">x999<" in page
+    assert ">x998<" not in page
+    assert "400 of 1,000 rows, worst lights first" in page
 
 
 def test_printing_a_report_loads_no_rendering_library():
