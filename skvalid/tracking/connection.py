@@ -61,6 +61,7 @@ def connect(tracking_uri: str | None, action: str) -> Iterator["MlflowClient"]:
         import mlflow
 
         uri = tracking_uri or mlflow.get_tracking_uri()
+        _refuse_file_store(uri)
         try:
             _probe_database(uri)
             yield mlflow.MlflowClient(uri)
@@ -119,6 +120,15 @@ def _cause(error: BaseException) -> str:
             return f"the connection failed ({link.strerror or link})"
         link = link.__cause__ or link.__context__
     return str(error) or type(error).__name__
+
+
+def _refuse_file_store(uri: str) -> None:
+    """Fail before any write: a key is a file there, so "gini" and "gini/low" cannot both exist."""
+    if uri.startswith("file:") or not re.match(r"databricks|[\w+.-]{2,}:", uri):
+        raise TrackingError(
+            f"{public_uri(uri)} would be a store of plain files, which cannot hold a report's "
+            "keys. Pass a server or a database, such as tracking_uri='sqlite:///mlflow.db'."
+        )
 
 
 def _probe_database(uri: str) -> None:

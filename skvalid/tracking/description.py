@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import count_of, format_apart, format_interval, format_value
@@ -11,7 +12,7 @@ DESCRIPTION = "mlflow.note.content"
 
 _MAX_TEXT = 80
 _SIGNS = {Light.GREEN: "🟢", Light.GREY: "⚪", Light.YELLOW: "🟡", Light.RED: "🔴"}
-_HEADER = "| Check | Light | Value | 95% interval | Yellow | Red |\n" + "| --- " * 6 + "|"
+_HEADINGS = ("Check", "Light", "Value", "95% interval", "Yellow", "Red")
 # Everything but words, and an underscore inside one. Dots and colons would turn into links.
 _MARKUP = re.compile(r"[^\w ,]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -46,12 +47,13 @@ def _section(report: Report, prefix: str, step: int, room: int) -> str:
     """Show as many checks as there is room for, worst first."""
     verdict = f"{_SIGNS[report.light]} {report.light}" if report.light else "no light"
     heading = f"**{inert(report.title)}**, step {step}: {verdict}"
+    header = [_line(_HEADINGS), "|---" * len(_HEADINGS) + "|"]
     rows = [_row(result) for result in sorted(report.values(), key=_urgency)]
     for shown in range(len(rows), -1, -1):
         notes = [f"Not shown: {count_of(len(rows) - shown, 'check')}."] * (shown < len(rows))
         notes += [f"Skipped: {count_of(len(report.skipped), 'check')}."] * bool(report.skipped)
         notes += [f"The whole report is the artifact `{prefix}/report.html`."]
-        table = ["\n".join([_HEADER, *rows[:shown]])] * bool(shown)
+        table = ["\n".join([*header, *rows[:shown]])] * bool(shown)
         section = "\n\n".join([heading, *table, " ".join(notes)])
         if len(section) <= room:
             return section
@@ -75,4 +77,9 @@ def _row(result: Result) -> str:
         *([format_value(limit, result.unit, 6) for limit in result.thresholds or ()] or ["", ""]),
     ]
     cells = [inert(result.name), light, *(text.replace("<", "&lt;") for text in numbers)]
-    return f"| {' | '.join(cells)} |"
+    return _line(cells)
+
+
+def _line(cells: Iterable[str]) -> str:
+    # MLflow's tables have no padding, so neighbouring numbers would run together.
+    return f"|{'|'.join(cell and f'{cell}&emsp;' for cell in cells)}|"

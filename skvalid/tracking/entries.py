@@ -15,6 +15,9 @@ MAX_PARAM = 6_000
 MAX_TAG = 8_000
 
 _ROW_LABELS = ("feature", "grade", "period")
+# Columns that mark a list of alarms or of pairs. That is no value per feature, even in a month in
+# which each feature happens to appear once.
+_LISTS = {"position", "other"}
 _TAG_FOLDERS = ("light", "not_finite", "skipped", "sample", "field", "segment")
 # A check with such a name would write into the history of another number.
 _TAKEN_FIRST = {"segment", "n_rows", *(f"n_{light}" for light in Light)}
@@ -113,8 +116,7 @@ def _row_values(result: Result) -> Iterator[tuple[str, float]]:
     """Give the value of each feature, grade or period, if the table has one row for each."""
     table = result.table
     columns = [name for name in _ROW_LABELS if name in table]
-    # A list of alarms is no value per feature, even in a month in which each has exactly one.
-    if not columns or "value" not in table or "position" in table:
+    if not columns or "value" not in table or _LISTS.intersection(table):
         return
     labels = list(zip(*(table[name].tolist() for name in columns), strict=True))
     if len(set(labels)) < len(labels):

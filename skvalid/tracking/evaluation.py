@@ -1,5 +1,6 @@
 """Our scalar measures as extra metrics for ``mlflow.models.evaluate``."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterable
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from mlflow.models import EvaluationMetric
 
 
-def mlflow_metrics(names: Iterable[str], **params: Any) -> list["EvaluationMetric"]:
+def mlflow_metrics(
+    names: Iterable[str], *, grade: str | None = None, **params: Any
+) -> list["EvaluationMetric"]:
     """Make ``extra_metrics`` for ``mlflow.models.evaluate``.
 
     MLflow hands a classifier's hard labels to extra metrics. A measure that needs scores refuses
@@ -27,15 +30,21 @@ def mlflow_metrics(names: Iterable[str], **params: Any) -> list["EvaluationMetri
     names : iterable of str
         Keys of checks that have a scorer, such as ``"gini"`` or ``"brier"``, for the value that a
         report shows. A scorer's own name, such as ``"neg_brier"``, gives the scorer's value.
+    grade : str, optional
+        The column of rating grades, for the measures that read them.
     **params
         As for ``get_scorers``, such as ``pos_label`` or ``higher_is_safer``.
 
     Returns
     -------
     list of mlflow.models.EvaluationMetric
-        They honour ``sample_weights`` and ``pos_label`` in MLflow's ``evaluator_config``. One that
-        needs grades reads the column ``grade``, or the one that its ``col_mapping`` names.
+        They honour ``sample_weights`` and ``pos_label`` in MLflow's ``evaluator_config``.
     """
+    if grade is not None and not (isinstance(grade, str) and grade.isidentifier()):
+        raise InputError(
+            "grade must be a column's name, and MLflow passes a column only if that is a Python "
+            "identifier. Rename the column."
+        )
     of_key = {check.key: scorer_name(check) for check in checks_by_name().values()}
     wanted = {
         name: of_key.get(name, name) for name in ([names] if isinstance(names, str) else names)
@@ -45,8 +54,8 @@ def mlflow_metrics(names: Iterable[str], **params: Any) -> list["EvaluationMetri
         from mlflow.models import make_metric
 
         return [
-            make_metric(
-                eval_fn=_eval_fn(name, scorers[scorer]),
+            make_metric(  # type: ignore[no-untyped-call]
+                eval_fn=_eval_fn(name, scorers[scorer], grade),
                 greater_is_better=name == scorer,
                 name=name,
             )
@@ -54,9 +63,11 @@ def mlflow_metrics(names: Iterable[str], **params: Any) -> list["EvaluationMetri
         ]
 
 
-def _eval_fn(name: str, scorer: Scorer) -> Callable[..., float]:
+def _eval_fn(name: str, scorer: Scorer, grade_column: str | None) -> Callable[..., float]:
     """Build the function whose parameters MLflow fills by name, from the data or its config."""
     check = scorer.check
+    if grade_column is None and "grade" in check.needs:
+        raise InputError(f"{name} needs grades. Name their column in grade=.")
 
     def graded(
         predictions: Any,
@@ -92,7 +103,14 @@ def _eval_fn(name: str, scorer: Scorer) -> Callable[..., float]:
     ) -> float:
         return graded(predictions, targets, None, sample_weights, pos_label)
 
-    return graded if "grade" in check.needs else ungraded
+    if grade_column is None or "grade" not in vars(check):
+        return ungraded
+    # MLflow looks each parameter up by its name, and passes them all by position.
+    signature = inspect.signature(graded)
+    parameters = list(signature.parameters.values())
+    parameters[2] = parameters[2].replace(name=grade_column)
+    vars(graded)["__signature__"] = signature.replace(parameters=parameters)
+    return graded
 
 
 def _refuse_hard_labels(name: str, predictions: Any, targets: Any) -> None:

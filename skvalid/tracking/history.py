@@ -31,7 +31,7 @@ def tabulate(logged: Iterable[tuple["Run", Step, Report]], segments: bool) -> pd
     ]
     # Built as objects, so that a segment's level 36 does not become 36.0 beside the gaps.
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
-    table = table.astype({"step": "int64", "advisory": bool} | dict.fromkeys(_NUMBERS, float))
+    table = table.astype({"step": "int64", "advisory": "bool"} | dict.fromkeys(_NUMBERS, "float64"))
     table["logged_at"] = pd.to_datetime(table["logged_at"].astype("int64"), unit="ms", utc=True)
     return table if segments else table.drop(columns="segment")
 

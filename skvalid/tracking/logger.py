@@ -212,7 +212,7 @@ def _as_step(step: object) -> int | None:
     if step is None:
         return None
     if isinstance(step, bool) or not isinstance(step, Integral) or not 0 <= int(step) <= _MAX_STEP:
-        raise InputError(f"step must be a whole number from 0, such as 3 or 202503, not {step!r}.")
+        raise InputError(f"step must be a whole number from 0, not {step!r}.")
     return int(step)
 
 

@@ -1,0 +1,163 @@
+import http.client
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import urllib.request
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import mlflow
+import pytest
+
+from skvalid import Report, Result
+from skvalid.results import Axis, Layer, Plot
+from skvalid.tracking import MlflowLogger
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Creating the tables takes seconds, so every store is a copy of this one."""
+    folder = tmp_path_factory.mktemp("empty_store")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        mlflow.MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
+    return folder / "mlflow.db"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def client(empty_database, tmp_path):
+    """A client of the store that MLflow uses with no set-up."""
+    shutil.copy(empty_database, tmp_path)
+    return mlflow.MlflowClient()
+
+
+@pytest.fixture
+def logger(client):
+    return MlflowLogger("pd-model")
+
+
+@pytest.fixture(scope="session")
+def report_of():
+    """Build a report from a value, or a Result's arguments, for each name."""
+
+    def build(values, **header):
+        given = {k: v if isinstance(v, dict) else {"value": v} for k, v in values.items()}
+        results = [Result(name=k, key="own", **{"light": "green"} | v) for k, v in given.items()]
+        return Report(results, **header)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def chart():
+    return Plot(Axis("x"), Axis("y"), (Layer("line", "curve", [0, 1], [0, 1]),))
+
+
+@pytest.fixture
+def closed_port():
+    return unused_port()
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def server(empty_database, tmp_path_factory):
+    """The port of a real ``mlflow server``."""
+    folder, port = tmp_path_factory.mktemp("server"), unused_port()
+    shutil.copy(empty_database, folder)
+    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--workers", "1", "--backend-store-uri", f"sqlite:///{folder / 'mlflow.db'}"]
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        for _ in range(1_200):
+            if process.poll() is not None or is_healthy(port):
+                break
+            time.sleep(0.1)
+        assert is_healthy(port), (folder / "log").read_text()
+        yield port
+    finally:
+        if process.poll() is None:
+            # The server's worker is a child process.
+            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+        process.wait()
+
+
+def is_healthy(port):
+    try:
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5):
+            return True
+    except OSError:
+        return False
+
+
+class Relay(BaseHTTPRequestHandler):
+    """Passes requests on to the server, until the one at which the proxy is set to break."""
+
+    def relay(self):
+        proxy = self.server
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        proxy.requests.append(f"{self.command} {self.path} {body[:2_000].decode(errors='ignore')}")
+        is_first_failure = not proxy.failures and proxy.breaks_at(proxy.requests[-1])
+        status, content = 503, b"Service Unavailable"
+        if not proxy.failures and (proxy.loses_answer or not is_first_failure):
+            upstream = http.client.HTTPConnection("127.0.0.1", proxy.upstream)
+            upstream.request(self.command, self.path, body, dict(self.headers))
+            answer = upstream.getresponse()
+            if not is_first_failure:
+                status, content = answer.status, answer.read()
+            upstream.close()
+        proxy.failures += status == 503
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_PUT = relay
+
+    def log_message(self, *args):
+        pass
+
+
+class Proxy(ThreadingHTTPServer):
+    def __init__(self, upstream):
+        super().__init__(("127.0.0.1", 0), Relay)
+        self.upstream, self.uri = upstream, f"http://127.0.0.1:{self.server_port}"
+        self.mend()
+
+    def mend(self):
+        self.break_at(lambda request: False)
+
+    def break_at(self, condition, loses_answer=False):
+        """With ``loses_answer`` the server carries the request out, and still the client fails."""
+        self.breaks_at, self.loses_answer = condition, loses_answer
+        self.requests, self.failures = [], 0
+
+
+@pytest.fixture
+def proxy(server):
+    with Proxy(server) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        yield proxy
+        proxy.shutdown()

@@ -1,0 +1,104 @@
+import json
+import math
+import re
+
+import pandas as pd
+import pytest
+
+from skvalid import InputError
+from skvalid.tracking import MlflowLogger
+from skvalid.tracking.description import with_lights
+from skvalid.tracking.entries import Entries, params_of
+from skvalid.tracking.keys import file_stems
+
+
+def row_metrics(report_of, **columns):
+    metrics = Entries(report_of({"c": {"table": pd.DataFrame(columns)}}), "v").metrics
+    return {key.removeprefix("v/c/by/"): value for key, value in metrics.items() if "/by/" in key}
+
+
+def test_names_that_mlflow_accepts_stay_as_typed(report_of):
+    names = ["Доход", "debt/income", "age 2.0", "收入", 7]
+    assert list(row_metrics(report_of, feature=names, value=range(5))) == list(map(str, names))
+
+
+def test_a_cleaned_name_is_the_same_in_every_release(report_of):
+    assert row_metrics(report_of, feature=["age [yrs]"], value=[1]) == {"age_yrs_2b70f9f6": 1}
+
+
+def test_a_table_by_feature_and_period_has_both_in_its_keys(report_of):
+    found = row_metrics(report_of, period=["2024Q1", "2024Q2"], feature=["a", "a"], value=[1, 2])
+    assert found == {"a/2024Q1": 1, "a/2024Q2": 2}
+
+
+def test_rows_that_are_not_one_per_label_give_no_metrics(report_of):
+    assert not row_metrics(report_of, feature=["a", "a"], value=[1, 2])
+    assert not row_metrics(report_of, feature=["a"], position=[500], value=[1])
+    assert not row_metrics(report_of, feature=["a"], other=["b"], value=[1])
+
+
+def test_a_name_cannot_take_over_another_number(report_of):
+    values = {"n_red": 9, "gini/low": 8, "gini": {"value": 0.5, "interval": (0.4, 0.6)}}
+    metrics = Entries(report_of(values), "v").metrics
+    assert (metrics["v/n_red"], metrics["v/gini/low"]) == (0, 0.4)
+    assert {8, 9} <= set(metrics.values())
+
+
+def test_advisory_lights_are_tagged_but_not_counted(report_of):
+    entries = Entries(report_of({"a": 1, "vif": {"light": "red", "advisory": True}}), "v")
+    assert (entries.metrics["v/n_red"], entries.metrics["v/n_green"]) == (0, 1)
+    assert (entries.tags["v/light"], entries.tags["v/light/vif"]) == ("green", "red")
+
+
+def test_file_names_are_portable_and_distinct_whatever_the_case():
+    names = ["gini", "Gini", "../x", "a/b", "a:b", "CON", "nul.x", "x.", ".", "", "收" * 200]
+    stems = file_stems(names)
+    assert [name for name in names if stems[name] == name] == ["gini"]
+    assert len({stem.casefold() for stem in stems.values()}) == len(names)
+    assert all(re.fullmatch(r"\w+", stem) and len(stem.encode()) <= 200 for stem in stems.values())
+
+
+def test_a_long_list_of_features_does_not_push_out_the_thresholds(report_of):
+    params = {"features": [f"feature_{i}" for i in range(900)], "thresholds": (0.1, 0.25)}
+    (text,) = params_of(report_of({"c": {"params": params}}), "v", 0, {}).values()
+    assert len(text) == 6_000
+    assert text.startswith(json.dumps({"thresholds": [0.1, 0.25]})[:-1])
+    assert text.endswith("whole in report.json)")
+
+
+def test_a_long_description_keeps_the_worst_lights_and_counts_the_rest(report_of):
+    values = {f"check_{i}": 0.5 for i in range(400)} | {"last": {"value": math.inf, "light": "red"}}
+    text = with_lights("Mine. " * 500, report_of(values), "v", 0)
+    assert 7_900 < len(text) <= 8_000
+    assert "|last|🔴 red|∞|" in text.replace("&emsp;", "")
+    assert f"Not shown: {400 - text.count('|check_')} checks." in text
+
+
+def test_a_description_keeps_the_users_text_and_other_prefixes(report_of):
+    text = with_lights("Before", report_of({"old": 1}), "a", 0)
+    text = with_lights(text, report_of({"other": 1}), "b", 0) + "\nAfter"
+    text = with_lights(text, report_of({"new": 1}), "a", 1)
+    assert re.findall("Before|old|new|other|After", text) == ["Before", "new", "other", "After"]
+    assert with_lights("x" * 7_990, report_of({"a": 1}), "a", 0) == "x" * 7_990
+
+
+def test_users_text_is_inert_in_the_description(report_of):
+    name = "<b>x</b>|[a](b)\n# `c` _d_ :e: www.f.test"
+    text = with_lights("", report_of({name: 1}, title="<!-- /skvalid v -->"), "v", 0)
+    cell = next(line for line in text.splitlines() if "www" in line).split("&emsp;|")[0][1:]
+    assert re.fullmatch(r"([a-z ]|&#\d+;)+", cell)
+    assert text.count("<!--") == 2
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"prefix": prefix} for prefix in ("", "../x", "a//b", "a/", "a%", "x" * 65, None)),
+        {"figure_format": "png"},
+        {"experiment": ""},
+        {"tracking_uri": 5000},
+    ],
+)
+def test_bad_settings_are_named(settings):
+    with pytest.raises(InputError, match=next(iter(settings))):
+        MlflowLogger(**settings)
