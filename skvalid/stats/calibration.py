@@ -29,6 +29,9 @@ class Pools:
     default_weight, survivor_weight : ndarray
         Σv / Σw within each class: how much weight one independent observation carries. Keeping
         the classes apart matters when only one of them was undersampled.
+    noisy_pd : ndarray
+        Σv·p² / Σv·p: the PD of the rows that the noise comes from. Where PDs differ within a pool
+        it exceeds their mean, which gives the survivors' weights a larger part in the variance.
     rows : int
         The rows in all pools.
     """
@@ -39,6 +42,7 @@ class Pools:
     pd: Floats
     default_weight: Floats
     survivor_weight: Floats
+    noisy_pd: Floats
     rows: int
 
     @classmethod
@@ -59,13 +63,18 @@ class Pools:
             )
             return np.where(seen, ratio(squares, weight), fallback)
 
+        pd = noisy_pd = np.full(len(sums), np.nan)
+        if len(sums.totals) > 1:
+            pd = sums.means[1].clip(0, 1)
+            noisy_pd = np.nan_to_num(ratio(sums.products[1, 1], sums.cross[1])).clip(0, 1)
         return cls(
             [level[0] if level else None for level in sums.levels],
             sums.weight,
             defaults,
-            sums.means[1].clip(0, 1) if len(sums.totals) > 1 else np.full(len(sums), np.nan),
+            pd,
             weight_per_observation(sums.cross[0], defaults),
             weight_per_observation(sums.squares - sums.cross[0], survivors),
+            noisy_pd,
             sums.n_rows,
         )
 
@@ -73,7 +82,7 @@ class Pools:
     def from_counts(cls, n: Floats, defaults: Floats, pd: Floats) -> "Pools":
         """Take a grade table of plain counts."""
         ones = np.ones(len(n))
-        return cls(list(range(len(n))), n, defaults, pd, ones, ones, int(n.sum()))
+        return cls(list(range(len(n))), n, defaults, pd, ones, ones, pd, int(n.sum()))
 
     def named(self, labels: list[Hashable]) -> "Pools":
         """Give the pools other names."""
@@ -91,7 +100,7 @@ class Pools:
     @property
     def size(self) -> Floats:
         """The effective rows if the PDs are right."""
-        return self.size_at(self.pd)
+        return self.size_at(self.noisy_pd)
 
     @property
     def events(self) -> Floats:

@@ -87,11 +87,14 @@ class Divergence:
         if degrees == 0:
             return Estimate(0.0, lambda _: (0.0, 0.0), 1.0)
         value, scale = self.value, self._scale * self._widening()
+        # An empty bin's true share may be far below its stand-in. The upper end allows for a factor
+        # of e² at 95%, which was tuned for large shifts at five rows a bin.
+        hidden = float(np.abs(self.second - self.first)[self.empty].sum())
 
         def limits(alpha: float) -> Interval:
             low, high = _noncentrality_limits(value / scale, degrees, alpha)
             # Where the value is below the noise, the inversion would leave it outside.
-            return low * scale, max(high * scale, value)
+            return low * scale, max(high * scale, value) + hidden * critical_value(alpha)
 
         return Estimate(value, limits, float(special.chdtrc(degrees, value / self._scale)))
 

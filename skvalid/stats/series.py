@@ -19,11 +19,13 @@ MIN_STRETCH = 30
 
 @dataclass(frozen=True)
 class Level:
-    """The mean, the standard deviation and the length of a stretch."""
+    """The mean, the standard deviation, the length and the shape of a stretch."""
 
     mean: float
     deviation: float
     count: int
+    skewness: float = 0.0
+    kurtosis: float = 3.0
 
     @classmethod
     def of(cls, values: Floats) -> "Level":
@@ -33,10 +35,20 @@ class Level:
         if values.min() == values.max():
             return cls(float(values[0]), 0.0, len(values))
         with np.errstate(over="ignore", invalid="ignore"):
-            level = cls(float(values.mean()), float(values.std()), len(values))
-        if not math.isfinite(level.deviation):
+            mean = float(values.mean())
+            offsets = values - mean
+            deviation = math.sqrt((offsets * offsets).mean())
+        if not math.isfinite(deviation):
             raise Undefined("its values are too large to average")
-        return level
+        offsets /= deviation or 1.0
+        squares, count = offsets * offsets, len(values)
+        return cls(
+            mean,
+            deviation,
+            count,
+            float(squares @ offsets) / count,
+            float(squares @ squares) / count,
+        )
 
     def standardise(self, values: Floats) -> Floats:
         """Centre, scale and clip. Off a constant level, any other value is an extreme."""
@@ -55,8 +67,11 @@ class Level:
         else:
             shift = (later.mean - self.mean) / unit
             spread = max(later.deviation / unit, 1.0)
-            variance = spread * spread / later.count + (1 + shift * shift / 2) / self.count
-            estimate = normal(shift, variance)
+            # The unit is an estimate too, and on skewed data it errs together with the mean.
+            of_baseline = 1 + shift * (self.skewness + shift * (self.kurtosis - 1) / 4)
+            # A short baseline shows too little of its tails, so normal theory is the floor.
+            of_baseline = max(of_baseline, 1 + shift * shift / 2)
+            estimate = normal(shift, spread * spread / later.count + of_baseline / self.count)
         return replace(estimate, decisive=min(self.count, later.count) >= MIN_STRETCH)
 
 
