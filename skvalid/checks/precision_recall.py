@@ -13,9 +13,9 @@ from skvalid.checks.discrimination import ranking_remarks
 from skvalid.data import Sample
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.intervals import proportion, quotient
+from skvalid.stats.intervals import quotient
 from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import average_precision_estimate
+from skvalid.stats.ranking_intervals import AveragePrecision
 
 _AXES = Axis("Recall", PERCENT), Axis("Precision", PERCENT)
 
@@ -79,7 +79,7 @@ class PrAuc(ModelCheck):
         chance = Layer("guide", "Random model", [0, 1], [ranking.positive_rate] * 2)
         mark = Rule("x", recall[best], f"best F1, at cut-off {format_value(cutoff)}")
         return Measurement(
-            value=average_precision_estimate(ranking),
+            value=AveragePrecision.of(ranking).estimate(),
             n_rows=ranking.rows,
             remarks=[
                 f"a random model would give {format_value(ranking.positive_rate)}",
@@ -92,15 +92,13 @@ class PrAuc(ModelCheck):
 
 @dataclass(frozen=True)
 class _Precision:
-    value: float
-    size: float
+    average: AveragePrecision
     rate: float
     curve: Layer
 
     @classmethod
     def of(cls, name: str, ranking: Ranking) -> "_Precision":
-        value, size = ranking.average_precision, ranking.positive_size
-        return cls(value, size, ranking.positive_rate, _curve(name, ranking))
+        return cls(AveragePrecision.of(ranking), ranking.positive_rate, _curve(name, ranking))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -127,7 +125,7 @@ class RelativePrAucChange(ModelCheck):
 
     def measure(self, sample: Sample) -> Measurement:
         sides = [self.learned, _Precision.of("Current", sample.ranking())]
-        before, now = (proportion(side.value, side.size) for side in sides)
+        before, now = (side.average.estimate() for side in sides)
         return Measurement(
             value=quotient(now, before).map(lambda ratio: ratio - 1),
             n_rows=sample.ranking().rows,

@@ -10,8 +10,12 @@ from skvalid.stats.binning import BinCounts
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.ranking import Ranking
 from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.significance import Homogeneity
 
 N_FOLDS = 5
+# The variance that a noisy order of the levels adds to a cross-fitted AUC, in multiples of a random
+# score's. Tuned for 95% coverage on 2 to 30 levels of pure noise.
+_ORDER_NOISE = 2.0
 
 
 def level_rates(negatives: Floats, positives: Floats) -> Floats:
@@ -56,7 +60,23 @@ def cross_fitted_auc(negatives: BinCounts, positives: BinCounts, random_state: i
             areas.append(rank_levels(level_rates(*rest), *folds).auc)
     if not areas:
         raise Undefined("there are too few rows to rank its levels")
-    return replace(whole, value=float(np.mean(areas)))
+    value = float(np.mean(areas))
+    chance_variance = (1 / whole.positive_size + 1 / whole.negative_size) / 12
+    return replace(
+        whole,
+        value=value,
+        variance=whole.variance
+        + _ORDER_NOISE * _noise_share(negatives, positives) * chance_variance,
+        # An order learnt from a sample does worse than the true one on other rows, and about as
+        # much better on its own.
+        shortfall=max(whole.value - value, 0.0) / 2,
+    )
+
+
+def _noise_share(negatives: BinCounts, positives: BinCounts) -> float:
+    """Give the share of the differences between levels that chance would explain: df / χ²."""
+    test = Homogeneity.of(*(counts.shares * counts.size for counts in (negatives, positives)))
+    return test.degrees / max(test.statistic, test.degrees, 1)
 
 
 def _deal(counts: BinCounts, generator: np.random.Generator) -> Floats:

@@ -71,6 +71,24 @@ class Estimate:
 
         return Estimate(abs(self.value), limits, self.p_value, self.decisive)
 
+    def widened(self, down: float, up: float, within: Interval) -> "Estimate":
+        """Move the ends outward to allow for a bias, but keep them ``within`` a range."""
+
+        def limits(alpha: float) -> Interval:
+            low, high = self.bounds(alpha)
+            return max(low - down, within[0]), min(high + up, within[1])
+
+        return Estimate(self.value, limits, self.p_value, self.decisive)
+
+    def enclosing(self, other: "Estimate") -> "Estimate":
+        """Stretch the interval to hold another's. There is none if the other has none."""
+
+        def limits(alpha: float) -> Interval:
+            (low, high), (other_low, other_high) = self.bounds(alpha), other.bounds(alpha)
+            return min(other_low, low), max(other_high, high)
+
+        return Estimate(self.value, limits, self.p_value, self.decisive)
+
 
 @dataclass(frozen=True)
 class Significance:

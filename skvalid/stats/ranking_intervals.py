@@ -22,11 +22,16 @@ NORMAL_AUC_SIZE = 50
 COMPARABLE_SIZE = 20
 # scipy's own limit for the exact Kolmogorov-Smirnov p-value.
 EXACT_KS_SIZE = 10_000
+# Tuned so that average precision's interval covers on 5 to 50 positives. It fades beyond that.
+_FEW_POSITIVES = 3.0
 
 
 @dataclass(frozen=True)
 class Auc:
-    """An AUC with what its interval needs. It is small enough for a fitted check to keep."""
+    """An AUC with what its interval needs. It is small enough for a fitted check to keep.
+
+    A cross-fitted one has a ``shortfall``: how far below the truth it is likely to lie.
+    """
 
     value: float
     variance: float
@@ -35,6 +40,7 @@ class Auc:
     rows: int
     total: float
     positives: float
+    shortfall: float | None = None
 
     @classmethod
     def of(cls, ranking: Ranking) -> "Auc":
@@ -54,19 +60,22 @@ class Auc:
         """The effective rows of the rarer class, rounded so that 20 equal weights count as 20."""
         return round(min(self.positive_size, self.negative_size), 6)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the value is unbiased and near enough normal for the textbook intervals."""
+        return self.rarer_size >= NORMAL_AUC_SIZE and self.shortfall is None
+
     def estimate(self) -> Estimate:
         """Give DeLong's interval, on the logit scale where a class is small."""
         if math.isnan(self.variance):
             return Estimate(self.value)
         if min(self.value, 1 - self.value) < 1e-12:
-            return Estimate(self.value, self._separated_limits)
-        if self.rarer_size >= NORMAL_AUC_SIZE:
-            return normal(self.value, self.variance, within=(0.0, 1.0))
-        slope = 1 / (self.value * (1 - self.value))
-        logit = normal(
-            float(special.logit(self.value)), self.variance * slope**2, degrees=self.rarer_size - 1
-        )
-        return replace(logit.map(lambda end: float(special.expit(end))), value=self.value)
+            estimate = Estimate(self.value, self._separated_limits)
+        elif self.rarer_size >= NORMAL_AUC_SIZE:
+            estimate = normal(self.value, self.variance, within=(0.0, 1.0))
+        else:
+            estimate = concordance(self.value, self.variance, self.rarer_size)
+        return estimate.widened(0.0, self.shortfall or 0.0, within=(0.0, 1.0))
 
     def gini(self) -> Estimate:
         """Give 2·AUC − 1."""
@@ -82,6 +91,18 @@ class Auc:
             decisive=min(self.rarer_size, earlier.rarer_size) >= COMPARABLE_SIZE,
         )
 
+    def pooled_p_of_fall_from(self, earlier: "Auc") -> float:
+        """Test that the AUC fell, with the variance that both samples share if it did not.
+
+        A small sample whose AUC is high by chance also shows too little variance of its own.
+        """
+        sizes = [1 / (1 / auc.positive_size + 1 / auc.negative_size) for auc in (self, earlier)]
+        per_row = (self.variance * sizes[0] ** 2 + earlier.variance * sizes[1] ** 2) / sum(sizes)
+        spread = math.sqrt(per_row * (1 / sizes[0] + 1 / sizes[1]))
+        if not spread > 0:
+            return float(self.value >= earlier.value)
+        return float(special.ndtr((self.value - earlier.value) / spread))
+
     def _separated_limits(self, alpha: float) -> Interval:
         # DeLong's variance is zero when the classes do not overlap. Newcombe's score interval
         # takes the variance at the limit instead, from Hanley and McNeil's model.
@@ -96,6 +117,18 @@ class Auc:
         return (limit, 1.0) if self.value > 0.5 else (0.0, 1 - limit)
 
 
+def concordance(value: float, variance: float, size: float) -> Estimate:
+    """Give a share of concordant pairs, from ``size`` rows, Student's interval on its logit."""
+    spread = value * (1 - value)
+    if spread < 1e-12:
+        return proportion(value, size)
+    # A few rows can tie or agree by chance and show no variance, so one more is imagined that
+    # could rank anywhere. At a value of one half, its placement has the variance 1/12.
+    variance += spread / 3 / size**2
+    logit = normal(float(special.logit(value)), variance / spread**2, degrees=size - 1)
+    return replace(logit.map(lambda end: float(special.expit(end))), value=value)
+
+
 def ks_estimate(ranking: Ranking) -> Estimate:
     """Estimate the KS statistic, from the two shares at the point where it lies."""
     point = ranking.ks_point()
@@ -106,11 +139,7 @@ def ks_estimate(ranking: Ranking) -> Estimate:
     # The point was picked for its large gap, which biases the gap upward at the cube-root rate.
     bias = 0.5 * (1 / ranking.positive_size + 1 / ranking.negative_size) ** (2 / 3)
 
-    def limits(alpha: float) -> Interval:
-        low, high = gap.bounds(alpha)
-        return max(low - bias, 0.0), high
-
-    return Estimate(ranking.ks, limits, ks_p_value(ranking))
+    return Estimate(ranking.ks, gap.widened(bias, 0.0, (0.0, 1.0)).limits, ks_p_value(ranking))
 
 
 def ks_p_value(ranking: Ranking) -> float:
@@ -132,9 +161,40 @@ def ks_p_value(ranking: Ranking) -> float:
     return float(special.kolmogorov(ranking.ks * math.sqrt(size) + 1 / (6 * math.sqrt(size))))
 
 
-def average_precision_estimate(ranking: Ranking) -> Estimate:
-    """Estimate average precision as a share of the positives, as Boyd, Eng and Page do."""
-    return proportion(ranking.average_precision, ranking.positive_size)
+@dataclass(frozen=True)
+class AveragePrecision:
+    """Average precision, the rows of a share that would be as precise, and its upward bias."""
+
+    value: float
+    size: float
+    bias: float
+
+    @classmethod
+    def of(cls, ranking: Ranking) -> "AveragePrecision":
+        """Take the variance from each row's influence on the value."""
+        steps, squares, value = ranking.weights, ranking.squares, ranking.average_precision
+        total, size = steps.positive_total, ranking.positive_size
+        if value * (1 - value) < 1e-12:
+            return cls(value, size, 0.0)
+        precision, recall = (curve[::-1] for curve in ranking.precision_recall)
+        flagged, shares = recall * total / precision, steps.positives / total
+        # A row moves the precision of every positive that it does not rank below.
+        of_positive = (precision - value) / total + np.cumsum(shares * (1 - precision) / flagged)
+        of_negative = np.cumsum(shares * precision / flagged)
+        variance = squares.positives @ of_positive**2
+        variance += (squares.tied + squares.between[1:]) @ of_negative**2
+        # The top of a ranking often holds no negative by chance, above all if they are
+        # undersampled, so half of one is imagined there.
+        negative_weight = squares.negative_total / steps.negative_total
+        variance += (shares @ (precision * negative_weight / (flagged + negative_weight))) ** 2 / 2
+        # Each positive counts towards its own precision, which flatters a small sample.
+        bias = float(squares.positives @ ((1 - precision) / flagged)) / total
+        implied = 1 / (variance / (value * (1 - value)) + _FEW_POSITIVES / size**2)
+        return cls(value, float(implied), bias)
+
+    def estimate(self) -> Estimate:
+        """Give Wilson's interval, reaching down by the bias."""
+        return proportion(self.value, self.size).widened(self.bias, 0.0, (0.0, 1.0))
 
 
 def lift_estimate(ranking: Ranking, top: float) -> Estimate:
