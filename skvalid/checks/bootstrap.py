@@ -34,7 +34,8 @@ class UsesBootstrap(Check):
     """A check whose value is a percentile of Gini over resamples drawn within each class.
 
     Its interval is the central 95% of the resamples, so an alarm is conclusive only if Gini itself
-    is too low. That also needs 20 rows of each class.
+    is too low. That also needs 20 rows of each class. Under 50, and for cross-fitted categories,
+    the resamples spread too little, so the interval is stretched to hold Gini's own.
 
     Parameters
     ----------
@@ -84,6 +85,8 @@ class BootstrapGini(ModelCheck, UsesBootstrap):
         ranking = sample.ranking()
         draws = resampled_ginis(sample, ranking, self.n_resamples, self.random_state)
         estimate = percentile_estimate(draws, self.percentile)
+        if not sample.auc().is_plain:
+            estimate = estimate.enclosing(sample.auc().gini())
         edges = even_edges(draws.min(), draws.max(), 30)
         bars = Layer(
             "bars", "Resamples", (edges[:-1] + edges[1:]) / 2, np.histogram(draws, edges)[0]
@@ -153,6 +156,8 @@ class FeatureBootstrapGini(FeatureCheck, UsesTarget, UsesBootstrap):
         estimate = percentile_estimate(
             (sign * (draws + gini - ranking.gini)).clip(-1, 1), self.percentile
         )
+        if not auc.is_plain:
+            estimate = estimate.enclosing(auc.gini().map(lambda end: sign * end))
         return FeatureMeasurement(
             value=replace(estimate, decisive=auc.rarer_size >= COMPARABLE_SIZE),
             n_rows=auc.rows,

@@ -75,11 +75,12 @@ class AucVsInitial(ModelCheck, UsesGrade):
         )
         p_value = float(special.ndtr(-z))
         enough = min(side.rarer_size for side in sides) >= COMPARABLE_SIZE
+        pooled = p_value if self.learned is None else now.pooled_p_of_fall_from(self.learned)
         table: dict[str, Any] = {"sample": ["initial", "current"]}
         table |= evidence_columns([before, now.estimate()])
         ranked_by = "prediction" if sample.roles.grade is None else "grade"
         return Measurement(
-            value=Significance(p_value, None if enough else 1.0),
+            value=Significance(p_value, max(p_value, pooled) if enough else 1.0),
             n_rows=now.rows,
             subject="The p-value that AUC has fallen",
             remarks=[
@@ -148,7 +149,8 @@ class ModelComparison(ModelCheck):
         aucs, gain = list(map(Auc.of, rankings.values())), pair.second.auc - pair.first.auc
         z = 0.0 if abs(gain) < 1e-14 else float(ratio(gain, math.sqrt(pair.variance)))
         p_value = float(2 * special.ndtr(-abs(z)))
-        estimate = normal(gain, pair.variance, within=(-1, 1))
+        degrees = math.inf if aucs[0].is_plain else aucs[0].rarer_size - 1
+        estimate = normal(gain, pair.variance, within=(-1, 1), degrees=degrees)
         return Measurement(
             value=replace(estimate, p_value=None if math.isnan(p_value) else p_value),
             n_rows=pair.first.rows,

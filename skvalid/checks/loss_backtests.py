@@ -18,8 +18,8 @@ from skvalid.data.limits import checked_edges, require_choice
 from skvalid.measures import errors
 from skvalid.results import Axis, Heatmap, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.intervals import Estimate, normal
 from skvalid.stats.matrices import GeneralizedAucValue
+from skvalid.stats.ranking_intervals import concordance
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -140,10 +140,9 @@ class GeneralizedAuc(RegressionCheck, UsesGrade):
     def measure(self, sample: Sample) -> Measurement:
         table = self._table(sample)
         auc, before = table.auc, self.learned
-        estimate = normal(auc.value, auc.variance, within=(0, 1))
         held = np.nonzero(table.weight)
         measurement = Measurement(
-            value=estimate if auc.variance > 1e-24 else Estimate(auc.value),
+            value=concordance(auc.value, auc.variance, auc.size),
             n_rows=table.rows,
             table={
                 "estimated": [table.estimated[row] for row in held[0]],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skvalid.exceptions import Undefined
-from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.arrays import Floats, effective_size, ratio
 
 
 def bandwidths(moves: Floats) -> tuple[float, float]:
@@ -32,10 +32,11 @@ def migration_z(shares: Floats, sizes: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class GeneralizedAucValue:
-    """The ECB's generalised AUC and its variance."""
+    """The ECB's generalised AUC, its variance, and the effective rows behind it."""
 
     value: float
     variance: float
+    size: float
 
     @classmethod
     def of(cls, weight: Floats, squares: Floats) -> "GeneralizedAucValue":
@@ -52,4 +53,5 @@ class GeneralizedAucValue:
         surplus = float((cells * concordance).sum())
         influence = (untied * concordance - surplus * (1 - rows)) / untied**2
         variance = float((squares * influence**2).sum()) / total**2
-        return cls(min(max((surplus / untied + 1) / 2, 0.0), 1.0), variance)
+        size = float(effective_size(total, squares.sum()))
+        return cls(min(max((surplus / untied + 1) / 2, 0.0), 1.0), variance, size)
