@@ -53,7 +53,7 @@ def number_texts(
         text = f"{cell * scale + 0.0:,.{decimals}f}"
         is_mistaken = not math.isclose(landmarks.get(text.lstrip("-"), size), size)
         is_whole = round(size * scale, 9) % 1 == 0 and size * scale >= 1
-        is_coarse = 0 < size * scale < 10.0 ** (1 - decimals) and not is_whole
+        is_coarse = 0 < size * scale < 10.0 ** (1 - decimals) and not is_whole and decimals < 4
         if is_mistaken or is_coarse or size >= LARGEST_WRITTEN_OUT:
             return format_apart(cell, marks, unit)
         return text + suffix
@@ -62,7 +62,7 @@ def number_texts(
 
 
 def _shared_decimals(cells: list[Any], unit: str) -> int:
-    """Count the decimals that give a column's typical number three digits."""
+    """Count the decimals that give a column's typical number three digits, and none over four."""
     scale = 100 if unit == PERCENT else 1
     sizes = [abs(cell) * scale for cell in cells if is_number(cell)]
     sizes = [size for size in sizes if 0 < size < LARGEST_WRITTEN_OUT]
@@ -70,4 +70,5 @@ def _shared_decimals(cells: list[Any], unit: str) -> int:
         return 0
     if unit == PERCENT:
         return 2 if min(sizes) < 10 else 1
-    return min(max(2 - math.floor(math.log10(statistics.median(sizes))), 0), 5)
+    typical, largest = (math.floor(math.log10(pick(sizes))) for pick in (statistics.median, max))
+    return max(min(2 - typical, 3 - largest, 5), 0)

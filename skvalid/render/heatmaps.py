@@ -9,9 +9,10 @@ from skvalid.render.plots import FRAME
 from skvalid.render.scales import CategoryScale, NumberScale, Scale, is_missing, make_scale
 from skvalid.render.theme import DENSITY, DIVERGING, INK, MUTED, OVERLAYS, SEQUENTIAL, SIGNALS, Json
 from skvalid.results import Heatmap
-from skvalid.results.formatting import format_value
+from skvalid.results.formatting import PERCENT, format_value
 
 MOST_NUMBERED_COLUMNS = 16
+ROOMY_COLUMNS = 8
 TALLEST_GRID = 760
 SMALLEST_LABELLED_ROW = 12
 
@@ -39,7 +40,7 @@ def draw_heatmap(chart: Heatmap, rows: slice = slice(None)) -> Json:
         grid.update(_shaded_cells(values, z, chart.colours == "diverging", is_numbered))
     if "customdata" in grid:
         cell = "%{customdata}"
-    elif "text" in grid:
+    elif any(z.is_off_scale(value) for row in values for value in row):
         cell = "%{text}"
     if chart.colours != "density" and max(len(labels), len(chart.columns)) <= 60:
         grid.update(xgap=1, ygap=1)
@@ -59,8 +60,8 @@ def _layout(x: Scale, y: Scale, *, has_legend: bool) -> Json:
         height = min(max(150, count * (30 if count <= 12 else 22)), TALLEST_GRID)
         if height / count < SMALLEST_LABELLED_ROW:
             del y_axis["dtick"]
-        elif height / count < 16:
-            y_axis["tickfont"] = x_axis["tickfont"] = {"size": 10}
+        if count > 36:
+            y_axis["tickfont"] = x_axis["tickfont"] = {"size": 9}
     if isinstance(x, CategoryScale):
         x_axis["showline"] = False
         height += x.label_depth()
@@ -80,7 +81,8 @@ def _lit_cells(values: Grid, lights: Grid, scale: NumberScale, is_numbered: bool
             number = "" if is_blank else scale.show(value)
             glyph = SIGNALS[light].glyph if is_lit else ""
             cells["z"][-1].append(None if is_blank else levels.index(light) if is_lit else 0)
-            cells["text"][-1].append(f"{glyph} {number}".strip() if is_numbered else glyph)
+            brief = _cell_text(value, scale) if len(row) > ROOMY_COLUMNS else number
+            cells["text"][-1].append(f"{glyph} {brief}".strip() if is_numbered else glyph)
             cells["customdata"][-1].append(f"{number}, {light}" if is_lit else number)
     return {
         **cells,
@@ -89,7 +91,7 @@ def _lit_cells(values: Grid, lights: Grid, scale: NumberScale, is_numbered: bool
         "colorscale": [[level / len(SIGNALS), tint] for level, tint in enumerate(tints)],
         "showscale": False,
         "texttemplate": "%{text}",
-        "textfont": {"size": 11 if len(values[0]) <= 10 else 9, "color": INK},
+        "textfont": {"size": 11 if len(values[0]) <= ROOMY_COLUMNS else 9, "color": INK},
     }
 
 
@@ -130,7 +132,9 @@ def _cell_text(value: Any, scale: NumberScale) -> str:
     if is_missing(value):
         return ""
     # Beside values near 1, the digits of 0.000412 only crowd the cell.
-    if not scale.axis.unit and 0.1 <= max(-scale.low, scale.high) <= 1 and math.isfinite(value):
+    if 0.1 <= max(-scale.low, scale.high) < 100 and math.isfinite(value) and value % 1:
+        if scale.axis.unit == PERCENT:
+            return f"{round(value, 3) + 0.0:.1%}"
         return f"{round(value, 2) + 0.0:.2f}"
     return literal(format_value(value, scale.axis.unit))
 

@@ -6,7 +6,7 @@ from typing import Any
 from skvalid.render.labels import literal, shorten
 from skvalid.render.scales import CategoryScale, NumberScale, Scale, is_missing
 from skvalid.render.theme import (
-    BACKDROP,
+    BACKDROPS,
     BAND,
     BAR,
     DASHES,
@@ -64,7 +64,7 @@ def draw_layers(
     for rank, layer in enumerate(series):
         colour = palette[rank % len(palette)]
         if layer.secondary:
-            colour = BACKDROP if layer.mark == "bars" and rank == 0 else QUIET
+            colour = BACKDROPS[rank % len(BACKDROPS)] if layer.mark == "bars" else QUIET
         elif layer.mark == "bars" and len(series) == 1:
             colour = BAR
         draw_series = _bars if layer.mark == "bars" else _scatter

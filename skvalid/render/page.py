@@ -29,7 +29,7 @@ def render_page(report: Report, title: str, fields: Mapping[str, Any]) -> str:
     """
     shared, own = _split_parameters(list(report.values()))
     return fill(
-        "report.html",
+        "page.html",
         report=report,
         title=title,
         fields=fields,

@@ -9,7 +9,6 @@ from skvalid.render.theme import Json
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
 
-MOST_TICKS = 60
 WIDEST_LABEL = 26
 WIDEST_ROW_LABEL = 38
 
@@ -95,9 +94,9 @@ class CategoryScale(Scale):
         }
         if aliases := {full: cut for full, cut in zip(labels, short, strict=True) if full != cut}:
             layout["labelalias"] = aliases
-        if upright or len(labels) <= MOST_TICKS:
+        if upright:
             layout["dtick"] = 1
-        if not upright:
+        else:
             layout["autotickangles"] = [0, -40, -90]
         return layout
 

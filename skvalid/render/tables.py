@@ -62,9 +62,11 @@ def value_text(result: Result) -> str:
     """Show a result's value, or nothing if it has none."""
     if math.isnan(result.value):
         return ""
-    if result.value == result.p_value == 0:
-        return p_value_text(0)
-    return format_apart(result.value, result.thresholds, result.unit)
+    text = format_apart(result.value, result.thresholds, result.unit)
+    if result.value != result.p_value:
+        return text
+    text = text if result.value else p_value_text(0)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
 def limit_texts(result: Result) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from skvalid.render import digits, outline, tables
+from skvalid.render import digits, labels, outline, tables
 from skvalid.render.theme import FONT, LIGHTS
 from skvalid.results import formatting
 
@@ -42,6 +42,7 @@ def _environment() -> "Environment":
         formatting=formatting,
         LIGHTS=LIGHTS,
         FONT=FONT,
+        text_width=labels.text_width,
         zip=zip,
     )
     return environment

@@ -8,7 +8,7 @@ INK = "#1c2530"
 MUTED = "#5b6675"
 GRID = "#e3e7ec"
 QUIET = "#8993a1"
-BACKDROP = "#e6e9ee"
+BACKDROPS = ("#e6e9ee", "#c4ccd6")
 BAND = "rgba(47,99,163,0.22)"
 FONT = 'system-ui, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 

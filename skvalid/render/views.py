@@ -1,6 +1,8 @@
 """A chart cut into the views of a page, each small enough to print on one sheet."""
 
 import math
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from skvalid.render.figures import draw_chart, is_narrow
@@ -10,7 +12,6 @@ from skvalid.render.theme import Json
 from skvalid.results import Chart, Heatmap, Panels, Plot
 
 ROWS_PER_VIEW = 25
-MOST_UNDIVIDED_ROWS = 36
 
 
 class View(NamedTuple):
@@ -69,14 +70,29 @@ def _count_rows(chart: Plot | Heatmap) -> int:
 
 def _views(chart: Plot | Heatmap, title: str) -> list[View]:
     count = _count_rows(chart)
-    if count <= MOST_UNDIVIDED_ROWS:
+    n_views = round(count / ROWS_PER_VIEW)
+    if n_views <= 1:
         return [View(title, _rounded(draw_chart(chart)))]
+    if isinstance(chart, Heatmap) and chart.lights:
+        chart = _alarms_first(chart)
     views = []
-    for start in range(0, count, ROWS_PER_VIEW):
-        end = min(start + ROWS_PER_VIEW, count)
+    for start, end in pairwise(count * view // n_views for view in range(n_views + 1)):
         label = ", ".join(filter(None, [title, f"{start + 1}–{end} of {count}"]))
         views.append(View(label, _rounded(draw_chart(chart, slice(start, end)))))
     return views
+
+
+def _alarms_first(chart: Heatmap) -> Heatmap:
+    """Bring the rows with the most alarms into the first view, which is the one that prints."""
+
+    def alarms(row: int) -> list[int]:
+        return [-chart.lights[row].count(light) for light in ("red", "yellow", "red?", "yellow?")]
+
+    order = sorted(range(len(chart.rows)), key=alarms)
+    rows, values, lights = (
+        [part[row] for row in order] for part in (chart.rows, chart.values, chart.lights)
+    )
+    return replace(chart, rows=rows, values=values, lights=lights)
 
 
 def _rounded(figure: Json) -> Json:

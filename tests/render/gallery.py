@@ -8,7 +8,7 @@ from skvalid.results import Axis, Heatmap, Layer, Panels, Plot, Report, Result, 
 
 SCRIPT = "</script><img src=x onerror=alert(1)>"
 HOSTILE = [SCRIPT, "<a href=x>y</a>", "=1+1", "%{x}", '"&amp;"', "$a$", "constructor", "<!--"]
-LOOKS_NUMERIC = [7, "2011", "2011-03", "0"]
+LOOKS_NUMERIC = [7, "2011", "2011-03", "0", -0.5]
 FOREIGN = ["Доход заёмщика", "借款人年收入"]
 LONG = [f"{'balance_on_the_current_account_' * 2}{n}m{'_averaged' * 4}" for n in (3, 6)]
 NAMES = [*HOSTILE, *LOOKS_NUMERIC, *FOREIGN, *LONG]

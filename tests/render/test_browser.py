@@ -7,7 +7,7 @@ import pytest
 
 from skvalid.render.page import render_figure_page
 from skvalid.results import Report
-from tests.render.gallery import HOSTILE, LONG, NAMES, SCRIPT
+from tests.render.gallery import HOSTILE, LONG, NAMES, SCRIPT, result
 
 MARKS = ".barlayer .point, .scatterlayer .js-line, .scatterlayer .point, .heatmaplayer image"
 SHEET = {"width": 688, "height": 1000}
@@ -42,7 +42,7 @@ def test_every_kind_of_chart_is_drawn(page, awkward):
 def test_a_real_report_draws_every_figure_with_titled_axes(visit, validated):
     page = visit(validated.to_html())
     marks = count_marks(page)
-    assert len(marks) >= sum(result.chart is not None for result in validated.values())
+    assert len(marks) >= sum(check.chart is not None for check in validated.values())
     assert all(marks)
     assert page.locator(".xtitle").count() == page.locator(".ytitle").count() == len(marks)
     assert page.complaints == []
@@ -126,7 +126,9 @@ def test_a_figure_page_works_in_a_sandboxed_frame(visit, awkward):
 
 
 def test_print_fits_every_figure_and_table_on_a_sheet(visit, awkward, tmp_path):
-    page = visit(Report(awkward[name] for name in (SCRIPT, "many", "beside")).to_html())
+    names = {"feature": ["借款人过去十二个月的平均账户余额与授信额度之比"], "other": LONG[:1]}
+    wide = result("wide", table={**names, **{f"month_{n}": [123456.0] for n in range(30)}})
+    page = visit(Report([wide, awkward[SCRIPT], awkward["many"], awkward["beside"]]).to_html())
     page.pdf(path=tmp_path / "report.pdf", format="A4")
     page.emulate_media(media="print")
     page.set_viewport_size(SHEET)
