@@ -53,7 +53,7 @@ class Scorer:
                 "enable_metadata_routing=True), and pass params={'grade': grades}."
             )
         pos_label = self.params.get("pos_label")
-        predicted = estimators.respond(estimator, X, spec.response, pos_label)
+        predicted = estimators.respond(estimator, X, check.response, pos_label)
         graded = {"grade": grade} if grade is not None and self._takes_grade else {}
         if spec.metric is not None:
             value = spec.metric(y, predicted, sample_weight=sample_weight, **graded, **self.params)

@@ -81,7 +81,7 @@ def validate(
     suite = build(thresholds=thresholds, **settings)
     if reference is not None:
         suite.fit(reference)
-    return suite.evaluate(current)
+    return suite.evaluate(sample.source)
 
 
 def _choose_preset(sample: Sample) -> str:

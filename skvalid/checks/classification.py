@@ -12,6 +12,7 @@ from skvalid.checks.base.figures import category_axis
 from skvalid.checks.base.policy import P_VALUE_THRESHOLDS, evidence_columns
 from skvalid.checks.distributions import homogeneity_measurement
 from skvalid.data import Sample
+from skvalid.data.estimators import Response
 from skvalid.exceptions import InputError
 from skvalid.measures.confusion import Average, Confusion, LabelMeasure, check_label_params
 from skvalid.results import Axis, Heatmap, Layer, Plot
@@ -45,6 +46,10 @@ class LabelCheck(ModelCheck):
     """
 
     cutoff: float | None = None
+
+    @property
+    def response(self) -> Response:
+        return "predict" if self.cutoff is None else "score"
 
     def validate_params(self) -> None:
         check_label_params(self.cutoff)

@@ -34,18 +34,26 @@ def respond(estimator: Any, X: Any, response: Response, pos_label: Hashable) -> 
     """Ask a model for one value per row. A score is higher for the positive class."""
     method = _method(estimator, response)
     output = getattr(estimator, method)(X)
-    if method == "predict":
+    if _taken_as_is(estimator, response):
         return output
     output = np.asarray(output)
     classes = [as_label(label) for label in getattr(estimator, "classes_", (0, 1))]
     if not hasattr(estimator, "classes_") and output.ndim == 1:
         return output
     positive = positive_class(classes, pos_label, "the estimator")
+    if method == "predict":
+        return (output == positive).astype(float)
     if output.ndim == 1:
         if classes[-1] == positive:
             return output
         return 1 - output if method == "predict_proba" else -output
     return output[:, classes.index(positive)] if positive in classes else np.zeros(len(output))
+
+
+def _taken_as_is(estimator: Any, response: Response) -> bool:
+    """Tell whether the model's own ``predict`` is the answer, with no class to single out."""
+    only_predicts = _method(estimator, response) == "predict"
+    return response == "predict" or (only_predicts and not hasattr(estimator, "classes_"))
 
 
 def _method(estimator: Any, response: Response) -> str:
@@ -97,8 +105,9 @@ def predicted_column(source: Source, roles: Roles, response: Response) -> Attach
             "Fit it first, or give a reference to fit it on."
         )
     inputs, method = input_columns(source, roles), _method(estimator, response)
-    positive = None if method == "predict" else roles.pos_label
-    origin = (_identity(whole, estimator), tuple(inputs or ()), method, positive)
+    as_is = _taken_as_is(estimator, response)
+    positive = None if as_is else roles.pos_label
+    origin = (_identity(whole, estimator), tuple(inputs or ()), as_is or method, positive)
     name = Attached("the estimator's output", origin)
     source.attach(name, lambda: respond(estimator, whole.native(inputs), response, positive))
     return name

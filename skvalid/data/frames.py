@@ -89,10 +89,11 @@ def as_series(values: Any, name: object) -> Series:
         series = pd.Series(values)
         if not (len(series) and pd.api.types.is_list_like(series.iloc[0])):
             return series
-    frame = Frame(values) if np.ndim(values) else None
+    shape = values.shape if hasattr(values, "shape") else np.asarray(values, dtype=object).shape
+    frame = Frame(values) if shape else None
     if frame is None or len(frame.columns) != 1:
         raise InputError(
-            f"{name} must hold one value for each row, but has the shape {np.shape(values)}. "
+            f"{name} must hold one value for each row, but has the shape {shape}. "
             "From predict_proba, pass the positive class's column."
         )
     return frame.series(frame.columns[0])

@@ -74,10 +74,10 @@ class MemorySource(Source):
     ) -> list[Answer]:
         """Run the pieces in threads if the table is large."""
         if n_jobs == 1 or self.n_rows < _THREADED_ROWS:
-            return list(map(function, with_progress(items, progress) if progress else items))
+            return list(with_progress(map(function, items), len(items), progress))
         cores = min(joblib.cpu_count(), _DEFAULT_THREADS)
         with ThreadPoolExecutor(joblib.effective_n_jobs(n_jobs or cores)) as pool:
-            return list(pool.map(function, items))
+            return list(with_progress(pool.map(function, items), len(items), progress))
 
     def attach(self, name: Attached, values: Callable[[], Any]) -> None:
         """Add a column that pairs with the rows by position."""

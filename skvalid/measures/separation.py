@@ -29,7 +29,10 @@ def resampled_ginis(
 ) -> Floats:
     """Bootstrap a ranking's Gini, in threads where the sample is large."""
     bootstrap = GiniBootstrap.of(ranking)
-    return np.concatenate(sample.each(bootstrap.draw, bootstrap.batches(n_resamples, random_state)))
+    batches = bootstrap.batches(n_resamples, random_state)
+    return np.concatenate(
+        sample.source.map(bootstrap.draw, batches, sample.roles.n_jobs, "Resampling")
+    )
 
 
 def grade_pools(sample: Sample) -> Pools:

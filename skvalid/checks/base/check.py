@@ -18,6 +18,7 @@ from skvalid.checks.base.policy import UNJUDGED, Policy, Thresholds, value_of
 from skvalid.checks.base.spec import ReferenceUse, Spec
 from skvalid.data import Roles, Sample, estimators
 from skvalid.data.cast import lacking
+from skvalid.data.estimators import Response
 from skvalid.data.limits import require_choice
 from skvalid.data.opening import open_source
 from skvalid.data.roles import COLUMN_ROLES, ROLE_NAMES, WeightKind, as_columns
@@ -114,6 +115,11 @@ class Check(BaseEstimator):
     def reference(self) -> ReferenceUse:
         """Whether the check needs a reference, can use one, or neither."""
         return self.spec.reference
+
+    @property
+    def response(self) -> Response:
+        """What the check asks of a model."""
+        return self.spec.response
 
     @property
     def direction(self) -> Direction | None:
@@ -225,7 +231,7 @@ class Check(BaseEstimator):
         for role in needs:
             if role != "features" and supplied[role] is None:
                 raise lacking(role)
-        if self.spec.response == "probability" and sample.higher_is_safer:
+        if self.response == "probability" and sample.higher_is_safer:
             _ = sample.probability
         used = [role for role in COLUMN_ROLES if role in needs + optional]
         columns = [sample.column_of(role) for role in used if getattr(roles, role) is not None]
@@ -260,6 +266,8 @@ class Check(BaseEstimator):
                 reference = self.learn(sample)
             except Undefined as reason:
                 self.problem_ = f"in the reference, {as_clause(reason)}"
+            if sample.notes:
+                self.notes_ = {f"reference_{name}": note for name, note in sample.notes.items()}
         self.reference_ = reference
 
     def as_reference(self, sample: Sample) -> Sample:
@@ -381,7 +389,7 @@ class Check(BaseEstimator):
             message=sentence([*clauses, *self._caveats(sample)]),
             table=measurement.table,  # type: ignore[arg-type]
             units={str(name): PERCENT for name in measurement.table if name in percent},
-            details={**measurement.details, **sample.notes},
+            details={**measurement.details, **sample.notes, **getattr(self, "notes_", {})},
             chart=measurement.chart,
             n_rows=n_rows,
             n_dropped=n_dropped,

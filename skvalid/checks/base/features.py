@@ -112,9 +112,8 @@ class FeatureCheck(UsesFeatures):
 
         self._check_shared_roles(sample, self.needs)
         features = self.features_of(sample)
-        return self.combine(
-            sample, dict(zip(features, sample.each(attempt, features), strict=True))
-        )
+        rows = sample.source.map(attempt, features, sample.roles.n_jobs, self.spec.title)
+        return self.combine(sample, dict(zip(features, rows, strict=True)))
 
     def combine(self, sample: Sample, rows: Mapping[Hashable, FeatureMeasurement]) -> Measurement:
         """Judge the features together, and build the table, the figure and the message."""

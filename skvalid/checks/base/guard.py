@@ -1,12 +1,13 @@
 """Lets a drift check stand in a pipeline."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
-import pandas as pd
+from scipy import sparse
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
@@ -37,8 +38,7 @@ class Guard(OneToOneFeatureMixin, TransformerMixin, Check):
 
     def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
         """Learn from the reference sample. See ``Check.fit``."""
-        if sample_weight is not None and len(np.shape(sample_weight)) != 1:
-            raise InputError("sample_weight must hold one value for each row.")
+        self.own_roles()
         # Drift needs no outcomes, and a pipeline's may have any shape.
         named_y = y if getattr(y, "name", None) else None
         return super().fit(_tabular(X), named_y, sample_weight=sample_weight)
@@ -77,7 +77,8 @@ class Guard(OneToOneFeatureMixin, TransformerMixin, Check):
 def _tabular(X: Any) -> Any:
     """Let frames through, and hold anything else to scikit-learn's rules for a 2-D array."""
     wrapped = nw.from_native(X, allow_series=True, pass_through=True)
-    if isinstance(X, pd.DataFrame | pd.Series) or wrapped is not X:
+    has_names = isinstance(X, Mapping) or (isinstance(X, np.ndarray) and X.dtype.names)
+    if (has_names and not sparse.issparse(X)) or wrapped is not X:
         return X
     # A list of mixed rows would otherwise come out as text throughout.
     mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
