@@ -1,0 +1,258 @@
+"""Time skvalid beside its peers: ``python -m tests.benchmarks.speed [name ...]``.
+
+The peers are in the ``bench`` extra. Each case checks that the values agree before it is timed.
+"""
+
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+from sklearn import metrics as sk
+
+import skvalid
+from skvalid import checks, metrics
+
+MILLION = 1_000_000
+
+
+@dataclass
+class Race:
+    """Our work and the peers', each peer with the speed-up that we aim at."""
+
+    work: str
+    ours: object
+    peers: dict
+    agree: object = None
+
+
+def fastest(function, budget=3.0):
+    """The best of as many runs as fit in the budget, and the value. Slow work runs once."""
+    times = []
+    while sum(times) < budget and len(times) < 200:
+        start = time.perf_counter()
+        value = function()
+        times.append(time.perf_counter() - start)
+    return min(times), value
+
+
+def scores(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.random(n_rows) < 0.05
+    return y.astype(np.int64), special.expit(rng.normal(size=n_rows) + y - 3.45)
+
+
+def features(n_rows, n_features, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({f"x{i}": rng.normal(size=n_rows) for i in range(n_features)})
+
+
+def book(n_rows, n_features, seed=0):
+    rng, (y, p) = np.random.default_rng(seed), scores(n_rows, seed + 100)
+    grades = np.array(list("ABCDEFG"))[np.searchsorted([0.01, 0.02, 0.03, 0.05, 0.08, 0.15], p)]
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(366, size=n_rows), "D")
+    return features(n_rows, n_features, seed + 200).assign(y=y, p=p, grade=grades, date=dates)
+
+
+def validated(reference, current, **settings):
+    names = [name for name in current if name.startswith("x")]
+    roles = {"target": "y", "prediction": "p", "grade": "grade", "date": "date", "features": names}
+    report = skvalid.validate(current, reference, **roles, **settings)
+    assert not report.skipped
+    assert all(result.light != "grey" for result in report.values())
+    return report
+
+
+def gini():
+    import rapidstats
+
+    y, p = scores(MILLION)
+    peers = {
+        "scikit-learn": (lambda: 2 * sk.roc_auc_score(y, p) - 1, 10),
+        "rapidstats": (lambda: 2 * rapidstats.metrics.roc_auc(y, p) - 1, 2.5),
+    }
+    return Race("Gini, 1M rows", lambda: metrics.gini_score(y, p), peers, 1e-9)
+
+
+def bootstrap():
+    import rapidstats
+
+    y, p = scores(100_000)
+
+    def with_scipy():
+        found = stats.bootstrap(
+            (y, p),
+            sk.roc_auc_score,
+            paired=True,
+            vectorized=False,
+            n_resamples=1_000,
+            batch=10,
+            method="percentile",
+            rng=0,
+        )
+        return 2 * found.confidence_interval.low - 1
+
+    def with_rapidstats():
+        resampler = rapidstats.Bootstrap(
+            1_000, method="percentile", sampling_method="multinomial", seed=0
+        )
+        return 2 * resampler.roc_auc(y, p)[0] - 1
+
+    peers = {"scipy with scikit-learn": (with_scipy, 40), "rapidstats": (with_rapidstats, 12)}
+    ours = partial(metrics.bootstrap_gini_score, y, p)
+    # The draws differ, so the percentiles agree to within the bootstrap's own noise.
+    return Race("Bootstrap Gini, 100k rows × 1,000", ours, peers, 0.003)
+
+
+def psi():
+    import polars as pl
+    import polars_ds
+    import rapidstats
+
+    before, now = features(MILLION, 50), features(MILLION, 50, seed=1) + 0.2
+    old, new = pl.from_pandas(before), pl.from_pandas(now)
+
+    def with_rapidstats():
+        def one(name):
+            edges = np.quantile(old[name].to_numpy(), np.arange(1, 10) / 10).tolist()
+            return rapidstats.drift.psi(old[name], new[name], bins=edges)
+
+        return [one(name) for name in before]
+
+    def with_polars_ds():
+        both = new.hstack(old.rename(lambda name: f"old {name}"))
+        return both.select(
+            polars_ds.psi(name, f"old {name}", n_bins=10).alias(name) for name in before
+        ).row(0)
+
+    def ours():
+        return checks.FeaturePSI().fit(before).evaluate(now).table["value"]
+
+    peers = {"rapidstats": (with_rapidstats, 3), "polars-ds": (with_polars_ds, 3)}
+    return Race("PSI, 50 features, 1M against 1M", ours, peers, 1e-4)
+
+
+def vif():
+    from statsmodels.stats.outliers_influence import variance_inflation_factor
+
+    frame = features(200_000, 50).cumsum(axis=1)
+    design = np.column_stack([frame, np.ones(len(frame))])
+    peer = (lambda: [variance_inflation_factor(design, column) for column in (0, 1)], 500, 25)
+    ours = lambda: checks.VIF().evaluate(frame).table["value"][:2]  # noqa: E731
+    return Race("VIF, 50 features × 200k", ours, {"statsmodels (2 features × 25)": peer}, 1e-7)
+
+
+def information_value():
+    import polars as pl
+    import polars_ds
+
+    y, _ = scores(MILLION)
+    frame = features(MILLION, 50, seed=1).add(0.3 * y, axis=0).assign(y=y)
+    table, names = pl.from_pandas(frame), list(frame)[:-1]
+
+    def with_polars_ds():
+        values = (polars_ds.info_value(name, "y", n_bins=10).alias(name) for name in names)
+        return table.select(values).row(0)
+
+    def ours():
+        return checks.FeatureInformationValue(target="y").evaluate(frame).table["value"]
+
+    return Race("IV, 50 features × 1M", ours, {"polars-ds": (with_polars_ds, 3)}, 1e-3)
+
+
+def ks():
+    y, p = scores(MILLION)
+    goods, bads = p[y == 0], p[y == 1]
+    peer = (lambda: stats.ks_2samp(goods, bads).statistic, 2)
+    return Race("KS, 1M rows", lambda: metrics.ks_score(y, p), {"scipy": peer}, 1e-9)
+
+
+def scorer():
+    from sklearn.base import BaseEstimator, ClassifierMixin
+
+    class Precomputed(ClassifierMixin, BaseEstimator):
+        classes_ = np.array([0, 1])
+
+        def predict_proba(self, X):
+            return X
+
+    y, p = scores(2_000)
+    task = Precomputed(), np.column_stack([1 - p, p]), y
+    ours, theirs = skvalid.get_scorer("gini"), sk.get_scorer("roc_auc")
+    peers = {"scikit-learn": (lambda: 2 * theirs(*task) - 1, 5)}
+    return Race("Gini scorer, 2,000 rows", lambda: ours(*task), peers, 1e-9)
+
+
+def suite():
+    before, now = book(MILLION, 50), book(MILLION, 50, seed=1)
+    # Grades are sorted as codes. Sorting their text would make the floor easier to meet.
+    columns = [side[name].to_numpy() for side in (before, now) for name in side if name != "grade"]
+    columns += [side["grade"].factorize()[0] for side in (before, now)]
+
+    def floor():
+        for column in columns:
+            np.sort(column)
+
+    peers = {"one np.sort of every column": (floor, 1 / 10)}
+    return Race(
+        "validate and HTML, 50 features, 1M against 1M",
+        lambda: validated(before, now).to_html(),
+        peers,
+    )
+
+
+def importing():
+    def start(code):
+        return lambda: subprocess.run([sys.executable, "-c", code], check=True)
+
+    peers = {"sklearn.metrics and pandas": (start("import sklearn.metrics, pandas"), 1 / 1.2)}
+    return Race("import skvalid", start("import skvalid"), peers)
+
+
+CASES = [gini, bootstrap, psi, vif, information_value, ks, scorer, suite, importing]
+
+
+def seconds(value):
+    return f"{value:.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
+
+
+def times(ratio):
+    return (
+        f"{ratio:,.{0 if ratio >= 20 else 1}f}× faster"
+        if ratio >= 1
+        else f"{1 / ratio:.2f}× as long"
+    )
+
+
+def main(names):
+    print("| Work | skvalid | Peer | Peer's time | skvalid is | Aim |\n" + "| --- " * 6 + "|")
+    for case in CASES:
+        if names and case.__name__ not in names:
+            continue
+        race = case()
+        race.ours()
+        ours, value = fastest(race.ours, budget=8.0)
+        for name, (function, aim, *scale) in race.peers.items():
+            theirs, expected = fastest(function, budget=8.0)
+            if race.agree is not None:
+                np.testing.assert_allclose(value, expected, rtol=0, atol=race.agree, err_msg=name)
+            theirs *= scale[0] if scale else 1
+            goal = f"{aim:g}×" if aim > 1 else f"within {1 / aim:g}×"
+            missed = "" if theirs / ours >= aim else " (missed)"
+            cells = (
+                race.work,
+                seconds(ours),
+                name,
+                seconds(theirs),
+                times(theirs / ours),
+                goal + missed,
+            )
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

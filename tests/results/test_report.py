@@ -1,0 +1,112 @@
+import dataclasses
+import json
+import math
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from skvalid import InputError, Report, Result, ValidationError
+
+
+def result(name, light, conclusive=True, **rest):
+    return Result(
+        name=name, key=name, light=light, conclusive=conclusive, message=f"{name}!", **rest
+    )
+
+
+HIDDEN = {"light": ["red", "yellow"], "conclusive": [False, True]}
+
+
+def test_verdict_and_findings():
+    report = Report(
+        [
+            result("row", "red", False, table=HIDDEN),
+            result("noise", "red", False),
+            result("advice", "red", advisory=True),
+            result("fine", "green"),
+            result("clear", "red"),
+            result("unlit", None, None),
+        ]
+    )
+    assert [finding.name for finding in report.findings] == ["clear", "row"]
+    assert report.summary()["light"].tolist() == ["red", "red", "red", "green", "red", None]
+    assert Report([report["advice"], report["fine"]]).light == "green"
+    assert Report([report["unlit"]]).light is None
+
+
+@pytest.mark.parametrize(
+    ("member", "fails"),
+    [
+        (result("a", "green"), [False, False, False, False]),
+        (result("a", "red", advisory=True), [False, False, False, False]),
+        (result("a", "grey", False), [True, True, True, True]),
+        (result("a", "yellow"), [False, False, True, True]),
+        (result("a", "red", False), [True, False, True, False]),
+        (result("a", "red", False, table=HIDDEN), [True, False, True, True]),
+        (
+            result("a", "yellow", False, details={"not_judged": {"x": "text"}}),
+            [True, True, True, True],
+        ),
+    ],
+)
+def test_the_gate(member, fails):
+    def raises(light, conclusive_only):
+        try:
+            Report([member]).raise_on(light, conclusive_only=conclusive_only)
+        except ValidationError as error:
+            return "a!" in str(error)
+        return False
+
+    assert [raises(light, only) for light in ("red", "yellow") for only in (False, True)] == fails
+
+
+def test_a_result_cannot_be_changed():
+    made = result("a", "green", table={"value": [1.0]}, details={"bins": [1]})
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        made.value = 2
+    table = made.table
+    table["value"] *= 100
+    made.details["bins"].append(2)
+    assert (made.table["value"][0], made.details) == (1, {"bins": [1]})
+
+
+def test_awkward_values_survive_strict_json(tmp_path):
+    table = {
+        "feature": [7, "7", "Доход"],
+        "value": [math.inf, math.nan, 3e-300],
+        "light": ["red", None, "green"],
+    }
+    details = {"$float": "nan", "$$x": -math.inf, "nested": {"$float": 1}, "NaN": "Infinity"}
+    report = Report(
+        [result("a", "red", value=math.inf, interval=(1, math.inf), table=table, details=details)]
+    )
+    report.to_json(tmp_path / "report.json")
+    json.loads((tmp_path / "report.json").read_text(), parse_constant=pytest.fail)
+    for source in (tmp_path / "report.json", str(tmp_path / "report.json"), report.to_json()):
+        restored = Report.from_json(source)["a"]
+        assert (restored.details, restored.interval) == (details, (1, math.inf))
+        assert restored.table["feature"].tolist() == table["feature"]
+        pd.testing.assert_frame_equal(restored.table, report["a"].table)
+    assert [path.name for path in tmp_path.iterdir()] == ["report.json"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"format": "skvalid.report", "format_version": 2}', "Upgrade skvalid"),
+        ('{"format": "skvalid.report", "format_version": 1, "res', "not a whole"),
+        ('{"other": 1}', "not a whole"),
+    ],
+)
+def test_other_json_is_refused(text, cause):
+    with pytest.raises(InputError, match=cause):
+        Report.from_json(text)
+
+
+def test_a_stored_report_of_format_version_1_opens_whole():
+    stored = (Path(__file__).parent / "report_format_1.json").read_text()
+    report = Report.from_json(stored)
+    assert json.loads(report.to_json()) == json.loads(stored)
+    assert report["gini"].value == pytest.approx(2 / 3)
+    assert all(result.figure() for result in report.values())
