@@ -1,0 +1,81 @@
+"""Write docs/catalogue.md from the checks' classes: ``python docs/make_catalogue.py``."""
+
+import inspect
+from pathlib import Path
+
+from skvalid.checks.catalogue import built_in_checks
+from skvalid.data.roles import ROLE_NAMES
+from skvalid.scorers import scorer_name
+
+PAGE = Path(__file__).with_name("catalogue.md")
+TOPICS = "data discrimination classification calibration rating regression features stability drift"
+SHARED = {*ROLE_NAMES, "thresholds", "name", "advisory", "random_state"}
+
+INTRODUCTION = """\
+# Catalogue
+
+<!-- Written by docs/make_catalogue.py. Edit the classes, then run it. -->
+
+Every class is in `skvalid.checks`, and `help(checks.PSI)` explains its parameters.
+`skvalid.get_check` finds one by its key or registry id, and `skvalid.list_checks()` gives this
+list as a DataFrame.
+
+**Light** is the good direction (↑ higher, ↓ lower, 0 nearer zero) and the default
+`(yellow, red)`. A direction alone means no light until you set `thresholds`. The defaults are
+common practice, not regulation. **%** marks a value that reports show as a percentage. Values and
+thresholds are fractions all the same. **Needs** lists the roles without which a check cannot run;
+"(reference)" means that it uses one if it is fitted.
+"""
+
+
+def row(check):
+    """Describe one check."""
+    spec, made = check.spec, check()
+    light = {"higher": "↑", "lower": "↓", "zero": "0", None: ""}[spec.direction]
+    if made.policy.thresholds:
+        light += " ({:g}, {:g})".format(*made.policy.thresholds)
+    elif made.thresholds == "auto":
+        light = "per grade"
+    elif hasattr(made, "higher_is_better"):
+        light = "by `higher_is_better`"
+    needs = [
+        *spec.needs,
+        *(["column"] if "column" in spec.columns and spec.topic != "drift" else []),
+    ]
+    needs += {"required": ["reference"], "optional": ["(reference)"], None: []}[spec.reference]
+    own = [
+        f"`{name}`" if item.default is None else f"`{name}={item.default!r}`"
+        for name, item in inspect.signature(check).parameters.items()
+        if name not in SHARED and name not in needs
+    ]
+    cells = [
+        f"`{check.__name__}`<br>`{check.key}`",
+        "<br>".join(spec.registry_ids),
+        f"{spec.unit} {spec.formula}".strip(),
+        light,
+        ", ".join(dict.fromkeys(needs)),
+        ", ".join(own),
+        f"`{scorer_name(check)}`<br>`{spec.metric.__name__}`" if spec.metric else "",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def catalogue():
+    """Build the page."""
+    checks = sorted(built_in_checks(), key=lambda c: (TOPICS.split().index(c.spec.topic), c.key))
+    lines, topic = [INTRODUCTION.rstrip()], None
+    for check in checks:
+        if check.spec.topic != topic:
+            topic = check.spec.topic
+            lines += [
+                f"\n## {topic.capitalize()}\n",
+                "| Class, key | Registry id | Value | Light | Needs | Parameters | "
+                "Scorer, function |",
+                "| --- " * 7 + "|",
+            ]
+        lines.append(row(check))
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(catalogue(), encoding="utf-8")
