@@ -70,8 +70,15 @@ class Grouping:
 
 def group_sums(grouping: Grouping, terms: Sequence[Floats], weights: Weights | None) -> GroupSums:
     """Sum the terms in each group."""
-    count, codes = len(grouping.levels), grouping.codes.astype(np.intp)
-    rows = np.bincount(codes, minlength=count + 1)[:count]
+    count = len(grouping.levels)
+    if count == 1:
+        # One running sum cannot be vectorised, so bincount is several times slower here.
+        kept = grouping.codes == 0
+        rows, codes = np.array([np.count_nonzero(kept)]), None
+        where = slice(None) if rows[0] == len(kept) else kept
+    else:
+        codes = grouping.codes.astype(np.intp)
+        rows = np.bincount(codes, minlength=count + 1)[:count]
     groups = grouping.in_order(np.flatnonzero(rows))
 
     def total(*factors: Floats | None) -> Floats:
@@ -80,6 +87,8 @@ def group_sums(grouping: Grouping, terms: Sequence[Floats], weights: Weights | N
             return rows[groups].astype(float)
         with np.errstate(invalid="ignore", over="ignore"):
             product = math.prod(present[1:], start=present[0])
+            if codes is None:
+                return np.array([product[where].sum()])[groups]
         return np.bincount(codes, product, count + 1)[groups].astype(float)
 
     w, v = (weights.values, weights.squares) if weights else (None, None)
@@ -93,6 +102,14 @@ def group_sums(grouping: Grouping, terms: Sequence[Floats], weights: Weights | N
     squares = weight if v is w else total(v)
     levels = [grouping.levels[group] for group in groups]
     return GroupSums(levels, total(), weight, squares, totals, cross, products)
+
+
+def counted(levels: Sequence[Hashable], rows: Floats) -> GroupSums:
+    """Give the sums of no term over unweighted groups, of which only the sizes are needed."""
+    held = np.flatnonzero(rows)
+    none, sizes = np.empty((0, len(held))), rows[held]
+    keys = [(levels[group],) for group in held]
+    return GroupSums(keys, sizes, sizes, sizes, none, none, np.empty((0, 0, len(held))))
 
 
 def tally(
@@ -111,6 +128,7 @@ def tally(
             values[members[group]],
             weights.values[members[group]] if weights else None,
             sampling=bool(weights and weights.sampling),
+            overwrite=True,
         )
         for group in grouping.in_order(np.arange(count))
     }

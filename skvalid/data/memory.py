@@ -215,9 +215,17 @@ class MemorySource(Source):
 
     @_answer.register
     def _sums(self, request: ask.Sums) -> GroupSums:
+        match request:
+            case ask.Sums((), (), None, (ask.Binned(column, NumericBins() as bins),)):
+                return kernels.counted(range(len(bins)), bins.count(self._column(column).numbers))
         weights = self._weights(request.weight)
         inputs = [self._input(spec) for spec in request.inputs]
-        grouping = self._grouping(request.by, weights, [~np.isfinite(array) for array in inputs])
+        gaps = [
+            ~np.isfinite(array)
+            for spec, array in zip(request.inputs, inputs, strict=True)
+            if not isinstance(spec, ask.Filled)
+        ]
+        grouping = self._grouping(request.by, weights, gaps)
         with np.errstate(all="ignore"):
             terms = [np.asarray(term(np, *inputs), dtype=float) for term in request.terms]
         return kernels.group_sums(grouping, terms, weights)

@@ -23,6 +23,8 @@ MIN_LEVEL_ROWS = 5
 MAX_UNREPEATED_LEVELS = 20
 # Above this many edges a binary search beats one comparison per edge.
 _COMPARED_EDGES = 64
+# Values compared with every edge while they are still in the processor's cache.
+_CACHED_VALUES = 262_144
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,24 @@ class NumericBins:
             codes = np.searchsorted(self.cuts, values)
         else:
             codes = np.zeros(len(values), dtype=np.int8)
-            above = np.empty(len(values), dtype=bool)
-            for cut in self.cuts:
-                codes += np.greater(values, cut, out=above).view(np.int8)
+            cuts = self.cuts
+            for start in range(0, len(values), _CACHED_VALUES):
+                part = slice(start, start + _CACHED_VALUES)
+                for cut in cuts:
+                    codes[part] += (values[part] > cut).view(np.int8)
         codes[np.isnan(values)] = len(self) - 1
         return codes
+
+    def count(self, values: Floats) -> Floats:
+        """Count the values in each bin, which is quicker than assigning them."""
+        if len(self.edges) > _COMPARED_EDGES:
+            return np.bincount(self.assign(values), minlength=len(self)).astype(float)
+        cuts, up_to = [*self.cuts, np.inf], np.zeros(len(self))
+        for start in range(0, len(values), _CACHED_VALUES):
+            block = values[start : start + _CACHED_VALUES]
+            up_to[:-1] += [np.count_nonzero(block <= cut) for cut in cuts]
+        up_to[-1] = len(values)
+        return np.diff(up_to, prepend=0)
 
     @property
     def labels(self) -> list[str]:

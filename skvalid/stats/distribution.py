@@ -1,6 +1,6 @@
 """The distribution of one numeric column: its sorted values and their weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -30,20 +30,29 @@ class Distribution:
         Σw of each entry. ``None`` means one each.
     squares : ndarray, optional
         Σw² of each entry, for sampling weights. ``None`` means that weights count as rows.
+    infinite_rows : int, optional
+        How many of the rows are infinite. ``None`` means one for each infinite entry.
     """
 
     values: Floats
     rows: int
     weights: Floats | None = None
     squares: Floats | None = None
+    infinite_rows: int | None = None
 
     @classmethod
     def of(
-        cls, values: Floats, weights: Floats | None = None, *, sampling: bool = False
+        cls,
+        values: Floats,
+        weights: Floats | None = None,
+        *,
+        sampling: bool = False,
+        overwrite: bool = False,
     ) -> "Distribution":
-        """Sort ``values``, leaving out NaN."""
+        """Sort ``values``, leaving out NaN. With ``overwrite`` the array itself may be reused."""
         if weights is None:
-            ordered = np.sort(values)
+            ordered = values if overwrite else values.copy()
+            ordered.sort()
             count = int(np.searchsorted(ordered, np.nan))
             return cls(ordered[:count], count)
         present = ~np.isnan(values)
@@ -109,7 +118,8 @@ class Distribution:
         part = self.finite()
         if not len(part.values):
             return np.nan, np.nan
-        count = max(part.total, self.rows - (len(self.values) - len(part.values)))
+        infinite = self.infinite_rows or len(self.values) - len(part.values)
+        count = max(part.total, self.rows - infinite)
         with np.errstate(over="ignore", invalid="ignore"):
             mean = float(np.average(part.values, weights=part.weights))
             spread = float(np.average((part.values - mean) ** 2, weights=part.weights))
@@ -150,7 +160,7 @@ class Distribution:
     def mirrored(self) -> "Distribution":
         """Negate the values."""
         flipped = self.slice(None, None, -1)
-        return Distribution(-flipped.values, self.rows, flipped.weights, flipped.squares)
+        return replace(flipped, values=-flipped.values, infinite_rows=self.infinite_rows)
 
 
 EMPTY = Distribution(np.empty(0), 0)

@@ -68,14 +68,30 @@ class GiniBootstrap:
             part.astype(np.float32).astype(float) for part in (self.positives, self.negatives)
         )
         positives, negatives = (
-            generator.multinomial(size, part / part.sum(), count)
+            _multinomial(generator, size, part / part.sum(), count)
             for size, part in zip(self.sizes, shares, strict=True)
         )
-        passed = np.zeros((count, len(self.negatives) + 1))
+        passed = np.zeros((count, len(self.negatives) + 1), dtype=np.int64)
         np.cumsum(negatives, axis=1, out=passed[:, 1:])
         twice_outranked = passed.take(self.below, axis=1) + passed.take(self.up_to, axis=1)
-        pairs = np.einsum("ij,ij->i", twice_outranked, positives)
+        pairs = np.einsum("ij,ij->i", twice_outranked, positives, dtype=float)
         return np.asarray(pairs / self.sizes[0] / self.sizes[1] - 1)
+
+
+def _multinomial(generator: np.random.Generator, size: int, shares: Floats, count: int) -> Ints:
+    """Draw exact multinomial counts, in two thirds of NumPy's time where the cells are many."""
+    shortfall = 2 * size**0.5
+    if shortfall > min(len(shares), size) / 4:
+        return generator.multinomial(size, shares, count)
+    # Independent Poisson counts are multinomial given their sum. They are aimed a little short,
+    # and then topped up with single draws. The few that overshoot are drawn anew.
+    counts = generator.poisson((size - shortfall) * shares, (count, len(shares)))
+    lacking = size - counts.sum(axis=1)
+    counts[lacking < 0] = generator.multinomial(size, shares, np.count_nonzero(lacking < 0))
+    resamples = np.repeat(np.arange(count), lacking.clip(0))
+    cells = np.searchsorted(np.cumsum(shares[:-1]), generator.random(len(resamples)), "right")
+    np.add.at(counts.reshape(-1), resamples * len(shares) + cells, 1)
+    return counts
 
 
 def percentile_estimate(draws: Floats, percentile: float) -> Estimate:

@@ -119,7 +119,7 @@ def psi():
     def with_rapidstats():
         def one(name):
             edges = np.quantile(old[name].to_numpy(), np.arange(1, 10) / 10).tolist()
-            return rapidstats.drift.psi(old[name], new[name], bins=edges)
+            return rapidstats.drift.psi(old[name], new[name], bins=[-np.inf, *edges, np.inf])
 
         return [one(name) for name in before]
 
