@@ -149,7 +149,7 @@ class CalibrationLine(ModelCheck):
     """
 
     spec = Spec(
-        title="Calibration slope",
+        title="Calibration slope − 1",
         topic="calibration",
         formula="Slope − 1 of the logistic recalibration",
         reading="The points should lie on the diagonal. Below zero the probabilities are too "

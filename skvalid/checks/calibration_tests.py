@@ -1,6 +1,7 @@
 """Are the predicted probabilities further from the outcomes than chance allows?"""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -226,6 +227,7 @@ class MannWhitney(ModelCheck):
 
     def measure(self, sample: Sample) -> Measurement:
         pools = calibration.bands(sample, self.n_bins)
+        numbers: list[Any] = list(range(1, len(pools.n) + 1))
         above = int(np.count_nonzero(pools.rate > pools.pd))
         return Measurement(
             value=Significance(calibration.mann_whitney(pools)),
@@ -234,7 +236,7 @@ class MannWhitney(ModelCheck):
             remarks=[
                 f"the default rate exceeds the PD in {above} of {count_of(len(pools.n), 'band')}"
             ],
-            table=pool_table(pools, "band"),
+            table={"number": numbers, **pool_table(pools, "band")},
             percent=("mean_pd", "default_rate"),
-            chart=pool_plot(pools.named(list(range(1, len(pools.n) + 1))), "Band, safest first"),
+            chart=pool_plot(pools.named(numbers), "Band number, safest first"),
         )

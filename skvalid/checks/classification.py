@@ -162,7 +162,7 @@ class ChiSquareClasses(LabelCheck):
         sides = {"actual": confusion.weight.sum(axis=1), "predicted": confusion.weight.sum(axis=0)}
         test = confusion.homogeneity()
         measurement = homogeneity_measurement(test, confusion.labels, sides, self.random_state)
-        measurement.subject = "The p-value that actual and predicted classes are equally common"
+        measurement.subject = "The χ² p-value of actual against predicted class counts"
         measurement.remarks = [*measurement.remarks, *_cut_remarks(confusion)]
         measurement.n_rows = confusion.rows
         return measurement

@@ -30,7 +30,7 @@ from skvalid.stats.moments import (
     inflation_estimate,
     variance_inflation,
 )
-from skvalid.stats.rank_correlation import dense_ranks, spearman
+from skvalid.stats.rank_correlation import Ranked, spearman
 
 MAX_PAIRS = 100
 
@@ -165,7 +165,9 @@ class PearsonCorrelation(UsesFeatures):
             dropped_because="of that pair for lack of a value",
             subject=f"The strongest {self.spec.title}, of {names[0][0]} and {names[1][0]},",
             remarks=[f"there is none for {list_some(list(map(str, constant)))} (constant or empty)"]
-            * bool(constant),
+            * bool(constant)
+            + [f"the table lists the strongest {MAX_PAIRS} of {len(order):,} pairs"]
+            * (len(order) > MAX_PAIRS),
             table={
                 "feature": names[0],
                 "other": names[1],
@@ -209,8 +211,7 @@ class SpearmanCorrelation(PearsonCorrelation):
     thresholds: Thresholds = (0.4, 0.5)
 
     def correlate(self, sample: Sample, columns: list[Hashable]) -> Correlations:
-        ranks = sample.each(lambda column: dense_ranks(sample.rows(Number(column))[0]), columns)
-        if sample.weight is None:
-            return spearman(ranks, None, sampling=False)
-        weights = np.nan_to_num(sample.rows(Number(sample.weight.column))[0])
-        return spearman(ranks, weights, sampling=sample.weight.sampling)
+        weight = sample.weight
+        weights = np.nan_to_num(sample.rows(Number(weight.column))[0]) if weight else None
+        ranked = sample.each(lambda name: Ranked.of(sample.rows(Number(name))[0], weights), columns)
+        return spearman(ranked, weights, sample.each, sampling=bool(weight and weight.sampling))

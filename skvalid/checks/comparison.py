@@ -82,7 +82,7 @@ class AucVsInitial(ModelCheck, UsesGrade):
         return Measurement(
             value=Significance(p_value, max(p_value, pooled) if enough else 1.0),
             n_rows=now.rows,
-            subject="The p-value that AUC has fallen",
+            subject="The p-value of the test for a fall in AUC",
             remarks=[
                 f"the {ranked_by}'s AUC went from {format_value(before.value)} to "
                 f"{format_value(now.value)}"

@@ -107,7 +107,9 @@ class ExcludedRows(ModelCheck):
             subject="The share of rows without a target or a prediction",
             table=table,
             percent=("value",),
-            chart=Plot(category_axis("Lacking"), Axis("Share of rows", PERCENT), (bars,)),
+            chart=Plot(category_axis("Lacking"), Axis("Share of rows", PERCENT), (bars,))
+            if shares[2]
+            else None,
         )
 
 

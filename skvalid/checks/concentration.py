@@ -120,7 +120,7 @@ class ConcentrationChange(UsesGrade, UsesModel):
         return Measurement(
             value=Significance(concentration_p_value(*shares.values())),
             n_rows=sample.sums(by=[sample.grade]).n_rows,
-            subject="The p-value that concentration has risen",
+            subject="The p-value of the test for a rise in concentration",
             remarks=[f"the normalised Herfindahl index went from {was} to {has}"],
             table={"grade": grades, **shares},
             percent=list(shares),

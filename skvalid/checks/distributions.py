@@ -337,7 +337,7 @@ class ChiSquareColumns(ColumnCheck):
             test, [names[i] for i in held], sides, self.random_state
         )
         measurement.subject = (
-            f"The p-value that {self.column} and {self.other} have one distribution"
+            f"The χ² p-value of {self.column}'s distribution against {self.other}'s"
         )
         measurement.n_rows = int(rows.sum(axis=1).min())
         return measurement

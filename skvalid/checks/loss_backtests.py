@@ -81,11 +81,20 @@ class MeanErrorTest(RegressionCheck, UsesGrade):
             "mean_error": whole.means[0, 0],
             "degrees_of_freedom": whole.size[0] - 1,
         }
-        bars = (
-            Layer("bars", "Realised", labels, realised),
-            Layer("bars", "Estimated", labels, estimated),
+        margins = critical_value(0.05) * np.sqrt(pools.mean_variance())
+        layers = (
+            Layer(
+                "points",
+                "Realised",
+                labels,
+                realised,
+                realised - margins,
+                realised + margins,
+                measurement.table.get("light"),
+            ),
+            Layer("connected", "Estimated", labels, estimated),
         )
-        measurement.chart = Plot(category_axis("Pool"), Axis("Mean"), bars)
+        measurement.chart = Plot(category_axis("Pool"), Axis("Mean"), layers)
         return measurement
 
 

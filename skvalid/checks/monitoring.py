@@ -41,7 +41,7 @@ class _Prediction:
     """Stands for the prediction among the features, one of which may have the same name."""
 
     def __str__(self) -> str:
-        return "(prediction)"
+        return "the prediction"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -127,7 +127,8 @@ class PSIByPeriod(UsesModel, UsesFeatures, UsesPeriod):
         series = {name: part for name, part in found.items() if not isinstance(part, str)}
         if not series:
             raise Undefined(next(iter(unjudged.values())))
-        labels = [str(name) if name == _Prediction() else name for name in series]
+        own_label = "prediction" + " (the model's)" * ("prediction" in series)
+        labels = [own_label if name == _Prediction() else name for name in series]
         cells = [part[period] for period in periods for part in series.values()]
         verdicts, width = self.policy.verdicts(cells), len(labels)
         table: dict[str, Any] = {
@@ -157,7 +158,8 @@ class PSIByPeriod(UsesModel, UsesFeatures, UsesPeriod):
             ),
             n_rows=sizes.n_rows,
             dropped_because="for lack of a date",
-            subject=f"The highest PSI in {periods[-1]}, that of {labels[worst[0]]},",
+            subject=f"In the latest period, {periods[-1]}, the highest PSI, that of "
+            f"{labels[worst[0]]},",
             remarks=[
                 f"a limit is conclusively passed by {list_some(elsewhere)}" * bool(elsewhere),
                 *(

@@ -84,9 +84,11 @@ class MAPE(RegressionCheck):
     )
 
     def measure(self, sample: Sample) -> Measurement:
-        return _reported(
-            errors.mape(sample), dropped_because="for a zero target or a missing value"
-        )
+        measured, total = errors.mape(sample), errors.wape(sample).estimate.value
+        inflated = measured.estimate.value > 5 * total
+        remark = f"targets near zero dominate it, since WAPE is only {format_value(total, PERCENT)}"
+        why = "for a zero target or a missing value"
+        return _reported(measured, remarks=[remark] * inflated, dropped_because=why)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
