@@ -18,6 +18,7 @@ from skvalid.data.limits import checked_edges, require_choice
 from skvalid.measures import errors
 from skvalid.results import Axis, Heatmap, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
+from skvalid.stats.intervals import critical_value
 from skvalid.stats.matrices import GeneralizedAucValue
 from skvalid.stats.ranking_intervals import concordance
 

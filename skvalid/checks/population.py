@@ -75,7 +75,7 @@ class Shift:
         elif divergence.value > 1e-12:
             top = int(divergence.contributions.round(12).argmax())
             was, has = (format_value(side.shares[held[top]], PERCENT) for side in (before, now))
-            note = f"the bin that moved most, {labels[held[top]]}, went from {was} to {has} of the rows"
+            note = f"the bin that moved most, {labels[held[top]]}, went from {was} to {has}"
         return cls(divergence, table, note, now)
 
 
