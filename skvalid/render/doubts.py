@@ -1,4 +1,4 @@
-"""Carry a table's ``conclusive`` column over to the lights of its chart."""
+"""Decide which lights get a question mark for not being conclusive."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,12 +8,26 @@ from skvalid.results import Chart, Heatmap, Layer, Panels, Plot, Result
 Table = dict[str, list[Any]]
 
 
+def shown_conclusive(result: Result, light: Any, conclusive: Any) -> Any:
+    """Drop the doubt from a test that passed: it is never conclusive, so a mark says nothing."""
+    is_test = result.interval is None and result.p_value is not None
+    return None if is_test and light == "green" else conclusive
+
+
+def shown_table(result: Result) -> Table:
+    """Give a result's table as lists, with ``conclusive`` as it is shown."""
+    table = {str(name): cells.tolist() for name, cells in result.table.items()}
+    if "light" in table and "conclusive" in table:
+        rows = zip(table["light"], table["conclusive"], strict=True)
+        table["conclusive"] = [shown_conclusive(result, *row) for row in rows]
+    return table
+
+
 def chart_with_doubts(result: Result) -> Chart | None:
     """Give the result's chart, with "?" after each light that its table calls inconclusive."""
-    chart, frame = result.chart, result.table
-    if chart is None or "light" not in frame or "conclusive" not in frame:
+    chart, table = result.chart, shown_table(result)
+    if chart is None or "light" not in table or "conclusive" not in table:
         return chart
-    table = {str(name): cells.tolist() for name, cells in frame.items()}
     if isinstance(chart, Panels):
         return replace(chart, charts=tuple(_marked(panel, table) for panel in chart.charts))
     return _marked(chart, table)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from skvalid.render.digits import is_number, number_texts, p_value_text
+from skvalid.render.doubts import shown_conclusive, shown_table
 from skvalid.render.scales import is_missing
 from skvalid.render.theme import LIGHTS, SIGNALS
 from skvalid.results import Light, Plot, Result
@@ -55,7 +56,7 @@ def badge_of(light: Any, conclusive: Any = None) -> Badge | None:
 
 def result_badge(result: Result) -> Badge | None:
     """Make the badge of a result's own light."""
-    return badge_of(result.light, result.conclusive)
+    return badge_of(result.light, shown_conclusive(result, result.light, result.conclusive))
 
 
 def value_text(result: Result) -> str:
@@ -84,7 +85,7 @@ def result_columns(result: Result, most_rows: int | None = None) -> list[Column]
 
     A table of more than ``most_rows`` is cut to that many, those with the worst lights first.
     """
-    table = {str(name): cells.tolist() for name, cells in result.table.items()}
+    table = shown_table(result)
     labels = list(map(str, next(iter(table.values()), ())))
     order = list(range(len(labels)))
     headings = _users_headings(result, table)

@@ -21,9 +21,8 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 def result_text(result: Result) -> str:
     """Show a result's light, its message and the start of its table."""
     heading = outline.title_of(result)
-    if result.light:
-        notes = [result.light.value]
-        notes += ["not conclusive"] * (result.conclusive is False and result.light != "grey")
+    if badge := tables.result_badge(result):
+        notes = [badge.light] + ["not conclusive"] * badge.is_inconclusive
         heading += ": " + ", ".join(notes + ["advisory"] * result.advisory)
     lines = [_printable(heading), *_wrap(result.message)]
     if columns := tables.result_columns(result):
