@@ -1,7 +1,7 @@
 """A table with its roles checked: what a ``Sample`` knows before it computes anything."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from skvalid.data.estimators import Response
 from skvalid.data.grades import GradeScale, declared_scale, numeric_scale
 from skvalid.data.limits import MAX_GRADES, MAX_LEVELS, MAX_PERIODS
 from skvalid.data.roles import PeriodName, Roles, as_columns, describe
-from skvalid.data.source import Source
+from skvalid.data.source import GRID_TOLERANCE, Source
 from skvalid.exceptions import InputError, NotApplicable
 from skvalid.stats.labels import natural_key
 
@@ -52,10 +52,24 @@ class Cast:
         self.roles = roles
         self.notes: dict[str, Any] = {}
         self.remarks: list[str] = []
+        # Each column that was read on a grid, with the bounds, once for every time it was read.
+        self._gridded: list[tuple[Hashable, Mapping[str, float]]] = []
 
     def summary(self, request: ask.Request[ask.Answer]) -> ask.Answer:
         """Get a summary from the engine."""
-        return self.source.summary(request)
+        answer = self.source.summary(request)
+        if isinstance(request, ask.Tally) and (bounds := self.source.error_bounds(request)):
+            self._disclose(request.column, bounds)
+        return answer
+
+    def _disclose(self, column: Hashable, bounds: Mapping[str, float]) -> None:
+        self._gridded.append((column, bounds))
+        worst = self.notes.setdefault("grid", {}).setdefault(str(column), {})
+        worst |= {name: max(bound, worst.get(name, 0.0)) for name, bound in bounds.items()}
+        remarks = ["it is approximate, with the bounds of its grid in the details"]
+        if max(bounds.get("auc_error", 0), bounds.get("ks_error", 0)) > GRID_TOLERANCE:
+            remarks.append(f"AUC or KS may be off by more than {GRID_TOLERANCE}")
+        self.remarks += [remark for remark in remarks if remark not in self.remarks]
 
     def column_of(self, role: str) -> Hashable:
         """Name the column that has a role."""

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+import narwhals as nw
+
+from skvalid.data.lazy import LazySource, engine_for
 from skvalid.data.memory import MemorySource
 from skvalid.data.roles import Attached, Roles, describe
 from skvalid.data.source import Source
@@ -11,7 +14,8 @@ from skvalid.exceptions import InputError
 
 def open_source(X: Any, y: Any, sample_weight: Any, roles: Roles) -> tuple[Source, Roles]:
     """Open a table. The roles that come back point at ``y`` and ``sample_weight`` if given."""
-    source = MemorySource(X)
+    source = _source_of(X)
+    source.expect(roles)
     if y is not None:
         # A y that was taken from the frame still has its column there, which is no feature.
         own_name = getattr(y, "name", None)
@@ -30,6 +34,14 @@ def open_source(X: Any, y: Any, sample_weight: Any, roles: Roles) -> tuple[Sourc
         roles = replace(roles, weight=Attached("sample_weight"))
         source.attach(Attached("sample_weight"), lambda: sample_weight)
     return source, roles
+
+
+def _source_of(X: Any) -> Source:
+    if isinstance(X, Source):
+        return X
+    table = X.to_native() if isinstance(X, nw.LazyFrame) else X
+    engine = engine_for(table)
+    return MemorySource(X) if engine is None else LazySource(table, engine)
 
 
 def _require_same(source: Source, y: Attached, roles: Roles) -> None:

@@ -208,7 +208,16 @@ class Sample(Cast):
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Compute something small once for all the checks that share this table."""
-        return self.source.remember(key, compute)
+
+        def with_bounds() -> tuple[Value, list[Any]]:
+            before = len(self._gridded)
+            return compute(), self._gridded[before:]
+
+        # What rests on a grid must say so in every result that it reaches.
+        value, gridded = self.source.remember(key, with_bounds)
+        for column, bounds in gridded:
+            self._disclose(column, bounds)
+        return value
 
     def _tally(
         self, column: Hashable, by: tuple[ask.Key, ...], present: tuple[Hashable, ...]

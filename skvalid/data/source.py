@@ -1,17 +1,20 @@
 """The seam between checks and engines."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 from skvalid.data.requests import Answer, Request
-from skvalid.data.roles import Attached
+from skvalid.data.roles import Attached, Roles
 from skvalid.exceptions import InputError, did_you_mean
 
 # "empty" is a column with no value and no type of its own, which can stand for any kind.
 Kind: TypeAlias = Literal["number", "category", "date", "empty"]
 
 Item = TypeVar("Item")
+
+# How far AUC and KS may be from the exact values, on an engine that counts on a grid.
+GRID_TOLERANCE = 1e-4
 
 
 class Source(ABC):
@@ -41,6 +44,13 @@ class Source(ABC):
         if key not in self._memory:
             self._memory[key] = compute()
         return cast("Answer", self._memory[key])
+
+    def expect(self, roles: Roles) -> None:  # noqa: B027
+        """Hear which roles will be asked about, to fetch them together or to refuse them early."""
+
+    def error_bounds(self, request: Request[Any]) -> Mapping[str, float] | None:
+        """Bound the error of a request that was answered on a grid. Exact answers have none."""
+        return None
 
     @property
     def whole(self) -> "Source":

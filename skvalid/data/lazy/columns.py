@@ -1,0 +1,118 @@
+"""One column of a lazy table, read the same way whatever engine and dtype hold its values."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import narwhals as nw
+import pandas as pd
+
+from skvalid.data.columns import as_label
+from skvalid.data.roles import describe
+from skvalid.data.source import Kind
+from skvalid.exceptions import InputError
+
+# What `str.strip` removes, so that blank text is the same as in memory.
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
+# From here on, floats no longer tell whole numbers apart.
+_EXACT_INTEGERS = 2.0**53
+
+
+@dataclass(frozen=True)
+class LazyColumn:
+    """A column, and the expressions that read it.
+
+    Parameters
+    ----------
+    name : hashable
+        The user's name for it, which never enters a query.
+    alias : str
+        Its name in queries.
+    dtype : DType
+        Its type in narwhals.
+    clean : bool
+        Whether null is known to be its only kind of missing value.
+    huge : bool
+        Whether it is known to hold whole numbers that a float would round, as identifiers do.
+    """
+
+    name: Hashable
+    alias: str
+    dtype: nw.dtypes.DType
+    clean: bool = False
+    huge: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        """What the type holds. A "category" may still turn out to be empty."""
+        if self.dtype.is_numeric() or self.dtype == nw.Boolean:
+            return "number"
+        return "date" if self.dtype in (nw.Date, nw.Datetime) else "category"
+
+    @property
+    def readable(self) -> bool:
+        """Whether every engine can turn the values into numbers, dates or text."""
+        return not (self.dtype.is_nested() or self.dtype in (nw.Binary, nw.Object))
+
+    @property
+    def labelled_by_text(self) -> bool:
+        """Whether ``label`` gives text, and not a float."""
+        return self.kind != "number" or self.huge
+
+    def require_readable(self) -> None:
+        """Refuse lists, structs and bytes."""
+        if not self.readable:
+            raise InputError(
+                f"A lazy table's {describe(self.name)} has the type {self.dtype}, which holds "
+                "neither numbers, text nor dates. Convert it on the engine first."
+            )
+
+    def profiled(self, low: float, high: float, *, clean: bool) -> "LazyColumn":
+        """Take note of what a first pass found."""
+        whole = self.dtype.is_integer() or (
+            isinstance(self.dtype, nw.Decimal) and self.dtype.scale == 0
+        )
+        huge = whole and max(-low, high) >= _EXACT_INTEGERS
+        return LazyColumn(self.name, self.alias, self.dtype, clean, huge)
+
+    def value(self) -> nw.Expr:
+        """Read numbers as floats, dates as the float yyyymmdd, the rest as text, gaps as null."""
+        raw = nw.col(self.alias)
+        if self.kind == "date":
+            year, month, day = (
+                part.cast(nw.Float64) for part in (raw.dt.year(), raw.dt.month(), raw.dt.day())
+            )
+            return year * 10_000.0 + month * 100.0 + day
+        if self.kind == "number":
+            number = raw.cast(nw.Float64)
+            may_be_nan = self.dtype.is_float() and not self.clean
+            return nw.when(~number.is_nan()).then(number) if may_be_nan else number
+        text = raw.cast(nw.String)
+        return text if self.clean else nw.when(text.str.contains(f"[^{SPACES}]")).then(text)
+
+    def label(self, value: nw.Expr) -> nw.Expr:
+        """Tell the levels apart, given the column that holds ``value``."""
+        if self.kind == "date" or self.huge:
+            return nw.col(self.alias).cast(nw.String)
+        return value
+
+    def decoded(self, label: Any) -> Hashable:
+        """Turn what ``label`` gave into the label that the same value has in memory."""
+        if label is None or (isinstance(label, float) and math.isnan(label)):
+            return None
+        if self.kind == "date":
+            return as_label(pd.Timestamp(label))
+        if self.huge:
+            return int(Decimal(label))
+        return bool(label) if self.dtype == nw.Boolean else as_label(label)
+
+    def encoded(self, labels: Sequence[Hashable]) -> list[Any]:
+        """Spell labels as ``label`` does, leaving out those that the type cannot hold."""
+        if self.kind == "date":
+            raise InputError(f"Labels are needed, but {describe(self.name)} holds dates.")
+        if self.kind == "category":
+            return [label for label in labels if isinstance(label, str)]
+        numbers = [label for label in labels if isinstance(label, int | float)]
+        return [str(number + 0) if self.huge else float(number) for number in numbers]

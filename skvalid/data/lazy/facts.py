@@ -1,0 +1,145 @@
+"""The first steps of every plan: what a column holds, and how to group by it."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skvalid.data import requests as ask
+from skvalid.data.dates import MONTHS_IN, Dates, parse_dates, period_label
+from skvalid.data.lazy import keys
+from skvalid.data.lazy.groups import Decoder, Groups
+from skvalid.data.lazy.passes import Table
+from skvalid.data.lazy.probes import Grouped, NotIso, Profile, Size, Variety
+from skvalid.data.lazy.rounds import Plan
+from skvalid.data.roles import describe
+from skvalid.exceptions import InputError
+from skvalid.stats.binning import CategoryBins, NumericBins
+
+# Up to about this many levels are all fetched. Of more, the engine picks those that matter.
+FEW_LEVELS = 2_000
+# More than this many groups are rows in all but name.
+_MAX_GROUPS = 250_000
+# Each of these is written into the query that cuts periods. It is 55 years of days.
+_MAX_SPELT_DATES = 20_000
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the first pass found in a column, over the whole table."""
+
+    profile: Groups
+    variety: float
+    complete: bool
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The engine's keys for those of a request, how to read them, and the columns they need."""
+
+    keys: tuple[keys.GroupKey, ...]
+    decoders: tuple[Decoder, ...]
+    present: tuple[Hashable, ...]
+
+
+def first_pass(table: Table, columns: Iterable[Hashable]) -> Plan[dict[Hashable, Facts]]:
+    """Profile some columns, which settles how later queries read them."""
+    names = [name for name in dict.fromkeys(columns) if name is not None]
+    size, *found = yield [Size(), *map(Profile, names), *map(Variety, names)]
+    facts = {}
+    for name, profile, variety in zip(names, found, found[len(names) :], strict=False):
+        filled, low, high = (profile.only(part) for part in ("filled", "low", "high"))
+        clean = filled == profile.only("not_null")
+        table.columns[name] = table.columns[name].profiled(low, high, clean=clean)
+        complete = filled == size.only("rows") and math.isfinite(low) and math.isfinite(high)
+        facts[name] = Facts(profile, variety.only("estimate"), complete)
+    return facts
+
+
+def grouping(table: Table, by: Sequence[ask.Key]) -> Plan[Grouping]:
+    """Translate a request's keys."""
+    pairs = []
+    for key in by:
+        pairs.append((yield from _group_key(table, key)))
+    keeps_missing = (isinstance(k, ask.Binned) or getattr(k, "keep_missing", False) for k in by)
+    present = tuple(key.column for key, keeps in zip(by, keeps_missing, strict=True) if not keeps)
+    return Grouping(tuple(key for key, _ in pairs), tuple(read for _, read in pairs), present)
+
+
+def _group_key(table: Table, key: ask.Key) -> Plan[tuple[keys.GroupKey, Decoder]]:
+    variety = (yield from first_pass(table, [key.column]))[key.column].variety
+    column = table.columns[key.column]
+    match key:
+        case ask.Outcome():
+            column.encoded([key.positive])
+            return keys.Positive(key.column, key.positive), int
+        case ask.Period():
+            return (yield from _period_key(table, key))
+        case ask.Level():
+            if variety > _MAX_GROUPS:
+                raise InputError(
+                    f"Rows cannot be grouped by {describe(key.column)}, which has about "
+                    f"{variety:,.0f} distinct values. Is it an identifier? Group it first."
+                )
+            return keys.Label(key.column), column.decoded
+    bins = key.bins
+    if isinstance(bins, NumericBins):
+        cut = keys.Cut(key.column, tuple(bins.cuts.tolist()))
+        return cut, lambda value: int(bins.assign(np.array([value]))[0])
+    if variety <= FEW_LEVELS:
+        return keys.Label(key.column), lambda label: int(bins.assign([column.decoded(label)])[0])
+    return _among(table, key.column, bins)
+
+
+def _among(table: Table, column: Hashable, bins: CategoryBins) -> tuple[keys.GroupKey, Decoder]:
+    table.columns[column].encoded(bins.levels)
+    key = keys.Among(column, tuple((level,) for level in bins.levels))
+    return key, lambda place: len(bins) - 1 if math.isnan(place) else int(place)
+
+
+def _period_key(table: Table, key: ask.Period) -> Plan[tuple[keys.GroupKey, Decoder]]:
+    months = MONTHS_IN[key.length]
+    if table.columns[key.column].kind != "date":
+        labels, dates = (yield from written_dates(table, key.column, key.date_format, None))[None]
+        if key.date_format is not None or not labels:
+            numbers = dates.astype("datetime64[M]").astype(np.int64) // months
+            sets: dict[int, list[Hashable]] = {}
+            for label, number in zip(labels, numbers.tolist(), strict=True):
+                sets.setdefault(number, []).append(label)
+            names = [period_label(number, key.length) for number in sets]
+            among = keys.Among(key.column, tuple(map(tuple, sets.values())))
+            return among, lambda place: names[int(place)]
+    return keys.PeriodNumber(key.column, months), lambda n: period_label(int(n), key.length)
+
+
+def written_dates(
+    table: Table, name: Hashable, date_format: str | None, split: Hashable
+) -> Plan[dict[Hashable, tuple[list[Hashable], Dates]]]:
+    """Read the distinct values of a column of text or numbers as dates, in each segment."""
+    facts = (yield from first_pass(table, [name]))[name]
+    column = table.columns[name]
+    key: keys.GroupKey = keys.Label(name)
+    if date_format is None and column.kind == "category":
+        (stray,) = yield [NotIso(name)]
+        parse_dates([text for text in stray["text"] if isinstance(text, str)], None, name)
+        key = keys.DayText(name)
+    elif date_format is None and facts.profile.only("filled"):
+        parse_dates([column.decoded(facts.profile.only("low"))], None, name)
+    elif facts.variety > 2 * _MAX_SPELT_DATES:
+        raise _too_many_dates(name)
+    (found,) = yield [Grouped(keys=(key,), present=(name,), split=split)]
+    read = {}
+    for segment in found.members:
+        labels = sorted(map(column.decoded, found.at(segment).keys[0].tolist()), key=str)
+        if date_format is not None and len(labels) > _MAX_SPELT_DATES:
+            raise _too_many_dates(name)
+        read[segment] = labels, parse_dates(labels, date_format, name)
+    return read
+
+
+def _too_many_dates(column: Hashable) -> InputError:
+    return InputError(
+        f"On a lazy table date_format reads up to {_MAX_SPELT_DATES:,} distinct values, and "
+        f"{describe(column)} has more. Convert it to a date or a timestamp on the engine."
+    )

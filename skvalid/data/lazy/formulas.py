@@ -1,0 +1,148 @@
+"""Evaluate terms on column expressions, with the arithmetic that they would have in NumPy."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import narwhals as nw
+
+from skvalid.data.requests import Term
+
+
+def constant(number: float | None) -> nw.Expr:
+    """Write a float, or a null of that type."""
+    # DuckDB would read a NaN literal as null, which sums pass over.
+    return nw.lit("NaN").cast(nw.Float64) if number != number else nw.lit(number, nw.Float64)
+
+
+class Formula:
+    """A number or a truth value in every row. As in NumPy, each can stand for the other."""
+
+    # Makes a NumPy scalar on the left of an operator hand over to the reflected method.
+    __array_ufunc__ = None
+
+    def __init__(self, expression: nw.Expr, *, logical: bool = False) -> None:
+        self._expression = expression
+        self._logical = logical
+
+    @classmethod
+    def of(cls, value: Any) -> "Formula":
+        """Wrap a scalar."""
+        return value if isinstance(value, Formula) else cls(constant(float(value)))
+
+    @property
+    def number(self) -> nw.Expr:
+        """The values as floats."""
+        return self._expression.cast(nw.Float64) if self._logical else self._expression
+
+    @property
+    def truth(self) -> nw.Expr:
+        """The values as booleans."""
+        return self._expression if self._logical else self._expression != 0.0
+
+    def _arithmetic(self, operation: Callable[[Any, Any], Any], other: Any) -> "Formula":
+        return Formula(operation(self.number, Formula.of(other).number))
+
+    def _comparison(self, operation: Callable[[Any, Any], Any], other: Any) -> "Formula":
+        return Formula(operation(self.number, Formula.of(other).number), logical=True)
+
+    def __add__(self, other: Any) -> "Formula":
+        if self._logical and Formula.of(other)._logical:
+            return self | Formula.of(other)
+        return self._arithmetic(operator.add, other)
+
+    def __sub__(self, other: Any) -> "Formula":
+        return self._arithmetic(operator.sub, other)
+
+    def __mul__(self, other: Any) -> "Formula":
+        return self._arithmetic(operator.mul, other)
+
+    def __truediv__(self, other: Any) -> "Formula":
+        # Spark's quotient by zero is null or an error. It must be infinite or NaN, to be seen.
+        divisor = Formula.of(other).number
+        by_zero = self.number * constant(float("inf"))
+        return Formula(nw.when(divisor == 0.0).then(by_zero).otherwise(self.number / divisor))
+
+    def __pow__(self, other: Any) -> "Formula":
+        if not isinstance(other, Formula) and other == 2:
+            return self * self
+        return self._arithmetic(operator.pow, other)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __rsub__(self, other: Any) -> "Formula":
+        return Formula.of(other) - self
+
+    def __rtruediv__(self, other: Any) -> "Formula":
+        return Formula.of(other) / self
+
+    def __rpow__(self, other: Any) -> "Formula":
+        return Formula.of(other) ** self
+
+    def __neg__(self) -> "Formula":
+        return self * -1.0
+
+    def __abs__(self) -> "Formula":
+        return Formula(self.number.abs())
+
+    def __lt__(self, other: Any) -> "Formula":
+        return self._comparison(operator.lt, other)
+
+    def __le__(self, other: Any) -> "Formula":
+        return self._comparison(operator.le, other)
+
+    def __gt__(self, other: Any) -> "Formula":
+        return self._comparison(operator.gt, other)
+
+    def __ge__(self, other: Any) -> "Formula":
+        return self._comparison(operator.ge, other)
+
+    def __eq__(self, other: Any) -> "Formula":  # type: ignore[override]
+        return self._comparison(operator.eq, other)
+
+    def __ne__(self, other: Any) -> "Formula":  # type: ignore[override]
+        return self._comparison(operator.ne, other)
+
+    def __and__(self, other: Any) -> "Formula":
+        return Formula(self.truth & Formula.of(other).truth, logical=True)
+
+    def __or__(self, other: Any) -> "Formula":
+        return Formula(self.truth | Formula.of(other).truth, logical=True)
+
+    def __invert__(self) -> "Formula":
+        return Formula(~self.truth, logical=True)
+
+    def __bool__(self) -> bool:
+        raise TypeError("A term cannot branch on its inputs with `if`. Use xp.where.")
+
+
+class Functions:
+    """The ``xp`` that terms receive."""
+
+    @staticmethod
+    def abs(value: Any) -> Formula:
+        """Take the magnitude."""
+        return abs(Formula.of(value))
+
+    @staticmethod
+    def log(value: Any) -> Formula:
+        """Take the natural logarithm: minus infinity at zero, and NaN below."""
+        number = Formula.of(value).number
+        return Formula(nw.when(number < 0.0).then(constant(float("nan"))).otherwise(number.log()))
+
+    @staticmethod
+    def exp(value: Any) -> Formula:
+        """Raise e to a power."""
+        return Formula(Formula.of(value).number.exp())
+
+    @staticmethod
+    def where(condition: Any, chosen: Any, other: Any) -> Formula:
+        """Choose between two values in each row."""
+        when = nw.when(Formula.of(condition).truth)
+        return Formula(when.then(Formula.of(chosen).number).otherwise(Formula.of(other).number))
+
+
+def evaluate(term: Term, inputs: Sequence[nw.Expr]) -> nw.Expr:
+    """Write a term as an expression of floats."""
+    return Formula.of(term(Functions, *map(Formula, inputs))).number
