@@ -248,7 +248,10 @@ class Suite(BaseEstimator):
         source, roles = open_source(X, y, sample_weight, self.check_params())
         # A column that one check reads in a role is no feature for another.
         taken = {name for check in self.checks for name in check.own_roles().columns}
-        return source, replace(roles, reserved=roles.reserved | taken | ({by} - {None}))
+        roles = replace(roles, reserved=roles.reserved | taken | ({by} - {None}))
+        for check in self.checks:
+            source.expect(check.own_roles().over(roles))
+        return source, roles
 
     def _runner(self) -> Runner:
         return Runner([check.unfitted_copy() for check in self.checks], self.strict)
