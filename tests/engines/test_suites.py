@@ -1,0 +1,75 @@
+"""Whole suites give on DuckDB and polars what they give in memory."""
+
+import functools
+
+import pytest
+
+from skvalid import validate
+from tests.engines.harness import (
+    NEED_ROWS,
+    PD_ROLES,
+    PRESET_ROLES,
+    assert_same_report,
+    every_check_report,
+    hostile,
+    hostile_roles,
+    in_memory,
+    on_duckdb,
+    on_polars,
+    portfolio,
+)
+
+REFERENCE, CURRENT = portfolio(seed=0), portfolio(seed=1)
+VARIANTS = {
+    "pd_model": {},
+    "regressor": {"weight": "w"},
+    "lgd_model": {"weight": "repeats", "weight_kind": "frequency", "by": "product"},
+    "monitoring": {"weight": "w"},
+    "classifier": {"weight": "w"},
+    "data_profile": {},
+    "registry": {"prediction": "score", "higher_is_safer": True},
+}
+
+
+def run(preset, reference, current):
+    settings = PRESET_ROLES[preset] | VARIANTS[preset]
+    return validate(current(CURRENT), reference(REFERENCE), preset=preset, **settings)
+
+
+@functools.cache
+def expected(preset):
+    return run(preset, in_memory, in_memory)
+
+
+@pytest.mark.parametrize("preset", VARIANTS)
+def test_preset(engine, preset):
+    assert_same_report(run(preset, engine, engine), expected(preset))
+
+
+@pytest.mark.parametrize(
+    ("reference", "current"), [(in_memory, on_duckdb), (on_polars, in_memory)], ids=["to", "from"]
+)
+def test_reference_and_current_on_different_engines(reference, current):
+    assert_same_report(run("pd_model", reference, current), expected("pd_model"))
+
+
+@pytest.mark.parametrize("settings", [{}, {"weight": "w", "weight_kind": "frequency"}], ids=len)
+def test_every_check_runs_or_says_that_it_needs_rows(engine, settings):
+    report = every_check_report(engine, engine, **settings)
+    assert_same_report(report, every_check_report(in_memory, in_memory, **settings))
+    assert report.skipped.keys() == NEED_ROWS
+    assert all("fits in memory" in reason for reason in report.skipped.values())
+
+
+def test_weighted_segments_under_hostile_names_and_labels(engine):
+    reference, current = hostile(REFERENCE), hostile(CURRENT)
+    report = validate(engine(current), engine(reference), **hostile_roles())
+    assert list(report.segments) == ["%_\\", "a'b", "Кредит", "(missing)"]
+    assert_same_report(report, validate(current, reference, **hostile_roles()))
+
+
+def test_one_class_and_empty_columns(engine):
+    current = CURRENT.assign(default=0, dti=float("nan"), purpose=" ")
+    report = validate(engine(current), engine(REFERENCE), **PD_ROLES)
+    assert report["gini"].light == "grey"
+    assert_same_report(report, validate(current, REFERENCE, **PD_ROLES))
