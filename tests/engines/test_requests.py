@@ -90,6 +90,7 @@ def test_a_list_column_is_grey_and_the_rest_are_judged(engine):
     result = checks.FeaturePSI().fit(engine(frame)).evaluate(engine(frame))
     assert result.table["value"][0] == 0
     assert "neither numbers, text nor dates" in result.details["not_judged"]["tags"]
+    assert checks.Describe().evaluate(engine(frame)).table["count"].tolist() == [len(BOOK)] * 2
 
 
 def test_only_a_polars_enum_declares_an_order():

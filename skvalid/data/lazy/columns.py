@@ -62,7 +62,7 @@ class LazyColumn:
         return self.kind != "number" or self.huge
 
     def require_readable(self) -> None:
-        """Refuse lists, structs and bytes."""
+        """Refuse lists, structs and bytes, of which only the gaps can be counted."""
         if not self.readable:
             raise InputError(
                 f"A lazy table's {describe(self.name)} has the type {self.dtype}, which holds "
@@ -89,6 +89,8 @@ class LazyColumn:
             number = raw.cast(nw.Float64)
             may_be_nan = self.dtype.is_float() and not self.clean
             return nw.when(~number.is_nan()).then(number) if may_be_nan else number
+        if not self.readable:
+            return nw.when(~raw.is_null()).then(nw.lit("filled"))
         text = raw.cast(nw.String)
         return text if self.clean else nw.when(text.str.contains(f"[^{SPACES}]")).then(text)
 

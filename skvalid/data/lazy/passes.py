@@ -75,7 +75,8 @@ def _kind(probe: Probe) -> str:
 
 def _varieties(stage: Stage, probes: Sequence[Variety]) -> list[Groups]:
     # Dates count by their full value and huge numbers by all their digits, as labels do.
-    names = [stage.columns[probe.column].alias for probe in probes]
+    columns = [stage.columns[probe.column] for probe in probes]
+    names = [found.alias if found.readable else stage.value_name(found.name) for found in columns]
     found = stage.engine.collect(stage.engine.distinct_estimates(stage.frame(), names))
     return [Groups([], {"estimate": _floats(found, name)}) for name in names]
 

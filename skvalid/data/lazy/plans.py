@@ -232,7 +232,7 @@ def _centre(middles: Groups, place: int) -> float:
 
 @_plan.register(ask.Digest)
 def _digest(request: ask.Digest, table: Table, split: Hashable) -> BySegment[str]:
-    yield from first_pass(table, [name for name in request.columns if table.columns[name].readable])
+    yield from first_pass(table, request.columns)
     (found,) = yield [probes.Fingerprint(request.columns, split=split)]
 
     def answer(segment: Hashable) -> str:

@@ -54,8 +54,8 @@ class LazySource(Source):
             _refuse_estimator()
         features = [] if roles.features is None else as_columns(roles.features)
         everything = isinstance(roles.features, str) and roles.features == "all"
-        for name, column in self._table.columns.items():
-            if column.readable and (everything or name in roles.columns or name in features):
+        for name in self._table.columns:
+            if everything or name in roles.columns or name in features:
                 self._start(Profile(name))
                 if name in (roles.target, roles.grade):
                     self._rounds.start((LazySource, name), partial(self._levels, name))
@@ -75,7 +75,7 @@ class LazySource(Source):
     def kind(self, column: Hashable) -> Kind:
         """Tell what a column holds."""
         found = self._column(column)
-        if found.kind != "category" or not found.readable:
+        if found.kind != "category":
             return found.kind
         return "category" if self._answer(Profile(column)).only("filled") else "empty"
 
@@ -100,8 +100,11 @@ class LazySource(Source):
                 f"or an aggregate that fits in memory, fetched with {self._collect_call}."
             )
         columns, numbers = columns_of(request)
-        for column in columns:
-            self._column(column).require_readable()
+        filled = (s.column for s in getattr(request, "inputs", ()) if isinstance(s, ask.Filled))
+        read = Counter(columns) - Counter(filled)
+        for column in map(self._column, columns):
+            if column.name in read:
+                column.require_readable()
         self.map(self._require_numbers, numbers)
         if not isinstance(request, ask.Tally):
             return cast("Answer", self._answer(request))
