@@ -43,8 +43,8 @@ def cross_evaluate(
         The outcomes, in place of the suite's ``target``.
     cv : int, splitter or iterable, default 5
         A number of folds is stratified for a class target, and is not shuffled.
-    groups : array-like, optional
-        For a splitter such as ``GroupKFold``.
+    groups : array-like or str, optional
+        The groups, or their column, for a splitter such as ``GroupKFold``.
     sample_weight : array-like, optional
         The weights, in place of the suite's ``weight``.
     n_jobs : int, optional
@@ -58,13 +58,16 @@ def cross_evaluate(
     source, roles = open_source(X, y, sample_weight, Roles.among(vars(suite)))
     if not isinstance(source, MemorySource):
         raise InputError("cross_evaluate splits rows, so it needs a table that is in memory.")
+    if isinstance(groups, str):
+        groups = source.values(groups)
     strata = _strata(source, roles)
     splitter = check_cv(cv, strata, classifier=strata is not None)
     # Stratified splitters need a target even where it does not look like classes to us.
     labels = strata if strata is not None or roles.target is None else source.values(roles.target)
     folds = splitter.split(np.empty((source.n_rows, 0)), labels, groups)
     reports = Parallel(n_jobs=n_jobs)(
-        delayed(_run_fold)(suite, (X, y, sample_weight), train, test) for train, test in folds
+        delayed(_run_fold)(suite, (source.native(None), y, sample_weight), train, test)
+        for train, test in folds
     )
     return FoldReports(reports)
 

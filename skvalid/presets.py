@@ -169,8 +169,10 @@ def data_profile(*, thresholds: Limits = None, **settings: Any) -> Suite:
         *unlit,
         checks.FeaturePSI(),
         checks.FillRateChange(),
+        checks.FeatureGini(advisory=True),
+        checks.FeatureInformationValue(advisory=True),
     ]
-    return _suite(members, thresholds, settings)
+    return _suite(members, thresholds, settings, title="Data profile")
 
 
 def registry(*, thresholds: Limits = None, **settings: Any) -> Suite:
@@ -199,6 +201,8 @@ def _suite(
 ) -> Suite:
     named = {alias: check for check in members[::-1] for alias in check.spec.registry_ids}
     named |= {check.label: check for check in members}
+    if not isinstance(thresholds, Mapping | None):
+        raise InputError("thresholds maps a check's name to its limits: {'gini': (0.5, 0.35)}.")
     for name, limits in (thresholds or {}).items():
         if name not in named:
             raise InputError(

@@ -1,6 +1,7 @@
 """Run a list of checks on one table, so that they share its summaries and fail one by one."""
 
 import contextlib
+import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 from skvalid.checks import Check
 from skvalid.checks.base.measurement import as_clause
+from skvalid.checks.base.parameters import ADJUSTABLE, learnt_with, require_unchanged
 from skvalid.data import Roles, Sample, estimators, terms
 from skvalid.data import requests as ask
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
@@ -72,6 +74,19 @@ class Runner:
         self.reference = _record(source, roles, columns)
         return self
 
+    def adjusted(self, checks: Sequence[Check]) -> "Runner":
+        """Copy the runner with the thresholds that ``checks`` have now."""
+        if [(type(c), c.label) for c in checks] != [(type(c), c.label) for c in self.checks]:
+            raise InputError("The suite's checks changed after it was fitted. Call fit again.")
+        copies = []
+        for fitted, check in zip(self.checks, checks, strict=True):
+            require_unchanged(learnt_with(fitted), check)
+            copies.append(copy.copy(fitted))
+            vars(copies[-1]).update(
+                {name: vars(check)[name] for name in ADJUSTABLE & vars(check).keys()}
+            )
+        return replace(self, checks=copies)
+
     def lacking_reference(self, whole: "Runner", reason: str) -> None:
         """Prepare for a segment that has no reference, with the models that ``whole`` fitted."""
         self.no_reference = reason
@@ -125,10 +140,9 @@ class Runner:
         roles = check.own_roles().over(inherited)
         if not self.strict and roles.features is None and "features" in vars(check):
             # Taking every column would let a stray id turn the report red.
-            if roles.estimator is None:
-                roles = replace(roles, features=())
-            else:
-                roles = replace(roles, features=estimators.input_columns(source, roles) or "all")
+            inputs = [] if roles.estimator is None else estimators.input_columns(source, roles)
+            free = [c for c in inputs or () if c not in roles.columns and not source.holds_dates(c)]
+            roles = replace(roles, features="all" if inputs is None else free)
         return Sample(source, roles)
 
     def _require_fitted(self, check: Check, sample: Sample) -> None:
@@ -143,7 +157,7 @@ class Runner:
 
     def _screen_target(self, check: Check, sample: Sample) -> None:
         kinds = {other.target_kind for other in self.checks}
-        if "target" not in check.needs or not kinds >= {"classes", "amounts"}:
+        if "target" not in check.needs or not (check.advisory or kinds >= {"classes", "amounts"}):
             return
         target = sample.column_of("target")
         numeric = sample.source.kind(target) == "number"

@@ -40,7 +40,7 @@ class Scorer:
         self.check.own_roles()
         self.params = params
         self._policy = self.check.policy
-        self._takes_grade = "grade" in vars(self.check)
+        self._takes_grade = "grade" in inspect.signature(check.spec.metric or check).parameters
 
     def __call__(
         self, estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, grade: Any = None

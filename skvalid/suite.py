@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 
 from skvalid import config
 from skvalid.checks import Check
+from skvalid.checks.base.parameters import keep_model_inputs, learnt_with, require_unchanged
 from skvalid.data import Roles, Sample
 from skvalid.data.classes import require_one_spelling
 from skvalid.data.limits import MAX_SEGMENTS, require_count
@@ -143,7 +144,8 @@ class Suite(BaseEstimator):
             return self._runner().fit(part, roles)
 
         fitted = source.map(fit_segment, list(parts.values()))
-        self.runner_, self.by_ = runner, by
+        self.runner_, self.by_, self.fitted_params_ = runner, by, learnt_with(self)
+        self.n_unnamed_columns_ = _unnamed_columns(source)
         self.segment_runners_ = dict(zip(parts, fitted, strict=True))
         self.fitted_with_weights_ = sample_weight is not None
         return self
@@ -181,8 +183,12 @@ class Suite(BaseEstimator):
             message = "The suite was fitted with sample_weight, but this sample is given none."
             warnings.warn(message, stacklevel=2)
         source, roles = self._open(X, y, sample_weight, by)
+        runner = self._fitted_runner(source) if fitted else self._runner()
+        for role in ("prediction", "grade", "date", "weight"):
+            if (column := getattr(roles, role)) is not None:
+                source.require(column, role)
         parts = _segments(source, roles, by)
-        report = (self.runner_ if fitted else self._runner()).evaluate(source, roles)
+        report = runner.evaluate(source, roles)
         header = {
             "title": self.title or report.title,
             "fields": self.fields,
@@ -190,10 +196,16 @@ class Suite(BaseEstimator):
         }
 
         def evaluate_segment(level: Hashable) -> Report:
-            part = self._evaluate_segment(level, parts[level], roles)
+            part = (
+                self._evaluate_segment(level, parts[level], roles)
+                if level in parts
+                else _vanished(runner, report, Sample(source, roles))
+            )
             return part.with_header(**header | {"title": f"{header['title']}: {by} = {level}"})
 
-        segments = dict(zip(parts, source.map(evaluate_segment, list(parts)), strict=True))
+        known = self.segment_runners_ if fitted and by == self.by_ else ()
+        levels = list(dict.fromkeys([*parts, *known]))
+        segments = dict(zip(levels, source.map(evaluate_segment, levels), strict=True))
         return report.with_header(**header, segments=segments, by=None if by is None else str(by))
 
     def to_config(self) -> dict[str, Any]:
@@ -229,6 +241,8 @@ class Suite(BaseEstimator):
 
     def check_params(self) -> Roles:
         """Refuse a bad parameter of the suite or of a check, and collect the roles."""
+        if not isinstance(self.checks, Sequence):
+            raise InputError("A suite takes a list of checks, such as [checks.Gini()].")
         for check in self.checks:
             if not isinstance(check, Check):
                 raise InputError(f"A suite takes instances such as checks.Gini(), not {check!r}.")
@@ -245,6 +259,8 @@ class Suite(BaseEstimator):
         return Roles.among(vars(self))
 
     def _open(self, X: Any, y: Any, sample_weight: Any, by: Hashable) -> tuple[Source, Roles]:
+        if not isinstance(by, Hashable):
+            raise InputError("by= takes the name of one column. Combine several into one first.")
         source, roles = open_source(X, y, sample_weight, self.check_params())
         # A column that one check reads in a role is no feature for another.
         taken = {name for check in self.checks for name in check.own_roles().columns}
@@ -253,11 +269,26 @@ class Suite(BaseEstimator):
             source.expect(check.own_roles().over(roles))
         return source, roles
 
+    def __sklearn_clone__(self) -> Self:
+        cloned: Self = super().__sklearn_clone__()  # type: ignore[no-untyped-call]
+        return keep_model_inputs(self, cloned)
+
+    def _fitted_runner(self, source: Source) -> Runner:
+        require_unchanged(self.fitted_params_, self)
+        before, now = self.n_unnamed_columns_, _unnamed_columns(source)
+        if before and now and before != now:
+            raise InputError(
+                f"The reference had {before} columns and this sample has {now}. They have no "
+                "names, so they cannot be paired."
+            )
+        return self.runner_.adjusted(self.checks)
+
     def _runner(self) -> Runner:
         return Runner([check.unfitted_copy() for check in self.checks], self.strict)
 
     def _evaluate_segment(self, level: Hashable, part: Source, roles: Roles) -> Report:
-        runner = getattr(self, "segment_runners_", {}).get(level) or self._runner()
+        known = getattr(self, "segment_runners_", {}).get(level)
+        runner: Runner = known.adjusted(self.checks) if known else self._runner()
         if hasattr(self, "runner_") and runner.reference is None:
             runner.lacking_reference(self.runner_, "the segment is new: the reference lacks it")
         elif runner.reference and runner.reference.n_rows < self.min_segment_rows:
@@ -268,6 +299,17 @@ class Suite(BaseEstimator):
         small = f"the segment is too small, with {count_of(size, 'row')} of the "
         small += f"{self.min_segment_rows} that min_segment_rows asks for"
         return runner.evaluate(part, roles, grey=small if size < self.min_segment_rows else None)
+
+
+def _unnamed_columns(source: Source) -> int:
+    """Count the columns of an array, which pair by position. A frame has none."""
+    return len(source.columns) * (source.columns == list(range(len(source.columns))))
+
+
+def _vanished(runner: Runner, whole: Report, sample: Sample) -> Report:
+    reason = "the reference has this segment, and the current sample has no row of it"
+    results = (check.unjudged(reason, sample) for check in runner.checks if check.label in whole)
+    return Report(replace(result, n_rows=0) for result in results)
 
 
 def _segments(source: Source, roles: Roles, by: Hashable) -> dict[Hashable, Source]:

@@ -94,6 +94,8 @@ def _choose_preset(sample: Sample) -> str:
     numeric = sample.source.kind(target) == "number"
     fractional = any(isinstance(label, float) for label in found.labels)
     model = roles.estimator if hasattr(roles.estimator, "__sklearn_tags__") else None
+    if not roles.has_model and roles.grade is None:
+        return "data_profile"
     if found.n_levels <= 2 and not fractional:
         if _predicts_labels(sample, found.labels):
             return "classifier"
@@ -106,7 +108,16 @@ def _choose_preset(sample: Sample) -> str:
         return "classifier" if is_classifier(model) else "regressor"
     if not numeric and _predicts_labels(sample, found.labels):
         return "classifier"
-    if numeric and (fractional or found.n_levels > MAX_NUMBERED_CLASSES):
+    if roles.pos_label is not None or roles.higher_is_safer:
+        _ = sample.outcome
+    # A few values that keep recurring may be classes, such as 0.5 for an undetermined outcome.
+    seldom_repeated = fractional and found.rows < 3 * found.n_levels
+    if numeric and (seldom_repeated or found.n_levels > MAX_NUMBERED_CLASSES):
+        if _predicts_labels(sample, []):
+            raise InputError(
+                f"The target, {describe(target)}, holds amounts and the prediction only 0 and 1. "
+                "Are the two swapped? If not, pass preset='regressor'."
+            )
         return "regressor"
     shown = f" ({show_labels(found.labels)})" * (found.n_levels <= MAX_NUMBERED_CLASSES)
     raise InputError(

@@ -218,6 +218,7 @@ def test_small_new_and_unlabelled_segments():
         "home": ["grey", "grey"],
         "new": ["green", "grey"],
         "(missing)": ["green", "grey"],
+        "card": ["grey", "grey"],
     }
     assert "too small" in report.segments["home"]["gini"].message
     assert "is new" in report.segments["new"]["psi"].message

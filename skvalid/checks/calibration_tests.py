@@ -63,6 +63,7 @@ class HosmerLemeshow(ModelCheck, UsesGrade):
 
     def validate_params(self) -> None:
         require_count("n_bins", self.n_bins, 2, MAX_BINS)
+        require_choice("in_sample", self.in_sample, (True, False))
 
     def measure(self, sample: Sample) -> Measurement:
         pools = calibration.grades_or_bands(sample, self.n_bins)

@@ -35,6 +35,13 @@ from skvalid.stats.rank_correlation import Ranked, spearman
 MAX_PAIRS = 100
 
 
+def _not_numeric(sample: Sample) -> str:
+    numeric = set(sample.numeric_features)
+    others = [str(column) for column in sample.features if column not in numeric]
+    verb = "is" if len(others) == 1 else "are"
+    return f"{list_some(others)} {verb} not numeric, and not included" if others else ""
+
+
 def require_two_numbers(sample: Sample) -> None:
     """Let a preset skip a comparison of numeric features where there is no pair."""
     if len(sample.numeric_features) < 2:
@@ -97,8 +104,7 @@ class VIF(FeatureCheck):
             )
         measurement = self.combine(sample, rows)
         measurement.dropped_because = "as incomplete"
-        others = [column for column in sample.features if column not in rows]
-        measurement.details = {**measurement.details, "not_numeric": others}
+        measurement.remarks = [*measurement.remarks, _not_numeric(sample)]
         return measurement
 
 
@@ -167,7 +173,8 @@ class PearsonCorrelation(UsesFeatures):
             remarks=[f"there is none for {list_some(list(map(str, constant)))} (constant or empty)"]
             * bool(constant)
             + [f"the table lists the strongest {MAX_PAIRS} of {len(order):,} pairs"]
-            * (len(order) > MAX_PAIRS),
+            * (len(order) > MAX_PAIRS)
+            + [_not_numeric(sample)],
             table={
                 "feature": names[0],
                 "other": names[1],

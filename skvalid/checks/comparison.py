@@ -61,7 +61,14 @@ class AucVsInitial(ModelCheck, UsesGrade):
         return "required" if self.initial is None else None
 
     def learn(self, sample: Sample) -> Auc:
-        return self._auc(sample)
+        auc = self._auc(sample)
+        if auc.value < 0.5:
+            # Any decay would then raise the AUC, and pass.
+            fix = "higher_is_safer" if sample.roles.grade is None else "grade_order"
+            raise Undefined(
+                f"the ranking is backwards (AUC {format_value(auc.value)}): check {fix}"
+            )
+        return auc
 
     def measure(self, sample: Sample) -> Measurement:
         now = self._auc(sample)

@@ -99,12 +99,16 @@ class ExcludedRows(ModelCheck):
             "n": sums.totals[:, 0],
             "value": shares,
         }
+        # Rows without a weight are left out too. They count as of average weight.
+        weighed = sums.n_rows / sample.n_rows
+        excluded = float(shares[2] * weighed + (1 - weighed))
         bars = Layer("bars", "Share of rows", table["lacking"], shares)
         return Measurement(
-            value=float(shares[2]),
+            value=excluded,
             n_rows=sums.n_rows,
             dropped_because="for lack of a weight",
-            subject="The share of rows without a target or a prediction",
+            subject="The share of rows without a target or a prediction"
+            + " or a weight" * (weighed < 1),
             table=table,
             percent=("value",),
             chart=Plot(category_axis("Lacking"), Axis("Share of rows", PERCENT), (bars,))

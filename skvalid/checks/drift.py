@@ -15,16 +15,18 @@ from skvalid.data import Sample
 from skvalid.data.limits import require_between, require_choice, require_count
 from skvalid.data.requests import Instant, Number
 from skvalid.exceptions import InputError, NotApplicable, Undefined
-from skvalid.results import Axis, Layer, Panels, Plot, Rule
-from skvalid.results.formatting import count_of
+from skvalid.results import Axis, Layer, Light, Panels, Plot, Rule
+from skvalid.results.formatting import count_of, format_value
 from skvalid.stats.arrays import Floats
-from skvalid.stats.intervals import Estimate, extreme
+from skvalid.stats.intervals import ALPHA, Estimate, extreme
 from skvalid.stats.series import Level, block_means, in_time_order, run_detector
 
 # An autocorrelated series can alarm without end. The largest shifts are the ones listed.
 MAX_ALARMS = 100
 MAX_PANELS = 12
 _SERIES_POINTS = 300
+# The figure shows means of at least this many rows, so that it gives away none of them.
+_SMALLEST_BLOCK = 5
 # The name under which the prediction's series is learnt and shown.
 _PREDICTION = "prediction"
 
@@ -159,10 +161,17 @@ class DriftDetector(Guard, UsesModel, UsesDate):
             return measurement
         # Silence proves little in a short series, so the interval says what could have been missed.
         missed = extreme([run.overall.magnitude() for run in runs])
+        if self.policy.light(missed.bounds(ALPHA)[0]) in (Light.YELLOW, Light.RED):
+            raise Undefined(
+                f"the mean has moved by {format_value(missed.value)} standard deviations, but the "
+                "series is too short for the detector to raise an alarm"
+            )
         measurement.value = Estimate(0.0, lambda alpha: (0.0, missed.bounds(alpha)[1]))
         measurement.verdict = self.policy.verdicts([measurement.value])[0]
         subject = runs[0].name if len(runs) == 1 else f"any of {len(runs)} features"
         measurement.statement = f"{self.spec.title} found no change of level in {subject}"
+        if measurement.verdict == Verdict(Light.GREEN, False):
+            measurement.statement += ", though the series is short enough to hide one"
         return measurement
 
     def _run(self, sample: Sample, name: Hashable, column: Hashable) -> _Run:
@@ -189,12 +198,12 @@ class DriftDetector(Guard, UsesModel, UsesDate):
         )
         dates = [str(day) for day in days]
         later = whole if start else Level.of(values[len(values) // 2 :])
-        starts, means = block_means(values, _SERIES_POINTS)
+        starts, means = block_means(
+            values, min(len(values) // _SMALLEST_BLOCK or 1, _SERIES_POINTS)
+        )
         per_block = round(len(values) / len(starts))
         layers = (
-            Layer(
-                "line", f"Mean of {per_block:,} rows" if per_block > 1 else "Value", starts, means
-            ),
+            Layer("line", f"Mean of {count_of(per_block, 'row')}", starts, means),
             Layer("guide", "Baseline", [0, len(values) - 1], [baseline.mean] * 2),
         )
         labels = dates if 0 < len(dates) <= 4 else [""] * len(kept)

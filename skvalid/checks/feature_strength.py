@@ -5,6 +5,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from skvalid.checks.base import FeatureCheck, FeatureMeasurement, Spec, Thresholds, UsesTarget
 from skvalid.data import Sample
 from skvalid.data.limits import MAX_BINS, checked_edges, require_count
@@ -19,10 +21,11 @@ from skvalid.stats.ranking_intervals import Auc
 
 @dataclass(frozen=True, eq=False)
 class LevelRates:
-    """A categorical feature's bins, and the default rate that ranks each."""
+    """A categorical feature's bins, the default rate that ranks each, and the counts behind it."""
 
     bins: Bins
     rates: Floats
+    counts: tuple[Floats, Floats]
 
 
 def learn_level_rates(sample: Sample, feature: Hashable) -> LevelRates | None:
@@ -31,7 +34,8 @@ def learn_level_rates(sample: Sample, feature: Hashable) -> LevelRates | None:
         return None
     bins = sample.bins(feature, 2, labelled=True)
     negatives, positives = map(without_missing, sample.class_counts(feature, bins))
-    return LevelRates(bins, level_rates(negatives.weight, positives.weight))
+    counts = negatives.weight, positives.weight
+    return LevelRates(bins, level_rates(*counts), counts)
 
 
 def feature_auc(
@@ -42,7 +46,8 @@ def feature_auc(
         return sample.auc(feature)
     bins = learned.bins if learned else sample.bins(feature, 2, labelled=True)
     negatives, positives = map(without_missing, sample.class_counts(feature, bins))
-    if learned:
+    # On the very sample that gave the rates, they would reward noise.
+    if learned and not np.allclose(learned.counts, (negatives.weight, positives.weight), 1e-9, 0):
         auc = Auc.of(rank_levels(learned.rates, negatives, positives))
     else:
         auc = cross_fitted_auc(negatives, positives, random_state)

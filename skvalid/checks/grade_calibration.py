@@ -120,7 +120,7 @@ class BinomialTest(ModelCheck, UsesGrade):
             Verdict(colours[side], grade in clear) for grade, side in enumerate(ranges.side)
         ]
         verdict = Verdict.combine(verdicts)
-        if self.thresholds != "auto":
+        if not isinstance(self.thresholds, str):
             light, sure = self.policy.light(outside), self.policy.light(len(clear))
             verdict = Verdict(light, sure != Light.GREEN) if light else Verdict()
             verdicts = []
@@ -199,7 +199,10 @@ class Jeffreys(ModelCheck, UsesGrade):
             dict(zip(pools.labels, tests(pools), strict=True)) if graded else {},
             lambda grade: gap_clause(pools, grade, "grade"),
         )
-        measurement.n_rows, measurement.subject = whole.rows, "The portfolio's Jeffreys p-value"
+        measurement.dropped_because = (
+            "of the grades' tests for lack of a value" if graded else measurement.dropped_because
+        )
+        measurement.n_rows, measurement.subject = pools.rows, "The portfolio's Jeffreys p-value"
         measurement.chart = pool_plot(pools, "Grade", measurement.table.get("light"))
         if graded:
             measurement.table = {**pool_table(pools, "grade"), **measurement.table}

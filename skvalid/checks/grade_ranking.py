@@ -8,15 +8,21 @@ import numpy as np
 from skvalid import metrics
 from skvalid.checks.base import Measurement, ModelCheck, Spec, Thresholds, UsesGrade, Verdict
 from skvalid.checks.base.figures import category_axis
-from skvalid.checks.base.policy import P_VALUE_THRESHOLDS, evidence_columns, verdict_columns
+from skvalid.checks.base.policy import (
+    CONCLUSIVE_P,
+    P_VALUE_THRESHOLDS,
+    evidence_columns,
+    verdict_columns,
+)
 from skvalid.checks.discrimination import ks_measurement
 from skvalid.data import Sample
 from skvalid.measures.separation import grade_pools, grade_ranking, ordering_p_values
-from skvalid.results import Axis, Layer, Plot
+from skvalid.results import Axis, Layer, Light, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.calibration import Pools
 from skvalid.stats.concentration import entropy_ratio
 from skvalid.stats.intervals import Estimate, Significance
+from skvalid.stats.ranking_intervals import Auc
 
 
 def _rate_plot(pools: Pools, lights: list[object] | None = None) -> Plot:
@@ -125,7 +131,7 @@ class GradeOrdering(ModelCheck, UsesGrade):
                 f"grade {pools.labels[safer]} defaulted at {one} against {two} in the riskier "
                 f"grade {pools.labels[safer + 1]}"
             )
-        return Measurement(
+        measurement = Measurement(
             value=Significance(float(adjusted.min())),
             n_rows=pools.rows,
             subject="The smallest p-value of a reversal of grades",
@@ -142,6 +148,15 @@ class GradeOrdering(ModelCheck, UsesGrade):
             percent=("default_rate", "value"),
             chart=_rate_plot(pools, lights.get("light")),
         )
+        # A whole scale can run backwards in steps too small for any one of them to show.
+        mixed = pools.defaults.any() and (pools.defaults < pools.n).any()
+        if mixed and (gini := Auc.of(grade_ranking(sample)).gini()).bounds(CONCLUSIVE_P)[1] < 0:
+            measurement.verdict = Verdict(Light.RED, True) if self.thresholds else Verdict()
+            measurement.statement = (
+                f"The whole scale ranks backwards (Gini {format_value(gini.value, PERCENT)})"
+                ": check pos_label, or pass grade_order= with the safest first"
+            )
+        return measurement
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -75,7 +75,7 @@ class MeanErrorTest(RegressionCheck, UsesGrade):
         )
         table = {"grade": labels, "n": pools.weight, "realised": realised, "estimated": estimated}
         measurement.table = {**table, "t": statistics, **measurement.table} if keys else {}
-        measurement.n_rows, measurement.subject = whole.n_rows, "The t-test's p-value over all rows"
+        measurement.n_rows, measurement.subject = pools.n_rows, "The t-test's p-value over all rows"
         measurement.details = {
             **measurement.details,
             "statistic": t,

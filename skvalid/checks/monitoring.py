@@ -182,6 +182,8 @@ class PSIByPeriod(UsesModel, UsesFeatures, UsesPeriod):
             counts = sample.bin_counts_by(column, baseline.bins, key)
         except InputError as reason:
             return as_clause(reason)
+        if not any(side.weight[:-1].any() for side in (baseline.counts, *counts.values())):
+            return "it has no value in either sample"
         return {p: Divergence.between(baseline.counts, now).estimate() for p, now in counts.items()}
 
     @staticmethod

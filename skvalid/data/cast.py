@@ -96,7 +96,15 @@ class Cast:
         low, _ = self.summary(ask.Extent(column))
         if low < 0:
             raise InputError(f"Weights cannot be negative, but {describe(column)} holds {low:g}.")
-        return ask.Weight(column, self.roles.weight_kind != "frequency")
+        sampling = self.roles.weight_kind != "frequency"
+        if not sampling and low < 1:
+            parts = self.summary(ask.Sums((terms.is_fraction,), (ask.Number(column),)))
+            if parts.totals.sum():
+                raise InputError(
+                    f"Frequency weights count rows, but {describe(column)} holds values between "
+                    "0 and 1. For shares or normalised weights, use weight_kind='sampling'."
+                )
+        return ask.Weight(column, sampling)
 
     @cached_property
     def outcome(self) -> ask.Outcome:
@@ -123,8 +131,9 @@ class Cast:
     @property
     def any_prediction(self) -> Hashable:
         """The column of predictions, for a check that takes scores, labels and values alike."""
-        binary = len(getattr(self.roles.estimator, "classes_", ())) == 2
-        return self.predicted("score" if binary else "predict")
+        model = self.roles.estimator
+        scores = len(getattr(model, "classes_", ())) == 2 or not hasattr(model, "predict")
+        return self.predicted("score" if scores else "predict")
 
     @cached_property
     def prediction(self) -> ask.Number:

@@ -50,6 +50,10 @@ class Column:
     """A column as numbers, levels or dates, each converted once."""
 
     def __init__(self, series: Series, name: Hashable) -> None:
+        # A blank cell among numbers or dates would otherwise make the whole column text.
+        if series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed"):
+            blank = [isinstance(cell, str) and not cell.strip() for cell in series]
+            series = series.mask(np.array(blank))
         self.series = series
         self.name = name
 

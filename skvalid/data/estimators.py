@@ -37,6 +37,8 @@ def respond(estimator: Any, X: Any, response: Response, pos_label: Hashable) -> 
     if _taken_as_is(estimator, response):
         return output
     output = np.asarray(output)
+    if output.shape[1:] == (1,) and not hasattr(estimator, "classes_"):
+        output = output[:, 0]
     classes = [as_label(label) for label in getattr(estimator, "classes_", (0, 1))]
     if not hasattr(estimator, "classes_") and output.ndim == 1:
         return output
@@ -73,10 +75,13 @@ def _method(estimator: Any, response: Response) -> str:
 def input_columns(source: Source, roles: Roles) -> list[Hashable] | None:
     """List the columns that the estimator takes, or return ``None`` for the whole frame."""
     known = getattr(roles.estimator, "feature_names_in_", None)
-    if known is not None and any(isinstance(column, str) for column in source.columns):
+    named = any(isinstance(column, str) for column in source.columns)
+    given = [] if roles.estimator_features is None else as_columns(roles.estimator_features)
+    # An array has no names to pick by, so it goes to the model whole.
+    if known is not None and named:
         inputs = as_columns(known)
-    elif roles.estimator_features is not None:
-        inputs = as_columns(roles.estimator_features)
+    elif given and (named or not isinstance(given[0], str)):
+        inputs = given
     elif roles.columns.isdisjoint(source.columns):
         return None
     else:

@@ -108,7 +108,7 @@ def counted(levels: Sequence[Hashable], rows: Floats) -> GroupSums:
     """Give the sums of no term over unweighted groups, of which only the sizes are needed."""
     held = np.flatnonzero(rows)
     none, sizes = np.empty((0, len(held))), rows[held]
-    keys = [(levels[group],) for group in held]
+    keys: list[tuple[Hashable, ...]] = [(levels[group],) for group in held.tolist()]
     return GroupSums(keys, sizes, sizes, sizes, none, none, np.empty((0, 0, len(held))))
 
 

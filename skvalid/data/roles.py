@@ -1,6 +1,6 @@
 """Which column plays which part."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, TypeAlias
 
@@ -74,6 +74,8 @@ class Roles:
             raise InputError("Pass either prediction= or estimator=, not both.")
         if self.prediction is not None and self.prediction == self.target:
             raise InputError(f"{describe(self.target)} is both the target and the prediction.")
+        if isinstance(self.grade_order, str | Set | Mapping):
+            raise InputError("grade_order must be a list of the grades, from safest to riskiest.")
         require_choice("period", self.period, ("month", "quarter", "year", None))
         require_choice("weight_kind", self.weight_kind, ("sampling", "frequency", None))
         require_choice("higher_is_safer", self.higher_is_safer, (True, False, None))

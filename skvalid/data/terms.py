@@ -24,6 +24,11 @@ def is_zero(xp: Any, *inputs: Any) -> Any:
     return xp.where(inputs[0] == 0, 1.0, 0.0)
 
 
+def is_fraction(xp: Any, *inputs: Any) -> Any:
+    """Flag the rows whose first input lies strictly between 0 and 1."""
+    return xp.where(inputs[0] * (1 - inputs[0]) > 0, 1.0, 0.0)
+
+
 def squared_error(xp: Any, actual: Any, predicted: Any) -> Any:
     """Square the error."""
     return (actual - predicted) ** 2

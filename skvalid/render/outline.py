@@ -122,6 +122,9 @@ def verdict_sentence(report: Report) -> str:
         sentence += f" Another {count_of(grey, 'check').removeprefix('1 ')} could not be judged."
     if report.light == Light.RED and findings and report.findings[0].finding != Light.RED:
         sentence += " No red light is conclusive."
+    accuracy = [r for r in report.values() if r.topic in ("regression", "classification")]
+    if accuracy and not any(result.thresholds and result.p_value is None for result in accuracy):
+        sentence += " No measure of accuracy has limits, so the verdict does not cover accuracy."
     return sentence
 
 

@@ -191,8 +191,11 @@ class Report(Mapping[str, Result]):
         failures = [
             f"- {result.name} is {result.light}: {result.message}"
             for result in self.counted
-            if (result.finding if conclusive_only else result.light) in failing or _has_grey(result)
+            if _has_grey(result)
+            or (result.light in failing and (result.finding in failing or not conclusive_only))
         ]
+        if not self:
+            failures.append("- no check could run: see the report's skipped")
         if failures:
             raise ValidationError("\n".join(["The model did not pass validation:", *failures]))
 

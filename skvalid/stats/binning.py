@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -19,10 +20,11 @@ UNSEEN = "(new)"
 MAX_UNPOOLED_LEVELS = 50
 MIN_LEVEL_SHARE = 0.01
 MIN_LEVEL_ROWS = 5
-# More levels than this, none of them repeated, make an identifier however short the column.
-MAX_UNREPEATED_LEVELS = 20
+# More levels of one row than this, if they hold most rows, make even a short column an identifier.
+MAX_UNREPEATED_LEVELS = 10
 # Above this many edges a binary search beats one comparison per edge.
 _COMPARED_EDGES = 64
+_SINGLE_PRECISION = 2.0**-23
 # Values compared with every edge while they are still in the processor's cache.
 _CACHED_VALUES = 262_144
 
@@ -35,9 +37,12 @@ class NumericBins:
     ----------
     edges : tuple of (float, bool)
         Ascending. Each is a value and whether that value itself belongs to the bin below.
+    nominal : tuple of float, optional
+        The values to show for the edges, where some were moved off a common value.
     """
 
     edges: tuple[tuple[float, bool], ...]
+    nominal: tuple[float, ...] = ()
 
     @classmethod
     def at(cls, edges: Sequence[float]) -> "NumericBins":
@@ -58,14 +63,21 @@ class NumericBins:
         # Adding zero turns -0.0 into 0.0, which would otherwise depend on the row order.
         edges = {(float(value) + 0.0, True) for value in (*quantiles, *alone)}
         edges |= {(float(value) + 0.0, False) for value in alone}
-        return cls(tuple(sorted(edges - {(-np.inf, False), (np.inf, True)})))
+        ordered = sorted(edges - {(-np.inf, False), (np.inf, True)})
+        values = np.array([value for value, _ in ordered])
+        slack = _slack(distribution, values).tolist()
+        moved = [
+            (v + (s if below else -s), below) for (v, below), s in zip(ordered, slack, strict=True)
+        ]
+        return cls(tuple(moved), tuple(values.tolist()) if any(slack) else ())
 
     def __len__(self) -> int:
         return len(self.edges) + 2
 
     def mirrored(self) -> "NumericBins":
         """Give the same bins for the negated column."""
-        return NumericBins(tuple((0.0 - value, not below) for value, below in self.edges[::-1]))
+        edges = tuple((0.0 - value, not below) for value, below in self.edges[::-1])
+        return NumericBins(edges, tuple(0.0 - value for value in self.nominal[::-1]))
 
     @property
     def cuts(self) -> Floats:
@@ -104,17 +116,19 @@ class NumericBins:
     @property
     def labels(self) -> list[str]:
         """A distinct text for each bin."""
-        values = {value for value, _ in self.edges}
+        nominal = self.nominal or [value for value, _ in self.edges]
+        edges = [(value, below) for value, (_, below) in zip(nominal, self.edges, strict=True)]
+        values = set(nominal)
         digits = next(n for n in range(4, 18) if len({f"{v:.{n}g}" for v in values}) == len(values))
         shown = {value: f"{float(f'{value:.{digits}g}'):.{max(digits, 12)}g}" for value in values}
         if not self.edges:
             return ["any value", MISSING]
-        (first, first_below), (last, last_below) = self.edges[0], self.edges[-1]
+        (first, first_below), (last, last_below) = edges[0], edges[-1]
         inner = [
             shown[low]
             if low == high
             else f"{'(' if low_below else '['}{shown[low]}, {shown[high]}{']' if below else ')'}"
-            for (low, low_below), (high, below) in zip(self.edges, self.edges[1:], strict=False)
+            for (low, low_below), (high, below) in pairwise(edges)
         ]
         return [
             f"{'≤' if first_below else '<'} {shown[first]}",
@@ -122,6 +136,22 @@ class NumericBins:
             f"{'>' if last_below else '≥'} {shown[last]}",
             MISSING,
         ]
+
+
+def _slack(distribution: Distribution, values: Floats) -> Floats:
+    """Give the room to leave around each edge, which moves no row of the reference.
+
+    A common value, such as a grade's PD, must stay in its bin when it comes back as float32 or
+    through a percentage. Whole numbers come back exact.
+    """
+    slack = np.where(values == values.round(), 0.0, np.abs(values) * _SINGLE_PRECISION)
+    held, near = (
+        distribution.weight_up_to(values + reach)
+        - distribution.weight_up_to(values - reach, "left")
+        for reach in (0.0, 3 * slack)
+    )
+    common = held >= MIN_LEVEL_SHARE * distribution.total * (1 - ROUNDING)
+    return np.where(common & (near == held), slack, 0.0)
 
 
 @dataclass(frozen=True)
@@ -148,7 +178,8 @@ class CategoryBins:
         if counts.n_levels > MAX_UNPOOLED_LEVELS:
             kept = counts.weight >= MIN_LEVEL_SHARE * counts.total * (1 - ROUNDING)
             kept &= rows >= MIN_LEVEL_ROWS * (1 - ROUNDING)
-        unrepeated = counts.n_levels > MAX_UNREPEATED_LEVELS and rows.max() <= 1 + 1e-9
+        singles = np.count_nonzero(rows <= 1 + 1e-9)
+        unrepeated = singles > max(MAX_UNREPEATED_LEVELS, rows.sum() / 2)
         if unrepeated or counts.weight[kept].sum() < counts.total / 2:
             raise Undefined(
                 f"most rows have a rare level ({counts.n_levels:,} levels in {counts.rows:,} "

@@ -59,7 +59,7 @@ class LogisticFit:
             if -gradient @ step > previous:
                 step, previous = step / 2, previous / 2
                 continue
-            coefficients = coefficients + step
+            coefficients += step
             if np.linalg.cond(information) > 1e15:
                 break
             step = np.linalg.solve(information, gradient)

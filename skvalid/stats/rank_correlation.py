@@ -101,7 +101,7 @@ def spearman(
                 float(np.count_nonzero(mass)),
                 float(effective_size(mass.sum(), squares)),
             )
-        norms = np.outer(*([norm for _, norm in side] for side in (first, second)))
+        norms = np.outer([norm for _, norm in first], [norm for _, norm in second])
         for whole, block in ((matrix, ratio(products, norms)), (rows, count), (size, effective)):
             whole[np.ix_(*sides)] = block
             whole[np.ix_(*sides[::-1])] = np.transpose(block)

@@ -58,7 +58,7 @@ def test_ks(data):
 def test_paired_delong(data):
     ((entry, sample),) = entries(data, "delong_paired_test")
     challenger = entry["columns"][2]
-    safer = "direction='>'" in entry["computed_with"]
+    safer = entry["note"].startswith("lower")
     check = checks.ModelComparison(**MODEL, challenger=challenger, challenger_higher_is_safer=safer)
     result = check.evaluate(sample)
     expected = entry["value"]

@@ -13,19 +13,20 @@ from sklearn.exceptions import NotFittedError, UndefinedMetricWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from skvalid.checks.base.measurement import Measurement, as_clause, opening, sentence
-from skvalid.checks.base.policy import UNJUDGED, Policy, Thresholds, value_of
+from skvalid.checks.base.measurement import Measurement, as_clause
+from skvalid.checks.base.parameters import keep_model_inputs, learnt_with, require_unchanged
+from skvalid.checks.base.policy import Policy, Thresholds
+from skvalid.checks.base.reporting import result_of, unjudged_result
 from skvalid.checks.base.spec import ReferenceUse, Spec
-from skvalid.data import Roles, Sample, estimators
+from skvalid.data import Roles, Sample, estimators, terms
 from skvalid.data.cast import lacking
 from skvalid.data.estimators import Response
 from skvalid.data.limits import require_choice
 from skvalid.data.opening import open_source
-from skvalid.data.roles import COLUMN_ROLES, ROLE_NAMES, WeightKind, as_columns
+from skvalid.data.requests import Filled
+from skvalid.data.roles import COLUMN_ROLES, WeightKind, as_columns
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Direction, Result
-from skvalid.results.formatting import PERCENT, count_of
-from skvalid.stats.intervals import Estimate
 
 
 def _has_direction(check: "Check") -> bool:
@@ -159,6 +160,7 @@ class Check(BaseEstimator):
         sample = self._open(X, y, sample_weight)
         self.fit_sample(sample)
         self.fitted_with_weights_ = sample_weight is not None
+        self.fitted_params_ = learnt_with(self)
         self.n_features_in_ = len(sample.source.columns)
         if self.n_features_in_ and all(isinstance(name, str) for name in sample.source.columns):
             self.feature_names_in_ = np.array(sample.source.columns, dtype=object)
@@ -261,7 +263,9 @@ class Check(BaseEstimator):
         reference = None
         if self.reference:
             sample = self._with_model(self.as_reference(sample))
-            self.columns_read(sample, fitting=True)
+            if sample.roles.target in self.columns_read(sample, fitting=True):
+                filled = sample.sums(terms.is_zero, of=[Filled(sample.roles.target)])
+                self.unlabelled_share_ = float(filled.means.sum())
             try:
                 reference = self.learn(sample)
             except Undefined as reason:
@@ -286,7 +290,7 @@ class Check(BaseEstimator):
                 raise Undefined("the sample is empty: it has no rows, or none with weight")
             if hasattr(self, "problem_"):
                 raise Undefined(self.problem_)
-            return self._result(self.measure(sample), sample)
+            return result_of(self, self.measure(sample), sample)
         except Undefined as reason:
             return self.unjudged(as_clause(reason), sample)
 
@@ -300,13 +304,11 @@ class Check(BaseEstimator):
 
     def unjudged(self, reason: str, sample: Sample) -> Result:
         """Give a grey result."""
-        return Result(
-            **self._identity(sample.roles),
-            light=UNJUDGED.light,
-            conclusive=UNJUDGED.conclusive,
-            message=sentence([f"{self.spec.title} could not be judged: {reason}"]),
-            n_rows=sample.source.n_rows,
-        )
+        return unjudged_result(self, reason, sample)
+
+    def __sklearn_clone__(self) -> Self:
+        cloned: Self = super().__sklearn_clone__()  # type: ignore[no-untyped-call]
+        return keep_model_inputs(self, cloned)
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
@@ -327,6 +329,8 @@ class Check(BaseEstimator):
 
     def _open_current(self, X: Any, y: Any, sample_weight: Any) -> Sample:
         self.require_fitted()
+        if hasattr(self, "fitted_params_") and (self.reference or hasattr(self, "estimator_")):
+            require_unchanged(self.fitted_params_, self)
         sample = self._open(X, y, sample_weight)
         columns, expected = sample.source.columns, getattr(self, "n_features_in_", None)
         # Columns without names pair by position, which is safe only if none came or went.
@@ -341,69 +345,3 @@ class Check(BaseEstimator):
         if not hasattr(self, "estimator_") or sample.roles.estimator is None:
             return sample
         return Sample(sample.source, replace(sample.roles, estimator=self.estimator_))
-
-    def _identity(self, roles: Roles) -> dict[str, Any]:
-        params = self.get_params(deep=False)
-        params |= {name: vars(roles)[name] for name in ROLE_NAMES if name in params}
-        params.pop("n_jobs", None)
-        if params.get("estimator") is not None:
-            model = params["estimator"]
-            # The default repr holds an address, which would differ between equal runs.
-            is_sklearn = isinstance(model, BaseEstimator)
-            params["estimator"] = (
-                " ".join(repr(model).split()) if is_sklearn else type(model).__name__
-            )
-        return {
-            "name": self.label,
-            "key": self.key,
-            "title": self.spec.title,
-            "topic": self.spec.topic,
-            "reading": self.spec.reading,
-            "params": {name: getattr(value, "__name__", value) for name, value in params.items()},
-            "unit": self.spec.unit,
-            "direction": self.direction,
-            "thresholds": self.policy.thresholds,
-            "advisory": self.advisory,
-        }
-
-    def _result(self, measurement: Measurement, sample: Sample) -> Result:
-        evidence, policy = measurement.value, self.policy
-        verdict = measurement.verdict or policy.verdicts([evidence])[0]
-        if math.isnan(value_of(evidence)) and self.direction and not verdict.light:
-            verdict = UNJUDGED
-        n_rows = sample.n_rows if measurement.n_rows is None else measurement.n_rows
-        n_dropped = max(sample.n_rows - n_rows, 0)
-        clauses = [opening(measurement, verdict, policy, self.spec), *measurement.remarks]
-        if n_dropped:
-            rows = f"{count_of(n_dropped, 'row')} {'was' if n_dropped == 1 else 'were'}"
-            clauses.append(f"{rows} left out {measurement.dropped_because}")
-        percent = {*measurement.percent, "p_value"}
-        p_value = getattr(evidence, "p_value", None)
-        return Result(
-            **self._identity(sample.roles),
-            value=value_of(evidence),
-            interval=evidence.interval() if isinstance(evidence, Estimate) else None,
-            p_value=p_value if measurement.p_value is None else measurement.p_value,
-            light=verdict.light,
-            conclusive=verdict.conclusive,
-            message=sentence([*clauses, *self._caveats(sample)]),
-            table=measurement.table,  # type: ignore[arg-type]
-            units={str(name): PERCENT for name in measurement.table if name in percent},
-            details={**measurement.details, **sample.notes, **getattr(self, "notes_", {})},
-            chart=measurement.chart,
-            n_rows=n_rows,
-            n_dropped=n_dropped,
-        )
-
-    def _caveats(self, sample: Sample) -> list[str]:
-        caveats = list(sample.remarks)
-        weighted = sample.roles.weight is not None
-        if weighted and not self.spec.weighted:
-            caveats.append("this check cannot use weights, so every row counts once")
-        if getattr(self, "in_sample_", False) and "prediction" in self.needs:
-            caveats.append(
-                "the model was fitted on the reference"
-                + " without weights" * (weighted and not estimators.takes_weights(self.estimator_))
-                + ", whose predictions are therefore in-sample"
-            )
-        return caveats

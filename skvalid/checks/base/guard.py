@@ -13,9 +13,15 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from skvalid.checks.base.check import Check
+from skvalid.data import Sample
 from skvalid.data.limits import require_choice
 from skvalid.exceptions import DriftWarning, InputError, ValidationError
-from skvalid.results import Light
+from skvalid.results import Light, Result
+
+_WEIGHTED = (
+    " The reference was weighted by sample_weight and this batch is not. If those were class "
+    "weights, keep them from the guard with set_fit_request(sample_weight=False)."
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -54,14 +60,30 @@ class Guard(OneToOneFeatureMixin, TransformerMixin, Check):
         if self.on_red == "ignore" or sample.source.n_rows < 2:
             return X
         result = self.evaluate_sample(sample)
+        message = result.message + _WEIGHTED * getattr(self, "fitted_with_weights_", False)
         if result.finding == Light.RED and self.on_red == "raise":
             raise ValidationError(
-                f"{result.message} This guard has on_red='raise', which is meant for deployment: "
+                f"{message} This guard has on_red='raise', which is meant for deployment: "
                 "in a search or cross-validation it turns the fold's score into NaN."
             )
         if result.finding == Light.RED:
-            warnings.warn(result.message, DriftWarning, stacklevel=3)
+            warnings.warn(message, DriftWarning, stacklevel=3)
+        elif changed := self._retyped(sample, result):
+            warnings.warn(changed, DriftWarning, stacklevel=3)
         return X
+
+    def fit_sample(self, sample: Sample) -> None:
+        """Learn from a reference, and note which of its columns hold numbers."""
+        super().fit_sample(sample)
+        source = sample.source
+        self.numeric_columns_ = [
+            name for name in self.learned or () if source.has(name) and sample.has_numbers(name)
+        ]
+
+    def _retyped(self, sample: Sample, result: Result) -> str:
+        # Numbers that arrive as text are grey and not red, but no less a broken feed.
+        kinds = map(sample.source.kind, self.numeric_columns_)
+        return result.message if result.light != Light.GREEN and "category" in kinds else ""
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """Fit, and return ``X``. The reference is not checked against itself."""

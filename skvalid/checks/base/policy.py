@@ -21,6 +21,9 @@ CONCLUSIVE_P = 0.005
 
 P_VALUE_THRESHOLDS = (0.05, 0.01)
 
+# Nobody means a limit of 500% or more, even on a measure that has no upper bound.
+_LIKELY_PERCENT = 5
+
 
 def value_of(evidence: Evidence) -> float:
     """Give the number that evidence stands for."""
@@ -80,8 +83,10 @@ class Policy:
             raise InputError(f"thresholds must be (yellow, red) or None, not {thresholds!r}.")
         yellow, red = map(float, pair)
         low, high = (0.0, max(-span[0], span[1])) if direction == "zero" else span
+        hint = " Thresholds are fractions: 60% is 0.6." if unit == "%" else ""
+        if unit == "%" and any(_LIKELY_PERCENT <= limit < math.inf for limit in (yellow, red)):
+            raise InputError(f"thresholds={thresholds!r} look like percentages.{hint}")
         if not (low <= yellow <= high and low <= red <= high):
-            hint = " Thresholds are fractions: 60% is 0.6." if unit == "%" else ""
             raise InputError(f"thresholds={thresholds!r} lie outside [{low:g}, {high:g}].{hint}")
         if (red > yellow) if direction == "higher" else (red < yellow):
             raise InputError(
