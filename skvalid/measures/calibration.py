@@ -80,7 +80,11 @@ def observed_to_expected(sample: Sample) -> Estimate:
     # PDs that tell rows apart leave less noise than a common rate would.
     variance = float(sums.mean_variance([1.0, -rate / pd])[0]) if rate / pd < 1e100 else math.nan
     size = rate * (1 - rate) / variance if 0 < rate < 1 and variance > 1e-30 else whole.size[0]
-    return proportion(rate, float(size)).map(lambda share: share / pd - 1)
+    # Without half a default at each end, this check alone raises a conclusive alarm on about 3% of
+    # sound models that expect five defaults or fewer.
+    half_default = 0.5 / float(size)
+    estimate = proportion(rate, float(size)).widened(half_default, half_default, (0.0, 1.0))
+    return estimate.map(lambda share: share / pd - 1)
 
 
 def recalibration(sample: Sample) -> LogisticFit:
