@@ -52,7 +52,8 @@ class LogisticFit:
         parts = [(_design(part.values, centre, knots), part) for part in (negatives, positives)]
         coefficients: Floats = np.zeros(2 + len(knots))
         coefficients[0] = np.log(positives.total / negatives.total)
-        step, previous = np.zeros_like(coefficients), np.inf
+        step: Floats = np.zeros_like(coefficients)
+        previous = np.inf
         for _ in range(100):
             gradient, information = _derivatives(parts, coefficients + step)
             # The likelihood is concave: a step whose end slopes steeply back has overshot.
@@ -62,7 +63,7 @@ class LogisticFit:
             coefficients += step
             if np.linalg.cond(information) > 1e15:
                 break
-            step = np.linalg.solve(information, gradient)
+            step = np.asarray(np.linalg.solve(information, gradient), dtype=float)
             previous = float(gradient @ step)
             if np.abs(step).max() < 1e-7:
                 covariance = _covariance(parts, coefficients, information)

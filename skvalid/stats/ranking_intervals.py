@@ -1,6 +1,7 @@
 """Sampling error of the ranking measures."""
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -153,7 +154,9 @@ def ks_p_value(ranking: Ranking) -> float:
             np.append(places - 0.5, places[:-1]), np.append(steps.between, steps.tied).astype(int)
         )
         positives = np.repeat(places[:-1], steps.positives.astype(int))
-        return float(stats.ks_2samp(negatives, positives).pvalue)
+        # scipy warns where it falls back on the limiting form, which is no news to our users.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return float(stats.ks_2samp(negatives, positives).pvalue)
     size = 1 / (1 / ranking.positive_size + 1 / ranking.negative_size)
     if size <= EXACT_KS_SIZE:
         return float(stats.kstwo.sf(ranking.ks, max(round(size), 1)))
