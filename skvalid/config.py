@@ -1,5 +1,6 @@
 """A suite as plain data, so that a bank's policy can live in TOML or YAML."""
 
+import datetime
 import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -46,7 +47,7 @@ def _written(check: BaseEstimator) -> dict[str, Any]:
 def _plain(name: str, value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, str | int | float):
+    if isinstance(value, str | int | float | datetime.date):
         return value
     if isinstance(value, Mapping):
         return {key: _plain(name, item) for key, item in value.items()}

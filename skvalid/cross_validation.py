@@ -15,6 +15,7 @@ from skvalid.data.opening import open_source
 from skvalid.data.requests import Frequent
 from skvalid.exceptions import InputError
 from skvalid.results import FoldReports, Report
+from skvalid.runner import record_of
 from skvalid.suite import Suite
 
 
@@ -69,7 +70,9 @@ def cross_evaluate(
         delayed(_run_fold)(suite, (source.native(None), y, sample_weight), train, test)
         for train, test in folds
     )
-    return FoldReports(reports)
+    read = {name for report in reports for name in report.samples["current"].columns}
+    columns = [column for column in source.columns if str(column) in read]
+    return FoldReports(reports, record_of(source, roles, columns))
 
 
 def _strata(source: MemorySource, roles: Roles) -> Any:

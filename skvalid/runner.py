@@ -71,7 +71,7 @@ class Runner:
                 self.setbacks[check.label] = f"in the reference, {setback}" if grey else setback
 
         source.map(fit_one, ready, progress="Reference")
-        self.reference = _record(source, roles, columns)
+        self.reference = record_of(source, roles, columns)
         return self
 
     def adjusted(self, checks: Sequence[Check]) -> "Runner":
@@ -127,7 +127,7 @@ class Runner:
         done = source.map(evaluate_one, ready, progress="Checks")
         outcomes |= {check.label: outcome for (check, _), outcome in zip(ready, done, strict=True)}
         ordered = {check.label: outcomes[check.label] for check in self.checks}
-        samples = {"current": _record(source, roles, columns)}
+        samples = {"current": record_of(source, roles, columns)}
         return Report(
             [outcome for outcome in ordered.values() if isinstance(outcome, Result)],
             skipped={
@@ -176,7 +176,7 @@ class Runner:
         return f"it failed with {type(error).__name__}: {error}"
 
 
-def _record(source: Source, roles: Roles, read: Iterable[Hashable]) -> SampleRecord:
+def record_of(source: Source, roles: Roles, read: Iterable[Hashable]) -> SampleRecord:
     """Describe a sample. A role that cannot be read is for its checks to report."""
     sample, given = Sample(source, roles), (roles.target, roles.weight)
     columns = sorted({*read, *(name for name in given if source.has(name))}, key=str)

@@ -25,6 +25,7 @@ from skvalid.results import Report
 from skvalid.results.formatting import count_of
 from skvalid.runner import Runner
 from skvalid.stats.binning import MISSING
+from skvalid.stats.labels import apart_from
 
 
 @dataclass(eq=False, repr=False)
@@ -235,6 +236,8 @@ class Suite(BaseEstimator):
         -------
         Suite
         """
+        if not isinstance(content, Mapping):
+            raise InputError(f"A config is a mapping with 'checks', not {type(content).__name__}.")
         suite = cls(**config.read_suite({**content, **settings}, cls))
         suite.check_params()
         return suite
@@ -318,7 +321,8 @@ def _segments(source: Source, roles: Roles, by: Hashable) -> dict[Hashable, Sour
     sample = Sample(source, roles)
     levels = sample.sums(by=[sample.level(by, "by", MAX_SEGMENTS, keep_missing=True)]).labels
     require_one_spelling(levels, describe(by))
-    return {MISSING if level is None else level: source.segment(by, level) for level in levels}
+    missing = apart_from(MISSING, levels)
+    return {missing if level is None else level: source.segment(by, level) for level in levels}
 
 
 @functools.cache

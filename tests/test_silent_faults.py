@@ -256,3 +256,19 @@ def test_a_few_addresses_or_a_wrong_date_column_stay_out_of_the_report():
 def test_slips_of_form_are_named(slip, cause):
     with pytest.raises(InputError, match=cause):
         slip()
+
+
+def test_a_level_spelt_like_our_label_for_missing_stays_apart():
+    frame = TEST.assign(kind=np.repeat(["(missing)", None, "(all)"], [1_000, 600, 400]), one=1)
+    pivot = checks.PivotTable(index="one", values="one", filter_by="kind")
+    report = Suite([checks.Gini(), pivot], **MODEL, by="kind").evaluate(frame)
+    rows = {level: part["gini"].n_rows for level, part in report.segments.items()}
+    assert rows == {"(all)": 400, "(missing)": 1_000, "(missing)*": 600}
+    assert report["pivot_table"].table["one_sum"].tolist() == [2_000, 400, 1_000, 600]
+
+
+def test_the_workbook_has_the_details_as_numbers(tmp_path):
+    report = Suite([checks.CalibrationLine()], **MODEL).evaluate(TEST)
+    report.to_excel(tmp_path / "report.xlsx")
+    rows = pd.read_excel(tmp_path / "report.xlsx", "Details", header=None).dropna().to_numpy()
+    assert dict(rows[1:, 1:]) == pytest.approx(report["calibration_line"].details)

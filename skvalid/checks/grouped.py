@@ -18,14 +18,16 @@ from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.binning import MISSING
 from skvalid.stats.distribution import Distribution
+from skvalid.stats.labels import apart_from
 
 AGGREGATIONS = ("sum", "mean", "count", "min", "max", "median", "std")
 ALL = "(all)"
 
 
-def shown(level: Hashable) -> Hashable:
+def shown(levels: Sequence[Hashable]) -> list[Hashable]:
     """Give the missing level a label."""
-    return MISSING if level is None else level
+    missing = apart_from(MISSING, levels)
+    return [missing if level is None else level for level in levels]
 
 
 def _aggregate(
@@ -89,10 +91,11 @@ class PivotTable(Check):
         views = {ALL: self._views(sample, [index])[()]}
         if self.filter_by is not None:
             key = sample.level(self.filter_by, "filter_by", MAX_FILTER_LEVELS, keep_missing=True)
-            views |= {
-                str(shown(level)) + " (level)" * (level == ALL): view
-                for (level,), view in self._views(sample, [key, index]).items()
-            }
+            filtered = self._views(sample, [key, index])
+            for level, view in zip(
+                shown([level for (level,) in filtered]), filtered.values(), strict=True
+            ):
+                views[apart_from(str(level), views)] = view
         table = {
             name: [cell for view in views.values() for cell in view[name]] for name in views[ALL]
         }
@@ -123,9 +126,9 @@ class PivotTable(Check):
         if not groups:
             raise Undefined("no row has a weight")
         views: dict[Any, dict[str, list[Any]]] = {}
-        for group in groups:
+        for group, level in zip(groups, shown([group[-1] for group in groups]), strict=True):
             view = views.setdefault(group[:-1], {})
-            view.setdefault("level", []).append(shown(group[-1]))
+            view.setdefault("level", []).append(level)
             for (column, how), cells in zip(pairs, found, strict=True):
                 empty = 0.0 if how == "sum" else math.nan
                 view.setdefault(f"{column}_{how}", []).append(cells.get(group, empty))
@@ -188,7 +191,7 @@ class TargetRateBySegment(ModelCheck, ColumnCheck):
         sums = sample.sums(terms.first, terms.second, of=inputs, by=[key])
         if not len(sums):
             raise Undefined("no row has both an outcome and a prediction")
-        levels, (actual, predicted) = list(map(shown, sums.labels)), sums.means
+        levels, (actual, predicted) = shown(sums.labels), sums.means
         # Weighted by size, or a level with one row would always be the one named.
         clearest = int((np.abs(actual - predicted) * np.sqrt(sums.size)).round(9).argmax())
         unit = PERCENT * binary

@@ -106,5 +106,6 @@ def _from_polars(series: nw.Series[Any]) -> Series:
         return pd.Series(pd.Categorical(series.to_numpy(), list(dtype.categories), ordered=True))
     if isinstance(dtype, nw.Datetime):
         series = series.dt.replace_time_zone(None)
-    cells = series.to_list() if dtype.is_nested() else series.to_numpy()
+    beyond_numpy = dtype.is_nested() or dtype in (nw.Int128, nw.UInt128)
+    cells = series.to_list() if beyond_numpy else series.to_numpy()
     return pd.Series(cells, copy=False)

@@ -227,7 +227,10 @@ class MemorySource(Source):
         ]
         grouping = self._grouping(request.by, weights, gaps)
         with np.errstate(all="ignore"):
-            terms = [np.asarray(term(np, *inputs), dtype=float) for term in request.terms]
+            terms = [
+                np.broadcast_to(np.asarray(term(np, *inputs), dtype=float), self.n_rows)
+                for term in request.terms
+            ]
         return kernels.group_sums(grouping, terms, weights)
 
     @_answer.register

@@ -7,11 +7,12 @@ from dataclasses import asdict
 from typing import Any
 
 from skvalid.render import outline
+from skvalid.render.digits import is_number
 from skvalid.render.sheets import Book, Cell, Sheet, sheet_names
 from skvalid.render.tables import BIN_UNITS, feature_bins
 from skvalid.results import Report, Result
 
-SUMMARY, SEGMENTS, RECORD = "Summary", "Segments", "What was validated"
+SUMMARY, SEGMENTS, DETAILS, RECORD = "Summary", "Segments", "Details", "What was validated"
 
 
 def render_workbook(report: Report) -> bytes:
@@ -19,7 +20,7 @@ def render_workbook(report: Report) -> bytes:
     from xlsxwriter import Workbook
 
     tabulated = [result for result in report.values() if not result.table.empty]
-    names = sheet_names((result.name for result in tabulated), (SUMMARY, SEGMENTS, RECORD))
+    names = sheet_names((result.name for result in tabulated), (SUMMARY, SEGMENTS, DETAILS, RECORD))
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as workbook:
         # The time of writing would make two files of one report differ.
@@ -30,6 +31,14 @@ def render_workbook(report: Report) -> bytes:
             _segments(Sheet(book, SEGMENTS), report)
         for result in tabulated:
             _check(Sheet(book, names[result.name], result.light), result)
+        if details := [
+            (name, detail, value)
+            for name, result in report.items()
+            for detail, value in result.details.items()
+            if is_number(value)
+        ]:
+            columns = zip(("check", "detail", "value"), zip(*details, strict=True), strict=True)
+            Sheet(book, DETAILS).table(list(columns), is_main=True)
         _record(Sheet(book, RECORD), report)
     return content.getvalue()
 

@@ -6,7 +6,7 @@ from typing import overload
 import pandas as pd
 
 from skvalid.results.light import Light, worst_light
-from skvalid.results.report import Report
+from skvalid.results.report import Report, SampleRecord
 
 
 class FoldReports(Sequence[Report]):
@@ -16,10 +16,13 @@ class FoldReports(Sequence[Report]):
     ----------
     reports : list of Report
         In the order of the folds.
+    sample : SampleRecord or None
+        What identifies the data that was split.
     """
 
-    def __init__(self, reports: Iterable[Report]) -> None:
+    def __init__(self, reports: Iterable[Report], sample: SampleRecord | None = None) -> None:
         self.reports = list(reports)
+        self.sample = sample
 
     @overload
     def __getitem__(self, fold: int) -> Report: ...

@@ -89,7 +89,7 @@ class Report(Mapping[str, Result]):
         self._segments = dict(segments or {})
         self.samples = dict(samples or {})
         self.by = by
-        self.title = title
+        self.title = str(title)
         self.fields: dict[str, Any] = plain(fields or {})
         self.versions = dict(versions or {})
 

@@ -11,7 +11,7 @@ from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, effective_size
 from skvalid.stats.distribution import ROUNDING, Distribution
 from skvalid.stats.groups import GroupSums, LevelCounts
-from skvalid.stats.labels import natural_key
+from skvalid.stats.labels import apart_from, natural_key
 
 MISSING = "(missing)"
 OTHER = "(rare)"
@@ -199,7 +199,8 @@ class CategoryBins:
     @property
     def labels(self) -> list[str]:
         """A text for each bin."""
-        return [*map(str, self.levels), OTHER if self.pooled else UNSEEN, MISSING]
+        ours = (OTHER if self.pooled else UNSEEN, MISSING)
+        return [*map(str, self.levels), *(apart_from(label, self.levels) for label in ours)]
 
 
 Bins: TypeAlias = NumericBins | CategoryBins

@@ -62,7 +62,9 @@ class Divergence:
     @property
     def contributions(self) -> Floats:
         """Each bin's part of the value."""
-        return (self.second - self.first) * self.log_ratios
+        gaps = self.second - self.first
+        # Equal shares that were summed in another order must still give zero.
+        return np.where(np.abs(gaps) > 1e-13 * self.first, gaps * self.log_ratios, 0.0)
 
     @property
     def value(self) -> float:

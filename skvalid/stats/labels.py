@@ -1,7 +1,7 @@
 """The order and spelling of category labels."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 
 _DIGITS = re.compile(r"([0-9]{1,18})")
 
@@ -14,6 +14,13 @@ def natural_key(label: Hashable) -> tuple[int, float, list[str | int], str]:
         return 0, label, [], ""
     parts = _DIGITS.split(str(label).casefold())
     return 1, 0, [int(part) if index % 2 else part for index, part in enumerate(parts)], str(label)
+
+
+def apart_from(label: str, taken: Collection[object]) -> str:
+    """Mark a label of ours, such as "(missing)", until it is none of the user's."""
+    while label in taken:
+        label += "*"
+    return label
 
 
 def respellings(labels: Iterable[Hashable]) -> tuple[str, str] | None:

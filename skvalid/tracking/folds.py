@@ -34,6 +34,7 @@ def report_of_folds(folds: FoldReports) -> Report:
             for name, reason in report.skipped.items()
             if name not in ran
         },
+        samples={"current": folds.sample} if folds.sample else {},
         segments=dict(named.items()),
         by="fold",
         title=f"{folds[0].title}: {count_of(len(folds), 'fold')}",

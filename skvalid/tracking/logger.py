@@ -19,7 +19,7 @@ from skvalid.tracking.connection import connect, public_uri
 from skvalid.tracking.folds import report_of_folds
 from skvalid.tracking.history import tabulate
 from skvalid.tracking.keys import require_prefix
-from skvalid.tracking.steps import Step, choose_step, read_report, steps_of, unfinished
+from skvalid.tracking.steps import Step, choose_step, logged_twin, read_report, steps_of, unfinished
 from skvalid.tracking.writing import StepWriter
 
 if TYPE_CHECKING:
@@ -108,6 +108,9 @@ class MlflowLogger:
                     client.get_logged_model(model_id)
                 run = client.get_run(run_id) if run_id else runs.active_run(client)
                 run = run or runs.open_run(client, self.experiment, report.title)
+                if (twin := logged_twin(client, run, self.prefix, report, step)) is not None:
+                    inner = Path(tempfile.mkdtemp(dir=folder))
+                    report, artifacts = twin, Artifacts(twin, self.figure_format, inner)
                 chosen = choose_step(run, self.prefix, artifacts.content, step)
                 try:
                     StepWriter(client, run, chosen, report).write(artifacts, model_id)

@@ -10,12 +10,13 @@
 
 import hashlib
 import json
+import math
 import re
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from skvalid.exceptions import InputError, TrackingError
 from skvalid.results import Report
@@ -85,6 +86,43 @@ def choose_step(run: "Run", prefix: str, content: bytes, number: int | None) -> 
             "logged step is never overwritten. Use another step, run or prefix."
         )
     return step
+
+
+def logged_twin(
+    client: "MlflowClient", run: "Run", prefix: str, report: Report, number: int | None
+) -> Report | None:
+    """Find a logged report that is this one but for the last digits.
+
+    An engine that sums in several threads does not repeat them exactly, even on the same rows.
+    """
+    if "current" not in report.samples:
+        return None
+    text, digest = report.to_json(), report.samples["current"].digest
+    candidates = [
+        step
+        for step in steps_of(run, prefix).values()
+        if number in (None, step.number)
+        and run.data.params.get(f"{step.key}/digest/current") == digest
+    ]
+    if any(step.sha256 == hashlib.sha256(text.encode()).hexdigest() for step in candidates):
+        return None
+    # A step's digests are written after its report, so even an unfinished one has that file.
+    logged = (
+        read_report(client, run.info.run_id, replace(s, is_complete=True)) for s in candidates
+    )
+    return next(
+        (twin for twin in logged if _alike(json.loads(twin.to_json()), json.loads(text))), None
+    )
+
+
+def _alike(one: Any, two: Any) -> bool:
+    if isinstance(one, dict) and isinstance(two, dict):
+        return _alike(list(one.items()), list(two.items()))
+    if isinstance(one, list | tuple) and isinstance(two, list | tuple):
+        return len(one) == len(two) and all(map(_alike, one, two))
+    if isinstance(one, float) and isinstance(two, float):
+        return math.isclose(one, two, rel_tol=1e-9, abs_tol=1e-12)
+    return bool(one == two)
 
 
 def read_report(client: "MlflowClient", run_id: str, step: Step) -> Report:

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import math
 import os
@@ -293,3 +294,24 @@ def test_default_settings_give_no_telemetry_and_no_early_import(client, tmp_path
         [sys.executable, "-c", TELEMETRY_PROBE], env=kept | home, capture_output=True, text=True
     )
     assert probe.returncode == 0, probe.stderr
+
+
+def test_a_rerun_that_differs_in_the_last_digits_is_the_same_report(logger, client, books):
+    report = Suite([checks.Brier()], target="default", prediction="pd").evaluate(books.test)
+
+    def rerun(factor):
+        result = dataclasses.replace(report["brier"], value=report["brier"].value * factor)
+        return skvalid.Report([result], samples=report.samples, versions=report.versions)
+
+    run_id = logger.log(report)
+    for step in (None, 0):
+        logger.log(rerun(1 + 1e-14), run_id, step)
+    assert points(client, run_id, "validation/brier") == [(0, report["brier"].value)]
+    with pytest.raises(InputError, match="different report"):
+        logger.log(rerun(1 + 1e-6), run_id, 0)
+
+
+def test_folds_record_the_sample_that_was_split(logger, books):
+    suite = Suite([checks.Gini()], target="default", prediction="pd")
+    logged = logger.load(logger.log(skvalid.cross_evaluate(suite, books.test, cv=2)))
+    assert logged.samples == suite.evaluate(books.test).samples
