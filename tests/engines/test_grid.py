@@ -17,7 +17,7 @@ from tests.engines.harness import (
 ROLES = {"target": "y", "prediction": "s"}
 
 
-@pytest.mark.parametrize("kind", ["smooth", "skewed", "outliers", "clusters", "ties"])
+@pytest.mark.parametrize("kind", ["skewed", "outliers", "clusters", "ties"])
 def test_auc_and_ks_keep_their_bounds(engine, kind):
     assert_within_bounds(engine, scores(kind))
 

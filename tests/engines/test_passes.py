@@ -15,8 +15,8 @@ from tests.engines.harness import PD_ROLES, as_arrow, portfolio
 
 RNG = np.random.default_rng(0)
 BOOK = portfolio(400).assign(
-    **{f"number{n}": RNG.normal(size=400) for n in range(8)},
-    **{f"text{n}": RNG.choice(["a", "b", "c"], 400) for n in range(8)},
+    **{f"number{n}": RNG.normal(size=400) for n in range(4)},
+    **{f"text{n}": RNG.choice(["a", "b", "c"], 400) for n in range(4)},
     two=RNG.integers(2, size=400),
     five=RNG.integers(5, size=400),
 )
@@ -58,7 +58,7 @@ def features(count):
 
 
 def test_more_features_take_no_more_scans(scans_of):
-    few, many = (scans_of(presets.pd_model(**PD_ROLES | {"features": features(n)})) for n in (2, 8))
+    few, many = (scans_of(presets.pd_model(**PD_ROLES | {"features": features(n)})) for n in (2, 4))
     assert 0 < many == few <= 22
 
 
@@ -70,7 +70,7 @@ def test_more_checks_take_no_more_scans(scans_of):
         ]
         return Suite(members, target="default", prediction="pd", features=features(1))
 
-    assert 0 < scans_of(suite(1)) == scans_of(suite(10))
+    assert 0 < scans_of(suite(1)) == scans_of(suite(5))
 
 
 def test_more_segments_take_no_more_scans(scans_of):

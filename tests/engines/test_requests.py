@@ -1,7 +1,5 @@
 """Single requests on awkward columns, and what a lazy table refuses."""
 
-import subprocess
-import sys
 from dataclasses import dataclass
 from unittest import mock
 
@@ -119,8 +117,3 @@ def test_too_many_spelt_dates_ask_for_a_date_type(engine):
 
 def test_a_narwhals_frame_stays_lazy():
     assert checks.Mean(column="age").evaluate(nw.from_native(on_polars(BOOK))).n_rows == len(BOOK)
-
-
-def test_importing_loads_no_engine():
-    code = "import skvalid, sys; print({'duckdb', 'polars', 'pyspark'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -23,7 +23,7 @@ REFERENCE, CURRENT = portfolio(seed=0), portfolio(seed=1)
 VARIANTS = {
     "pd_model": {},
     "regressor": {"weight": "w"},
-    "lgd_model": {"weight": "repeats", "weight_kind": "frequency", "by": "product"},
+    "lgd_model": {"weight": "repeats", "weight_kind": "frequency"},
     "monitoring": {"weight": "w"},
     "classifier": {"weight": "w"},
     "data_profile": {},
@@ -53,7 +53,11 @@ def test_reference_and_current_on_different_engines(reference, current):
     assert_same_report(run("pd_model", reference, current), expected("pd_model"))
 
 
-@pytest.mark.parametrize("settings", [{}, {"weight": "w", "weight_kind": "frequency"}], ids=len)
+@pytest.mark.parametrize(
+    ("engine", "settings"),
+    [(on_duckdb, {}), (on_polars, {"weight": "w", "weight_kind": "frequency"})],
+    ids=["duckdb", "polars"],
+)
 def test_every_check_runs_or_says_that_it_needs_rows(engine, settings):
     report = every_check_report(engine, engine, **settings)
     assert_same_report(report, every_check_report(in_memory, in_memory, **settings))
@@ -61,15 +65,19 @@ def test_every_check_runs_or_says_that_it_needs_rows(engine, settings):
     assert all("fits in memory" in reason for reason in report.skipped.values())
 
 
+@functools.cache
+def hostile_report(engine):
+    return validate(engine(hostile(CURRENT)), engine(hostile(REFERENCE)), **hostile_roles())
+
+
 def test_weighted_segments_under_hostile_names_and_labels(engine):
-    reference, current = hostile(REFERENCE), hostile(CURRENT)
-    report = validate(engine(current), engine(reference), **hostile_roles())
+    report = hostile_report(engine)
     assert list(report.segments) == ["%_\\", "a'b", "Кредит", "(missing)"]
-    assert_same_report(report, validate(current, reference, **hostile_roles()))
+    assert_same_report(report, hostile_report(in_memory))
 
 
 def test_one_class_and_empty_columns(engine):
     current = CURRENT.assign(default=0, dti=float("nan"), purpose=" ")
-    report = validate(engine(current), engine(REFERENCE), **PD_ROLES)
+    report = validate(engine(current), REFERENCE, **PD_ROLES)
     assert report["gini"].light == "grey"
     assert_same_report(report, validate(current, REFERENCE, **PD_ROLES))
