@@ -11,7 +11,9 @@ Item = TypeVar("Item")
 DELAY_SECONDS = 1.0
 
 
-def with_progress(items: Iterable[Item], total: int, description: str | None) -> Iterable[Item]:
+def with_progress(
+    items: Iterable[Item], total: int | None, description: str | None
+) -> Iterable[Item]:
     """Show a bar while iterating, on a terminal or in a notebook."""
     on_terminal = sys.stderr is not None and sys.stderr.isatty()
     watched = on_terminal or "ipykernel" in sys.modules

@@ -39,8 +39,10 @@ def declared_scale(order: Sequence[Hashable], found: Sequence[Hashable], what: s
     if len(set(labels)) < len(labels):
         raise InputError("The order lists a level twice.")
     if unknown := [label for label in found if label not in labels]:
-        raise InputError(f"The order given (as grade_order= or order=) lacks {show_labels(unknown)}, which "
- f"{what} holds.")
+        raise InputError(
+            f"The order given (as grade_order= or order=) lacks {show_labels(unknown)}, which "
+            f"{what} holds."
+        )
     return GradeScale(labels, True)
 
 

@@ -1,9 +1,10 @@
 """Row expressions for ``Sample.sums``.
 
 A term is called as ``term(xp, *inputs)``. The inputs are NumPy arrays in memory and column
-expressions on other engines, so a term may use only arithmetic, comparisons, ``xp.abs``,
-``xp.log``, ``xp.exp`` and ``xp.where``. Terms are cache keys: define them once at module level, or
-as frozen dataclasses where they take a parameter.
+expressions on other engines, so a term may use only ``+ - * / **``, comparisons,
+``& | ~``, ``xp.abs``,
+``xp.log``, ``xp.exp`` and ``xp.where``. Terms are cache keys, so checks share their sums if
+they are defined at module level, or as frozen dataclasses where they take a parameter.
 """
 
 from typing import Any

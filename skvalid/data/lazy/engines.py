@@ -13,6 +13,7 @@ from typing import Any, ClassVar, TypeAlias
 import narwhals as nw
 
 from skvalid.data.lazy.grid import PIECE_STRIDE, Grid
+from skvalid.exceptions import InputError
 
 Lazy: TypeAlias = "nw.LazyFrame[Any]"
 Eager: TypeAlias = "nw.DataFrame[Any]"
@@ -64,7 +65,11 @@ class Engine(ABC):
 
     def collect(self, frame: Lazy) -> Eager:
         """Run a query. This is the one place where a table is read."""
-        return frame.collect(**self.collect_options)
+        try:
+            return frame.collect(**self.collect_options)
+        except Exception as error:
+            cause = " ".join(str(error).split())[:400]
+            raise InputError(f"The engine could not read the table: {cause}") from error
 
 
 class _SqlEngine(Engine):
@@ -115,8 +120,10 @@ class _DuckDB(_SqlEngine):
         return f"duckdb-{version('duckdb')}-hash"
 
     def renamed(self, native: Any, names: Sequence[str]) -> Lazy:
+        # A column's own collation could merge levels that differ in case or accents.
+        readings = {"interval": "epoch(#{}) / 86400", "varchar": '#{} COLLATE "binary"'}
         columns = (
-            f"epoch(#{place}) / 86400 AS {name}" if kind.id == "interval" else f"#{place} AS {name}"
+            f"{readings.get(kind.id, '#{}').format(place)} AS {name}"
             for place, (name, kind) in enumerate(zip(names, native.types, strict=True), 1)
         )
         return _wrapped(native.project(", ".join(columns)))
@@ -146,6 +153,8 @@ class _Spark(_SqlEngine):
         columns = (
             f"double(CAST(CAST({name} AS INTERVAL SECOND) AS DECIMAL(24, 6))) / 86400 AS {name}"
             if field.dataType.typeName() == "daytimeinterval"
+            else f"collate({name}, 'UTF8_BINARY') AS {name}"
+            if getattr(field.dataType, "collation", "UTF8_BINARY") != "UTF8_BINARY"
             else name
             for name, field in zip(names, native.schema, strict=True)
         )

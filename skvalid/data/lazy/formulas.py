@@ -21,14 +21,19 @@ class Formula:
     # Makes a NumPy scalar on the left of an operator hand over to the reflected method.
     __array_ufunc__ = None
 
-    def __init__(self, expression: nw.Expr, *, logical: bool = False) -> None:
+    def __init__(self, expression: nw.Expr, *, logical: bool = False, given: bool = False) -> None:
+        self._may_be_nan = not (logical or given)
         self._expression = expression
         self._logical = logical
 
     @classmethod
     def of(cls, value: Any) -> "Formula":
         """Wrap a scalar."""
-        return value if isinstance(value, Formula) else cls(constant(float(value)))
+        return (
+            value
+            if isinstance(value, Formula)
+            else cls(constant(float(value)), given=value == value)
+        )
 
     @property
     def number(self) -> nw.Expr:
@@ -44,7 +49,13 @@ class Formula:
         return Formula(operation(self.number, Formula.of(other).number))
 
     def _comparison(self, operation: Callable[[Any, Any], Any], other: Any) -> "Formula":
-        return Formula(operation(self.number, Formula.of(other).number), logical=True)
+        other = Formula.of(other)
+        outcome = operation(self.number, other.number)
+        # Engines rank NaN above every number, where NumPy holds that it only ever differs.
+        for side in (side for side in (self, other) if side._may_be_nan):
+            nan = side.number.is_nan()
+            outcome = outcome | nan if operation is operator.ne else outcome & ~nan
+        return Formula(outcome, logical=True)
 
     def __add__(self, other: Any) -> "Formula":
         if self._logical and Formula.of(other)._logical:
@@ -145,4 +156,9 @@ class Functions:
 
 def evaluate(term: Term, inputs: Sequence[nw.Expr]) -> nw.Expr:
     """Write a term as an expression of floats."""
-    return Formula.of(term(Functions, *map(Formula, inputs))).number
+    return Formula.of(term(Functions, *(Formula(column, given=True) for column in inputs))).number
+
+
+def spelling(term: Term, n_inputs: int) -> str:
+    """Write a term out, so that two functions that compute the same are known to be one."""
+    return repr(evaluate(term, [nw.col(str(place)) for place in range(n_inputs)]))

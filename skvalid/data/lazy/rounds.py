@@ -1,5 +1,6 @@
 """Let many checks wait for their summaries together, so that they share each scan."""
 
+import itertools
 from collections.abc import Callable, Generator, Hashable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -7,6 +8,7 @@ from skvalid.data.lazy.groups import Groups
 from skvalid.data.lazy.keys import Cell, Value
 from skvalid.data.lazy.passes import Table
 from skvalid.data.lazy.probes import Grouped, Probe
+from skvalid.progress import with_progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -51,7 +53,12 @@ class Rounds:
             raise outcome.with_traceback(None)
         return outcome
 
-    def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    def map(
+        self,
+        function: Callable[[Item], Outcome],
+        items: Sequence[Item],
+        progress: str | None = None,
+    ) -> list[Outcome]:
         """Run each item until it has to wait, and again from its start when its plans are done.
 
         Only the outermost call runs rounds. An inner one makes its own caller wait instead.
@@ -59,6 +66,8 @@ class Rounds:
         done: dict[int, Outcome] = {}
         waiting: dict[int, set[Hashable]] = {place: set() for place in range(len(items))}
         failure: Exception | None = None
+        label = f"{progress}, rounds of scans" if progress and not self._depth else None
+        ticks = iter(with_progress(itertools.count(), None, label))
         self._depth += 1
         try:
             while True:
@@ -76,6 +85,7 @@ class Rounds:
                     break
                 if self._depth > 1:
                     raise _Waiting(set().union(*waiting.values()))
+                next(ticks)
                 self._run_round()
         finally:
             self._depth -= 1

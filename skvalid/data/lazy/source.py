@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from functools import partial
 from typing import Any, NoReturn, cast
 
@@ -15,6 +15,7 @@ from skvalid.data.columns import as_label, not_numbers
 from skvalid.data.lazy.columns import LazyColumn
 from skvalid.data.lazy.engines import Engine
 from skvalid.data.lazy.facts import FEW_LEVELS, first_pass
+from skvalid.data.lazy.formulas import spelling
 from skvalid.data.lazy.passes import Table
 from skvalid.data.lazy.plans import columns_of, plan_for
 from skvalid.data.lazy.probes import NotIso, Profile, Size
@@ -38,6 +39,7 @@ class LazySource(Source):
 
     def __init__(self, native: Any, engine: Engine) -> None:
         self._table = Table(native, engine)
+        self._terms: dict[tuple[str, int], ask.Term] = {}
         self._rounds = Rounds(self._table)
         self._repeated = {name for name, count in Counter(self._table.names).items() if count > 1}
         self._whole = self
@@ -106,6 +108,13 @@ class LazySource(Source):
             if column.name in read:
                 column.require_readable()
         self.map(self._require_numbers, numbers)
+        if isinstance(request, ask.Sums):
+            # A piece of work is restarted after each round, and would bring a new lambda each time.
+            count = len(request.inputs)
+            known = tuple(
+                self._terms.setdefault((spelling(t, count), count), t) for t in request.terms
+            )
+            return cast("Answer", self._answer(replace(request, terms=known)))
         if not isinstance(request, ask.Tally):
             return cast("Answer", self._answer(request))
         tallied = self._outcome(request)
@@ -124,7 +133,7 @@ class LazySource(Source):
         progress: str | None = None,
     ) -> list[Answer]:
         """Run the pieces so that they share their scans. A piece may be started several times."""
-        return self._rounds.map(function, items)
+        return self._rounds.map(function, items, progress)
 
     def attach(self, name: Attached, values: Callable[[], Any]) -> None:
         """Refuse values that pair with the rows by position."""
