@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
+import numpy as np
+import pandas as pd
 
-from skvalid.data.lazy import LazySource, engine_for
 from skvalid.data.memory import MemorySource
 from skvalid.data.roles import Attached, Roles, describe
 from skvalid.data.source import Source
@@ -40,6 +41,11 @@ def _source_of(X: Any) -> Source:
     if isinstance(X, Source):
         return X
     table = X.to_native() if isinstance(X, nw.LazyFrame) else X
+    if isinstance(table, pd.DataFrame | np.ndarray):
+        return MemorySource(table)
+    # Loaded only now, which keeps `import skvalid` quick.
+    from skvalid.data.lazy import LazySource, engine_for
+
     engine = engine_for(table)
     return MemorySource(X) if engine is None else LazySource(table, engine)
 
