@@ -272,3 +272,14 @@ def test_the_workbook_has_the_details_as_numbers(tmp_path):
     report.to_excel(tmp_path / "report.xlsx")
     rows = pd.read_excel(tmp_path / "report.xlsx", "Details", header=None).dropna().to_numpy()
     assert dict(rows[1:, 1:]) == pytest.approx(report["calibration_line"].details)
+
+
+def test_empty_rows_change_no_measure_of_the_model_and_are_named():
+    clean, padded = (
+        validate(frame, **MODEL, grade="grade", date="date")
+        for frame in (TEST, TEST.reindex(range(2_050)))
+    )
+    assert "empty rows" in padded["excluded_rows"].message
+    for name in clean.keys() - {"excluded_rows"}:
+        assert padded[name].value == pytest.approx(clean[name].value, nan_ok=True)
+        assert padded[name].n_dropped == 50

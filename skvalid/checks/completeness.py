@@ -54,6 +54,12 @@ class FillRate(FeatureCheck):
         )
 
 
+_EMPTY_ROWS = (
+    "some lack both, as a spreadsheet's empty rows do, which also count as missing in PSI and the "
+    "fill rates: drop such rows with dropna(how='all')"
+)
+
+
 def _lacks_first(xp: Any, first: Any, second: Any) -> Any:
     return 1 - first
 
@@ -105,6 +111,7 @@ class ExcludedRows(ModelCheck):
         bars = Layer("bars", "Share of rows", table["lacking"], shares)
         return Measurement(
             value=excluded,
+            remarks=[_EMPTY_ROWS] * bool(shares[0] + shares[1] - shares[2] > 1e-12),
             n_rows=sums.n_rows,
             dropped_because="for lack of a weight",
             subject="The share of rows without a target or a prediction"

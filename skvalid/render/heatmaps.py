@@ -15,6 +15,7 @@ MOST_NUMBERED_COLUMNS = 16
 ROOMY_COLUMNS = 8
 TALLEST_GRID = 760
 SMALLEST_LABELLED_ROW = 12
+PLAIN_CELL = "#f6f7f9"
 
 Grid = list[list[Any]]
 
@@ -38,6 +39,8 @@ def draw_heatmap(chart: Heatmap, rows: slice = slice(None)) -> Json:
         grid.update(_density_cells(values, z))
     else:
         grid.update(_shaded_cells(values, z, chart.colours == "diverging", is_numbered))
+    if chart.colours == "none":
+        grid.update(colorscale=[[0, PLAIN_CELL], [1, PLAIN_CELL]], showscale=False)
     if "customdata" in grid:
         cell = "%{customdata}"
     elif any(z.is_off_scale(value) for row in values for value in row):
@@ -70,7 +73,7 @@ def _layout(x: Scale, y: Scale, *, has_legend: bool) -> Json:
 
 def _lit_cells(values: Grid, lights: Grid, scale: NumberScale, is_numbered: bool) -> Json:
     levels = [None, *SIGNALS]
-    tints = ["#f6f7f9", *(style.tint for style in SIGNALS.values())]
+    tints = [PLAIN_CELL, *(style.tint for style in SIGNALS.values())]
     cells: Json = {"z": [], "text": [], "customdata": []}
     for row, row_lights in zip(values, lights, strict=True):
         for part in cells.values():

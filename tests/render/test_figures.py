@@ -81,3 +81,9 @@ def test_shortened_names_stay_distinct(names):
     short = shorten_apart(names, 12)
     assert len(set(short)) == len(names)
     assert all(text_width(label) <= 12 + len(" (12)") for label in short)
+
+
+def test_cells_in_different_units_are_not_shaded():
+    chart = Heatmap(GRADE, FEATURE, Axis("Value"), ["A", "B"], ["age"], [[5e7, 0.3]], "none")
+    (grid,) = result("check", chart).figure().data
+    assert (len({colour for _, colour in grid.colorscale}), grid.showscale) == (1, False)
