@@ -108,7 +108,8 @@ class MlflowLogger:
                     client.get_logged_model(model_id)
                 run = client.get_run(run_id) if run_id else runs.active_run(client)
                 run = run or runs.open_run(client, self.experiment, report.title)
-                if (twin := logged_twin(client, run, self.prefix, report, step)) is not None:
+                twin = logged_twin(client, run, self.prefix, report, artifacts.content, step)
+                if twin is not None:
                     inner = Path(tempfile.mkdtemp(dir=folder))
                     report, artifacts = twin, Artifacts(twin, self.figure_format, inner)
                 chosen = choose_step(run, self.prefix, artifacts.content, step)

@@ -89,30 +89,34 @@ def choose_step(run: "Run", prefix: str, content: bytes, number: int | None) -> 
 
 
 def logged_twin(
-    client: "MlflowClient", run: "Run", prefix: str, report: Report, number: int | None
+    client: "MlflowClient",
+    run: "Run",
+    prefix: str,
+    report: Report,
+    content: bytes,
+    number: int | None,
 ) -> Report | None:
-    """Find a logged report that is this one but for the last digits.
+    """Find a logged report that is this one, whose JSON is ``content``, but for the last digits.
 
     An engine that sums in several threads does not repeat them exactly, even on the same rows.
     """
     if "current" not in report.samples:
         return None
-    text, digest = report.to_json(), report.samples["current"].digest
+    digest = report.samples["current"].digest
     candidates = [
         step
         for step in steps_of(run, prefix).values()
         if number in (None, step.number)
         and run.data.params.get(f"{step.key}/digest/current") == digest
     ]
-    if any(step.sha256 == hashlib.sha256(text.encode()).hexdigest() for step in candidates):
+    if not candidates or hashlib.sha256(content).hexdigest() in {s.sha256 for s in candidates}:
         return None
     # A step's digests are written after its report, so even an unfinished one has that file.
     logged = (
         read_report(client, run.info.run_id, replace(s, is_complete=True)) for s in candidates
     )
-    return next(
-        (twin for twin in logged if _alike(json.loads(twin.to_json()), json.loads(text))), None
-    )
+    own = json.loads(content)
+    return next((twin for twin in logged if _alike(json.loads(twin.to_json()), own)), None)
 
 
 def _alike(one: Any, two: Any) -> bool:
