@@ -139,9 +139,8 @@ class FeatureBootstrapGini(FeatureCheck, UsesTarget, UsesBootstrap):
     def measure_feature(
         self, sample: Sample, feature: Hashable, learned: Any
     ) -> FeatureMeasurement:
-        if self.learned is not None and learned is None:
-            sample.require_kind(feature, "number")
-        auc = feature_auc(sample, feature, learned, self.random_state)
+        fitted = self.learned is not None
+        auc = feature_auc(sample, feature, learned, self.random_state, fitted=fitted)
         gini = 2 * auc.value - 1
         if levels := learned or learn_level_rates(sample, feature):
             counts = map(without_missing, sample.class_counts(feature, levels.bins))

@@ -230,9 +230,11 @@ class DriftDetector(Guard, UsesModel, UsesDate):
             return {self.column: self.column}
         if sample.roles.has_model:
             return {_PREDICTION: sample.prediction.column}
-        names = sample.numeric_features if self.learned is None else list(self.learned)
-        for name in names:
-            sample.source.require(name, "a feature of the reference")
+        names = (
+            sample.numeric_features
+            if self.learned is None
+            else sample.reference_features(self.learned)
+        )
         return dict(zip(names, names, strict=True))
 
     def _series(self, sample: Sample, column: Hashable) -> tuple[Floats, Floats | None]:

@@ -39,9 +39,19 @@ def learn_level_rates(sample: Sample, feature: Hashable) -> LevelRates | None:
 
 
 def feature_auc(
-    sample: Sample, feature: Hashable, learned: LevelRates | None, random_state: int
+    sample: Sample,
+    feature: Hashable,
+    learned: LevelRates | None,
+    random_state: int,
+    *,
+    fitted: bool = False,
 ) -> Auc:
-    """Rank the outcomes by one feature: categories by the rates given, else cross-fitted."""
+    """Rank the outcomes by one feature: categories by the rates given, else cross-fitted.
+
+    Once ``fitted``, a feature without rates was numeric in the reference, and must still be.
+    """
+    if fitted and learned is None:
+        sample.require_kind(feature, "number")
     if learned is None and sample.source.kind(feature) != "category":
         return sample.auc(feature)
     bins = learned.bins if learned else sample.bins(feature, 2, labelled=True)
@@ -92,9 +102,8 @@ class FeatureGini(FeatureCheck, UsesTarget):
     def measure_feature(
         self, sample: Sample, feature: Hashable, learned: Any
     ) -> FeatureMeasurement:
-        if self.learned is not None and learned is None:
-            sample.require_kind(feature, "number")
-        auc = feature_auc(sample, feature, learned, self.random_state)
+        fitted = self.learned is not None
+        auc = feature_auc(sample, feature, learned, self.random_state, fitted=fitted)
         gini = auc.gini()
         return FeatureMeasurement(
             value=gini.magnitude(),

@@ -95,10 +95,7 @@ class PSIByPeriod(UsesModel, UsesFeatures, UsesPeriod):
                 return sample.features
             except NotApplicable:
                 return []
-        features = [name for name in self.learned if name != _Prediction()]
-        for feature in features:
-            sample.source.require(feature, "a feature of the reference")
-        return features
+        return sample.reference_features(name for name in self.learned if name != _Prediction())
 
     def learn(self, sample: Sample) -> dict[Hashable, Baseline | str]:
         def baseline(name: Hashable) -> Baseline | str:

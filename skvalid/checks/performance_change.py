@@ -163,9 +163,7 @@ class FeatureGiniDifference(FeatureCheck, UsesTarget):
         self, sample: Sample, feature: Hashable, learned: Any
     ) -> FeatureMeasurement:
         levels, before = learned
-        if levels is None:
-            sample.require_kind(feature, "number")
-        now = feature_auc(sample, feature, levels, self.random_state)
+        now = feature_auc(sample, feature, levels, self.random_state, fitted=True)
         change = (
             relative_gini_change(before, now) if self.relative else now.gini_change_from(before)
         )

@@ -1,7 +1,7 @@
 """A table with its roles checked: what a ``Sample`` knows before it computes anything."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -260,6 +260,13 @@ class Cast:
             raise lacking("features")
         for column in columns:
             self.source.require(column, "a feature")
+        return columns
+
+    def reference_features(self, features: Iterable[Hashable]) -> list[Hashable]:
+        """List the features that a check was fitted on, refusing any that this table lacks."""
+        columns = list(features)
+        for column in columns:
+            self.source.require(column, "a feature of the reference")
         return columns
 
     @property

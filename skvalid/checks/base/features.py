@@ -75,11 +75,7 @@ class FeatureCheck(UsesFeatures):
 
     def features_of(self, sample: Sample) -> list[Hashable]:
         """List the features to work on: once fitted, those of the reference."""
-        if self.learned is None:
-            return sample.features
-        for feature in self.learned:
-            sample.source.require(feature, "a feature of the reference")
-        return list(self.learned)
+        return sample.features if self.learned is None else sample.reference_features(self.learned)
 
     def learn(self, sample: Sample) -> dict[Hashable, Any]:
         """Learn each feature."""
