@@ -1,6 +1,7 @@
 """One in-memory column, read the same way whatever dtype holds its values."""
 
 import datetime
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -59,6 +60,8 @@ class Column:
             series = series.mask(np.array(blank))
         self.series = series
         self.name = name
+        is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub"
+        self._array = series.to_numpy() if is_plain else None
 
     @cached_property
     def _plain(self) -> Series:
@@ -71,7 +74,7 @@ class Column:
     @cached_property
     def _inferred(self) -> str:
         dtype = self.series.dtype
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+        if self._array is not None:
             return "floating"
         if isinstance(dtype, pd.CategoricalDtype):
             return pd.api.types.infer_dtype(dtype.categories)
@@ -109,10 +112,9 @@ class Column:
     @property
     def numbers(self) -> Floats:
         """The values as floats, NaN where missing. Do not write to the array."""
-        dtype = self.series.dtype
         # Not kept, because the conversion is cheap and a copy of every column is not.
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-            return np.ascontiguousarray(self.series.to_numpy(), dtype=float)
+        if self._array is not None:
+            return np.ascontiguousarray(self._array, dtype=float)
         return self._converted
 
     @cached_property
@@ -130,8 +132,8 @@ class Column:
     @property
     def missing(self) -> Mask:
         """Where the column has no value."""
-        if isinstance(self.series.dtype, np.dtype) and self.series.dtype.kind in "iub":
-            return np.zeros(len(self.series), dtype=bool)
+        if self._array is not None and self._array.dtype.kind != "f":
+            return np.zeros(len(self._array), dtype=bool)
         if self.kind == "date":
             return np.asarray(self.series.isna())
         return np.isnan(self.numbers) if self.kind == "number" else self.levels.codes < 0
@@ -140,6 +142,11 @@ class Column:
     def is_complete(self) -> bool:
         """Whether every row has a value."""
         return not self.missing.any()
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether every row has a number, and none is infinite."""
+        return all(map(math.isfinite, self.extent)) and self.is_complete
 
     @cached_property
     def extent(self) -> tuple[float, float]:
@@ -170,11 +177,9 @@ class Column:
 
     def _as_flags(self) -> Coded | None:
         """Code a plain column of zeros and ones without hashing it: the usual target."""
-        dtype = self.series.dtype
-        if not (isinstance(dtype, np.dtype) and dtype.kind in "fiub"):
+        if (values := self._array) is None:
             return None
-        values = self.series.to_numpy()
-        if dtype.kind == "b":
+        if values.dtype.kind == "b":
             return Coded(values.view(np.int8), [False, True])
         ones = values == 1
         if np.count_nonzero(ones) + np.count_nonzero(values == 0) == len(values):

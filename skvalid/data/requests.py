@@ -16,7 +16,7 @@ from skvalid.stats.binning import Bins
 from skvalid.stats.clusters import ClientSums
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.groups import GroupSums, LevelCounts
-from skvalid.stats.moments import Correlations
+from skvalid.stats.moments import ColumnMoments
 from skvalid.stats.sketches import RowSketch
 
 Answer = TypeVar("Answer")
@@ -181,12 +181,27 @@ class Sketch(Request[RowSketch]):
 
 
 @dataclass(frozen=True)
-class Moments(Request[Correlations]):
+class Moments(Request[ColumnMoments]):
     """Pearson correlations, on rows that are finite in all columns or, if ``pairwise``, in two."""
 
     columns: tuple[Hashable, ...]
     weight: Weight | None = None
     pairwise: bool = False
+
+
+@dataclass(frozen=True)
+class Influences(Request[Floats]):
+    """The means of (a² − b²)² and of (a² − b²)⁴, in an array of shape (2, pairs of forms).
+
+    A row's influence on a correlation, simple or multiple, is such a difference of squares. Each of
+    the ``forms`` is the slopes of a and of b, which are linear in the columns less their
+    ``centres``. The means take the variance weights, on the rows that are finite in all columns.
+    """
+
+    columns: tuple[Hashable, ...]
+    centres: tuple[float, ...]
+    forms: tuple[tuple[tuple[float, ...], tuple[float, ...]], ...]
+    weight: Weight | None = None
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from skvalid.stats.distribution import EMPTY, Distribution
 from skvalid.stats.edges import Edge
 from skvalid.stats.groups import GroupSums, LevelCounts
 from skvalid.stats.labels import natural_key
-from skvalid.stats.moments import Correlations
+from skvalid.stats.moments import ColumnMoments
 from skvalid.stats.ranking import Ranking
 from skvalid.stats.ranking_intervals import Auc
 
@@ -305,7 +305,7 @@ class Sample(RoleColumns):
             )
         return counts[0], counts[1]
 
-    def correlations(self, columns: Sequence[Hashable], *, pairwise: bool) -> Correlations:
+    def correlations(self, columns: Sequence[Hashable], *, pairwise: bool) -> ColumnMoments:
         """Correlate numeric columns, on rows that are complete in each pair or in all of them."""
         return self.summary(ask.Moments(tuple(columns), self.weight, pairwise))
 

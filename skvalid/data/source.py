@@ -81,6 +81,10 @@ class Source(ABC):
         """Tell what a column holds. Booleans and decimals are numbers, whatever the dtype."""
 
     @abstractmethod
+    def has_missing(self, column: Hashable) -> bool:
+        """Tell whether a column lacks any value."""
+
+    @abstractmethod
     def holds_dates(self, column: Hashable) -> bool:
         """Tell whether a column holds dates, as date values or as ISO text."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skvalid.stats.arrays import Floats
+from skvalid.stats.arrays import Floats, effective_size, ratio
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value, normal
 
 # An eigenvalue of the correlation matrix below this is an exact linear dependence.
@@ -29,6 +29,39 @@ class Correlations:
     size: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class ColumnMoments(Correlations):
+    """Pearson correlations, with the means and the standard deviations that they were made from.
+
+    Parameters
+    ----------
+    means, deviations : ndarray of shape (K, K)
+        Entry (i, j) is that of column i, on the rows behind its correlation with column j.
+    """
+
+    means: Floats
+    deviations: Floats
+
+    @classmethod
+    def of(cls, centres: Floats, *totals: Floats) -> "ColumnMoments":
+        """Finish sums whose entry (i, j) covers the rows that have both columns.
+
+        The totals are the rows, Σw, Σv, then Σw·x and Σw·x² of column i, and last Σw·x·x'. Each
+        column is counted from its centre.
+        """
+        rows, weight, squares, sums, seconds, products = totals
+        spread = seconds - ratio(sums**2, weight)
+        root = np.sqrt(np.where(spread > 1e-12 * seconds, spread, np.nan))
+        matrix = ratio(products - ratio(sums * sums.T, weight), root * root.T)
+        return cls(
+            matrix.clip(-1, 1),
+            rows,
+            effective_size(weight, squares),
+            centres[:, np.newaxis] + ratio(sums, weight),
+            ratio(root, np.sqrt(weight)),
+        )
+
+
 @dataclass(frozen=True)
 class Tails:
     """What the features' tails do to the variance of Fisher's z.
@@ -45,7 +78,7 @@ class Tails:
     measured: bool = True
 
     @classmethod
-    def of(cls, second: float, fourth: float, size: float) -> "Tails":
+    def of(cls, second: float, fourth: float, *, size: float) -> "Tails":
         """Read the mean square and the mean fourth power of the rows' influences."""
         if not math.isfinite(fourth):
             return cls(math.nan)

@@ -8,6 +8,7 @@ import numpy as np
 
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints
+from skvalid.stats.distribution import sorting_order
 from skvalid.stats.intervals import Estimate, normal
 from skvalid.storable import storable
 
@@ -79,7 +80,7 @@ class Level:
 def in_time_order(instants: Floats, random_state: int) -> Ints:
     """Order rows by date, shuffling within each so that a sorted file shows no false trend."""
     dated = np.random.default_rng(random_state).permutation(len(instants))
-    return dated[np.argsort(instants[dated], kind="stable")]
+    return dated[sorting_order(instants[dated])]
 
 
 def run_detector(detector: Any, values: Floats, block: int = 1) -> list[int]:

@@ -95,20 +95,20 @@ class SampleOverlap(UsesDate):
         every = tuple(column for column in _columns(sample) if column != roles.target)
         listed = [] if roles.features is None else as_columns(roles.features)
         used = {*listed, roles.prediction, roles.date, roles.client}
-        choices = dict.fromkeys([every, tuple(column for column in every if column in used)])
-        return KeptRows(
-            {c: _sketch(sample, c, _KEPT_HASHES).compact() for c in choices if c}, _dates(sample)
-        )
+        narrow = tuple(column for column in every if column in used)
+        choices = [columns for columns in dict.fromkeys([every, narrow]) if columns]
+        sketches = sample.each(lambda c: _sketch(sample, c, _KEPT_HASHES).compact(), choices)
+        return KeptRows(dict(zip(choices, sketches, strict=True)), _dates(sample))
 
     def measure(self, sample: Sample) -> Measurement:
-        duplicates, shared = _duplicates(sample), _Part()
+        kept: KeptRows | None = self.learned
+        parts = (lambda: _duplicates(sample), lambda: _shared(sample, kept) if kept else _Part())
+        duplicates, shared = sample.each(lambda part: part(), parts)
         dates_overlap, remark = None, ""
-        if self.learned is not None:
-            shared = _shared(sample, self.learned)
-            if (before := self.learned.dates) and (now := _dates(sample)):
-                first, last = max(before[0], now[0]), min(before[1], now[1])
-                dates_overlap = first <= last
-                remark = f"both samples cover {first} to {last}" if dates_overlap else ""
+        if kept and (before := kept.dates) and (now := _dates(sample)):
+            first, last = max(before[0], now[0]), min(before[1], now[1])
+            dates_overlap = first <= last
+            remark = f"both samples cover {first} to {last}" if dates_overlap else ""
         measurement = Measurement(
             subject="The share of copied rows",
             remarks=[shared.remark, duplicates.remark, remark],

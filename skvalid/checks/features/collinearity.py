@@ -186,10 +186,10 @@ class PearsonCorrelation(UsesFeatures):
         return sample.correlations(columns, pairwise=True)
 
     def tails(
-        self, sample: Sample, pairs: list[tuple[Hashable, Hashable]], correlations: list[float]
+        self, sample: Sample, columns: list[Hashable], pairs: dict[tuple[int, int], float]
     ) -> list[Tails]:
-        """Find how far each pair's variance lies from normal theory."""
-        return pair_tails(sample, pairs, correlations)
+        """Find how far the variance of each pair's correlation lies from normal theory."""
+        return pair_tails(sample, columns, sample.correlations(columns, pairwise=True), list(pairs))
 
     def measure(self, sample: Sample) -> Measurement:
         columns = sample.numeric_features
@@ -203,7 +203,8 @@ class PearsonCorrelation(UsesFeatures):
         pairs = first[order[:MAX_PAIRS]], second[order[:MAX_PAIRS]]
         names = [[columns[place] for place in side] for side in pairs]
         correlations = found.matrix[pairs].tolist()
-        tails = self.tails(sample, list(zip(names[0], names[1], strict=True)), correlations)
+        places = zip(pairs[0].tolist(), pairs[1].tolist(), strict=True)
+        tails = self.tails(sample, columns, dict(zip(places, correlations, strict=True)))
         estimates = map(correlation_estimate, correlations, found.size[pairs].tolist(), tails)
         sizes = [estimate.magnitude() for estimate in estimates]
         # The listed pairs were picked from all of them, and must be corrected for all.
@@ -283,10 +284,10 @@ class SpearmanCorrelation(PearsonCorrelation):
     thresholds: Thresholds = (0.4, 0.5)
 
     def tails(
-        self, sample: Sample, pairs: list[tuple[Hashable, Hashable]], correlations: list[float]
+        self, sample: Sample, columns: list[Hashable], pairs: dict[tuple[int, int], float]
     ) -> list[Tails]:
         # Bonett and Wright's variance. Ranks have the same tails whatever the features' are.
-        return [Tails(1 + r * r / 2) for r in correlations]
+        return [Tails(1 + r * r / 2) for r in pairs.values()]
 
     def correlate(self, sample: Sample, columns: list[Hashable]) -> Correlations:
         weight, weights = sample.weight, sample.row_weights()

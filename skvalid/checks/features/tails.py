@@ -7,15 +7,13 @@ on the estimate gives the true variance. The influences here are scaled so that 
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from skvalid.data import Sample, terms
-from skvalid.data.requests import Number, Term
+from skvalid.data import Sample
+from skvalid.data import requests as ask
 from skvalid.stats.arrays import Floats
-from skvalid.stats.moments import Correlations, Tails, regular_inverse
+from skvalid.stats.moments import ColumnMoments, Tails, regular_inverse
 
 # Summing an influence reads every row of its inputs. Past this many values in all, only the
 # strongest pairs or the highest factors are measured.
@@ -26,123 +24,79 @@ _MIN_ROWS_CHARGED = 100_000
 # A pair's influence takes as long as a linear combination of this many columns.
 _PAIR_COST = 8
 
-# A column, and the other columns whose missing values remove rows from it.
-_ColumnRows = tuple[Hashable, tuple[Hashable, ...]]
-
-
-@dataclass(frozen=True)
-class _Shape:
-    mean: float
-    deviation: float
-    kurtosis: float
-
-
-@dataclass(frozen=True)
-class _Centred:
-    centre: float
-    squared: bool
-
-    def __call__(self, xp: Any, *inputs: Any) -> Any:
-        offset = inputs[0] - self.centre
-        return offset * offset if self.squared else offset
-
-
-@dataclass(frozen=True)
-class _PairInfluence:
-    """The squared influence of a row on Fisher's z of a correlation."""
-
-    first: _Shape
-    second: _Shape
-    correlation: float
-
-    def __call__(self, xp: Any, x: Any, y: Any) -> Any:
-        a = (x - self.first.mean) / self.first.deviation
-        b = (y - self.second.mean) / self.second.deviation
-        r = self.correlation
-        return ((a * b - (a**2 + b**2) * (r / 2)) / (1 - r * r)) ** 2
-
-
-@dataclass(frozen=True)
-class _InflationInfluence:
-    """The squared influence of a row on Fisher's z of a multiple correlation.
-
-    The inputs times ``slopes``, less ``offset``, are the standardised residual of input ``place``.
-    """
-
-    place: int
-    shape: _Shape
-    slopes: tuple[float, ...]
-    offset: float
-    correlation: float
-
-    def __call__(self, xp: Any, *inputs: Any) -> Any:
-        own = (inputs[self.place] - self.shape.mean) / self.shape.deviation
-        residual = _combination(inputs[: len(self.slopes)], self.slopes) - self.offset
-        return ((own**2 - residual**2) / (2 * self.correlation)) ** 2
-
-
-def _combination(inputs: Sequence[Any], slopes: Sequence[float]) -> Any:
-    # Summed by halves, because the engines limit the depth of an expression.
-    if len(inputs) == 1:
-        return inputs[0] * slopes[0]
-    half = len(inputs) // 2
-    return _combination(inputs[:half], slopes[:half]) + _combination(inputs[half:], slopes[half:])
-
 
 def pair_tails(
-    sample: Sample, pairs: Sequence[tuple[Hashable, Hashable]], correlations: Sequence[float]
+    sample: Sample,
+    columns: Sequence[Hashable],
+    found: ColumnMoments,
+    pairs: Sequence[tuple[int, int]],
 ) -> list[Tails]:
     """Give the tails of each pair's correlation. The pairs come strongest first."""
-    means, gappy = _means(sample, list(dict.fromkeys(name for pair in pairs for name in pair)))
-
-    def sides(x: Hashable, y: Hashable) -> tuple[_ColumnRows, _ColumnRows]:
-        return (x, (y,) if y in gappy else ()), (y, (x,) if x in gappy else ())
-
-    wanted = list(dict.fromkeys(side for pair in pairs for side in sides(*pair)))
-    shapes = dict(zip(wanted, _shapes(sample, wanted, means), strict=True))
-    inexact = [place for place, r in enumerate(correlations) if abs(r) < 1 - 1e-12]
+    inexact = [pair for pair in pairs if abs(found.matrix[pair]) < 1 - 1e-12]
     measured = set(inexact[: _affordable(sample, _PAIR_COST)])
 
-    def tails(place: int) -> Tails:
-        first, second = (shapes[side] for side in sides(*pairs[place]))
-        if place in measured:
-            return _summed(sample, _PairInfluence(first, second, correlations[place]), pairs[place])
-        return Tails.cautious(first.kurtosis, second.kurtosis) if place in inexact else Tails()
+    def kurtosis(own: int, other: int) -> float:
+        # Most pairs have all the rows of their columns, and so share their requests.
+        loses_rows = found.rows[own, other] < found.rows[own, own]
+        entry = own, other if loses_rows else own
+        names = [columns[place] for place in dict.fromkeys(entry)]
+        return _kurtosis(sample, names, found.means[entry], found.deviations[entry])
 
-    return sample.each(tails, range(len(pairs)))
+    def tails(pair: tuple[int, int]) -> Tails:
+        if pair not in measured:
+            return Tails.cautious(*sample.each(lambda sides: kurtosis(*sides), [pair, pair[::-1]]))
+        # With x and y standardised, the influence on Fisher's z is (xy − r(x² + y²)/2) / (1 − r²).
+        # That is the difference of the squares of (x + y) / 2√(1 + r) and (x − y) / 2√(1 − r).
+        r, both = found.matrix[pair], (pair, pair[::-1])
+        slopes = np.array([[1, 1], [1, -1]]) / found.deviations[both]
+        forms = slopes / (2 * np.sqrt([[1 + r], [1 - r]]))
+        powers = _influences(sample, [columns[place] for place in pair], found.means[both], [forms])
+        return Tails.of(*powers[0], size=float(found.size[pair]))
+
+    by_pair = dict(zip(inexact, sample.each(tails, inexact), strict=True))
+    return [by_pair.get(pair, Tails()) for pair in pairs]
 
 
 def inflation_tails(
-    sample: Sample, columns: Sequence[Hashable], found: Correlations, factors: Floats
+    sample: Sample, columns: Sequence[Hashable], found: ColumnMoments, factors: Floats
 ) -> list[Tails]:
     """Give the tails of each column's VIF, on the rows that are complete in all columns."""
     varying = np.flatnonzero(~np.isnan(factors))
-    uncertain = np.flatnonzero(np.isfinite(factors[varying]) & (factors[varying] > 1 + 1e-12))
+    uncertain = np.flatnonzero(np.isfinite(factors) & (factors > 1 + 1e-12))
     if not len(uncertain):
         return [Tails()] * len(columns)
-    names = [columns[place] for place in varying.tolist()]
-    means, gappy = _means(sample, columns)
-    wanted = [(name, tuple(other for other in gappy if other != name)) for name in names]
-    shapes = _shapes(sample, wanted, means)
-    centres, deviations, kurtoses = np.array([(s.mean, s.deviation, s.kurtosis) for s in shapes]).T
-    inverse = regular_inverse(found.matrix[np.ix_(varying, varying)])
+    highest = uncertain[np.argsort(-factors[uncertain].round(9), kind="stable")].tolist()
+    count = _affordable(sample, len(columns))
+    measured, others = highest[:count], highest[count:]
+    means, deviations = np.diag(found.means), np.diag(found.deviations)
     # A constant column has no slope, but its missing values still remove rows.
-    inputs = [*names, *(name for name in gappy if name not in names)]
-    highest = uncertain[np.argsort(-factors[varying][uncertain].round(9), kind="stable")].tolist()
-    measured = set(highest[: _affordable(sample, len(inputs))])
+    scales, inverse = np.nan_to_num(1 / deviations), np.zeros_like(found.matrix)
+    inverse[np.ix_(varying, varying)] = regular_inverse(found.matrix[np.ix_(varying, varying)])
 
-    def tails(place: int) -> Tails:
-        if place not in measured:
-            return Tails.cautious(kurtoses[place], kurtoses.max())
-        factor = float(factors[varying[place]])
-        slopes = inverse[place] / deviations / math.sqrt(factor)
-        offset, correlation = float(slopes @ centres), math.sqrt(1 - 1 / factor)
-        term = _InflationInfluence(
-            place, shapes[place], tuple(slopes.tolist()), offset, correlation
-        )
-        return _summed(sample, term, inputs)
+    def forms(place: int) -> Floats:
+        # The influence on Fisher's z of a multiple correlation R is the square of the standardised
+        # column, less that of its standardised residual, over 2R.
+        own, residual = np.arange(len(columns)) == place, inverse[place] / math.sqrt(factors[place])
+        return np.array([own, residual]) * scales / math.sqrt(2 * math.sqrt(1 - 1 / factors[place]))
 
-    by_column = dict(zip(varying[highest].tolist(), sample.each(tails, highest), strict=True))
+    def of_measured() -> list[Tails]:
+        powers = _influences(sample, columns, means, list(map(forms, measured)))
+        return [Tails.of(*pair, size=float(found.size[0, 0])) for pair in powers]
+
+    def of_others() -> list[Tails]:
+        is_gappy = sample.each(lambda name: _has_gaps(sample, name), columns)
+        gappy = [name for name, lacks in zip(columns, is_gappy, strict=True) if lacks]
+
+        def kurtosis(place: int) -> float:
+            names = list(dict.fromkeys([columns[place], *gappy]))
+            return _kurtosis(sample, names, means[place], deviations[place])
+
+        kurtoses = np.zeros(len(columns))
+        kurtoses[varying] = sample.each(kurtosis, varying.tolist())
+        return [Tails.cautious(kurtoses[place], kurtoses.max()) for place in others]
+
+    parts = sample.source.map(lambda part: part(), [of_measured, of_others if others else list])
+    by_column = dict(zip(highest, parts[0] + parts[1], strict=True))
     return [by_column.get(place, Tails()) for place in range(len(columns))]
 
 
@@ -151,36 +105,24 @@ def _affordable(sample: Sample, cost: int) -> int:
     return max(_MAX_VALUES // (rows * cost), _MIN_MEASURED)
 
 
-def _means(
-    sample: Sample, columns: Sequence[Hashable]
-) -> tuple[dict[Hashable, float], list[Hashable]]:
-    """Give each column's mean, and the columns that lack a value in some row."""
-    sums = sample.each(lambda name: sample.totals(terms.first, of=[Number(name)]), columns)
-    by_name = dict(zip(columns, sums, strict=True))
-    most = sample.source.n_rows if sample.weight is None else sample.sums().n_rows
-    means = {name: float(part.means[0, 0]) for name, part in by_name.items()}
-    return means, [name for name, part in by_name.items() if part.n_rows < most]
+def _has_gaps(sample: Sample, column: Hashable) -> bool:
+    """Tell whether a column is missing or infinite in some row."""
+    is_finite = all(map(math.isfinite, sample.summary(ask.Extent(column))))
+    return not is_finite or sample.source.has_missing(column)
 
 
-def _shapes(
-    sample: Sample, wanted: Sequence[_ColumnRows], means: dict[Hashable, float]
-) -> list[_Shape]:
-    def shape(rows: _ColumnRows) -> _Shape:
-        name, others = rows
-        powers = _Centred(means[name], squared=False), _Centred(means[name], squared=True)
-        sums = sample.totals(*powers, of=[Number(column) for column in (name, *others)])
-        offset, second = sums.means[:, 0]
-        with np.errstate(all="ignore"):
-            variance = second - offset * offset
-            kurtosis = sums.products[1, 1, 0] / sums.squares[0] / variance / variance
-        # Where the other columns leave a sliver of this one, rounding can swallow its variance.
-        deviation = math.sqrt(variance) if variance > 0 else math.nan
-        return _Shape(means[name] + float(offset), deviation, float(kurtosis))
-
-    return sample.each(shape, wanted)
+def _kurtosis(sample: Sample, columns: Sequence[Hashable], mean: float, deviation: float) -> float:
+    """Give the kurtosis of the first column, on the rows that have all the columns."""
+    first = np.arange(len(columns)) == 0
+    forms = np.array([first / deviation, np.zeros(len(columns))])
+    return _influences(sample, columns, first * mean, [forms])[0][0]
 
 
-def _summed(sample: Sample, squared_influence: Term, columns: Sequence[Hashable]) -> Tails:
-    sums = sample.totals(squared_influence, of=[Number(column) for column in columns])
-    second, fourth = sums.cross[0, 0] / sums.squares[0], sums.products[0, 0, 0] / sums.squares[0]
-    return Tails.of(float(second), float(fourth), float(sums.row_size[0]))
+def _influences(
+    sample: Sample, columns: Sequence[Hashable], centres: Floats, forms: Sequence[Floats]
+) -> list[list[float]]:
+    """Give the mean square and the mean fourth power of the influence of each pair of forms."""
+    slopes = tuple((tuple(a.tolist()), tuple(b.tolist())) for a, b in forms)
+    request = ask.Influences(tuple(columns), tuple(centres.tolist()), slopes, sample.weight)
+    powers: list[list[float]] = sample.summary(request).T.tolist()
+    return powers

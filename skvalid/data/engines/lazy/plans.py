@@ -29,11 +29,10 @@ from skvalid.data.engines.lazy.passes import Table
 from skvalid.data.engines.lazy.probes import Grouped
 from skvalid.data.engines.lazy.rounds import Plan
 from skvalid.data.engines.lazy.tallies import tally
-from skvalid.data.engines.memory.kernels import correlations_from_sums
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.clusters import ClientSums
 from skvalid.stats.groups import GroupSums, LevelCounts
-from skvalid.stats.moments import Correlations
+from skvalid.stats.moments import ColumnMoments
 from skvalid.stats.sketches import HASH_RANGE, RowSketch
 
 # Up to about this many clients are kept apart. More are merged into so many groups, which adds
@@ -58,7 +57,7 @@ def columns_of(request: object) -> tuple[list[Hashable], list[Hashable]]:
     for part in (*getattr(request, "inputs", ()), *(by if isinstance(by, tuple) else [by])):
         numeric = isinstance(part, ask.Number) or hasattr(getattr(part, "bins", None), "cuts")
         (numbers if numeric else others).append(part.column)
-    if isinstance(request, ask.Moments):
+    if isinstance(request, ask.Moments | ask.Influences):
         numbers += request.columns
     elif hasattr(request, "column"):
         (numbers if isinstance(request, ask.Extent | ask.Tally) else others).append(request.column)
@@ -270,7 +269,7 @@ def _sums(request: ask.Sums, table: Table, split: Hashable) -> BySegment[GroupSu
 
 
 @_plan.register(ask.Moments)
-def _moments(request: ask.Moments, table: Table, split: Hashable) -> BySegment[Correlations]:
+def _moments(request: ask.Moments, table: Table, split: Hashable) -> BySegment[ColumnMoments]:
     columns = [table.columns[name] for name in request.columns]
     places = range(len(columns))
     gapped = tuple(column.name for column in columns if not (column.full and column.finite))
@@ -301,15 +300,29 @@ def _moments(request: ask.Moments, table: Table, split: Hashable) -> BySegment[C
             matrix("product", lambda i, j: sorted((i, j))),
         ]
 
+    centre_of = dict.fromkeys(found.members, guess)
     if not all(_keeps_digits(*sums(segment)) for segment in found.members):
         (middles,) = yield [probes.Middles(request, split=split)]
         centres = []
         for segment in middles.members:
             part = middles.at(segment)
             label = None if segment is None or part.segments is None else part.segments.tolist()[0]
-            centres.append((label, tuple(_centre(part, place) for place in places)))
+            centre_of[segment] = tuple(_centre(part, place) for place in places)
+            centres.append((label, centre_of[segment]))
         (found,) = yield [replace(probe, centres=tuple(centres))]
-    return lambda segment: correlations_from_sums(*sums(segment))
+    return lambda segment: ColumnMoments.of(np.array(centre_of.get(segment, guess)), *sums(segment))
+
+
+@_plan.register(ask.Influences)
+def _influences(request: ask.Influences, table: Table, split: Hashable) -> BySegment[Floats]:
+    (found,) = yield [probes.Powers(request, split=split)]
+
+    def answer(segment: Hashable) -> Floats:
+        part, forms = found.at(segment), range(len(request.forms))
+        sums = [[part.only((power, form)) for form in forms] for power in (2, 4)]
+        return ratio(sums, part.only("squares"))
+
+    return answer
 
 
 def _keeps_digits(*matrices: Floats) -> bool:

@@ -196,7 +196,7 @@ class Middles(Overall):
 
 @dataclass(frozen=True)
 class Products(Overall):
-    """The sums that ``correlations_from_sums`` takes.
+    """The sums that ``ColumnMoments.of`` takes.
 
     Parameters
     ----------
@@ -245,6 +245,44 @@ class Products(Overall):
         ]
         centre = nw.coalesce(*options, constant(0.0))
         return stage.derived(stage.number(self.request.columns[place]) - centre)
+
+
+@dataclass(frozen=True)
+class Powers(Overall):
+    """The sums whose means ``Influences`` asks for."""
+
+    request: ask.Influences
+
+    def aggregates(self, stage: Stage) -> Aggregates:
+        """Write the aggregates."""
+        request = self.request
+        _, v = _row_weights(stage, request.weight, (), request.columns)
+
+        def squared(expression: nw.Expr) -> nw.Expr:
+            kept = stage.derived(expression)
+            return kept * kept
+
+        def square_of(slopes: Sequence[float]) -> nw.Expr:
+            parts = [
+                stage.derived(stage.number(column) - constant(centre)) * constant(slope)
+                for column, centre, slope in zip(
+                    request.columns, request.centres, slopes, strict=True
+                )
+                if slope
+            ]
+            return squared(_sum_by_halves(parts))
+
+        found: Aggregates = {"squares": _total(v)}
+        for form, (a, b) in enumerate(request.forms):
+            second = stage.derived(squared(square_of(a) - square_of(b) if any(b) else square_of(a)))
+            found[2, form], found[4, form] = _total(v, second), _total(v, second * second)
+        return found
+
+
+def _sum_by_halves(parts: Sequence[nw.Expr]) -> nw.Expr:
+    # The engines limit the depth of an expression.
+    half = len(parts) // 2
+    return _sum_by_halves(parts[:half]) + _sum_by_halves(parts[half:]) if half else parts[0]
 
 
 def _row_weights(

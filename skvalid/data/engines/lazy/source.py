@@ -104,6 +104,11 @@ class LazySource(Source):
             return found.kind
         return "category" if self._answer(Profile(column)).only("filled") else "empty"
 
+    def has_missing(self, column: Hashable) -> bool:
+        """Tell whether a column lacks any value."""
+        self._column(column)
+        return bool(self._answer(Profile(column)).only("filled") < self.n_rows)
+
     def holds_dates(self, column: Hashable) -> bool:
         """Tell whether a column holds dates."""
         if (kind := self.kind(column)) != "category" or not self._column(column).readable:
@@ -370,7 +375,7 @@ class LazySource(Source):
 def _depends_on_data(request: Hashable) -> bool:
     """Tell whether a request holds fitted bins or a term with parameters, as segments' differ."""
     if not isinstance(request, ask.Sums | ask.Tally):
-        return isinstance(request, ask.ByClient | ask.Sketch | ask.NotAfter)
+        return isinstance(request, ask.ByClient | ask.Sketch | ask.NotAfter | ask.Influences)
     fitted_terms = any(is_dataclass(term) for term in getattr(request, "terms", ()))
     return fitted_terms or any(isinstance(key, ask.Binned) for key in request.by)
 

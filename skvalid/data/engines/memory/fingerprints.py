@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,16 +20,14 @@ _GOLDEN, *_FINALISER = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0
 def row_sketch(columns: Sequence[Column], n_rows: int, share: float) -> RowSketch:
     """Hash every row, and keep the hashes in the lowest ``share`` of their range."""
     hashes = np.full(n_rows, _GOLDEN)
-    for column in columns:
-        if is_text := column.kind == "category":
-            table = _label_hashes(column)
-        else:
-            numbers = _numbers(column)
-        for rows in blocks(n_rows):
-            cells = table[column.levels.codes[rows]] if is_text else _canonical(numbers[rows])
-            _mix(hashes[rows], cells.view(np.uint64), _GOLDEN)
-    for factor in _FINALISER:
-        _mix(hashes, _GOLDEN, factor)
+    readers = list(map(_cell_reader, columns))
+    for rows in blocks(n_rows):
+        block = hashes[rows]
+        spare = np.empty_like(block)
+        for read in readers:
+            _mix(block, read(rows), _GOLDEN, spare)
+        for factor in _FINALISER:
+            _mix(block, _GOLDEN, factor, spare)
     short = (hashes % HASH_RANGE).astype(np.int64)
     found = np.unique(short[short < share * HASH_RANGE], return_counts=True)
     return RowSketch("xor-multiply-shift", share, *found)
@@ -49,10 +47,27 @@ def _label_hashes(column: Column) -> Any:
     return pd.util.hash_array(labels, categorize=False)
 
 
-def _mix(hashes: Any, cells: Any, factor: np.uint64) -> None:
+def _cell_reader(column: Column) -> Callable[[slice], Any]:
+    """Make a function that gives 64 bits for each cell in some rows."""
+    if column.kind == "category":
+        table, codes = _label_hashes(column), column.levels.codes
+        return lambda rows: table[codes[rows]]
+    numbers, has_gaps = _numbers(column), not column.is_complete
+
+    def read(rows: slice) -> Any:
+        # Zero and NaN each have several bit patterns, and must have one.
+        values = numbers[rows] + 0.0
+        if has_gaps:
+            np.copyto(values, np.nan, where=np.isnan(values))
+        return values.view(np.uint64)
+
+    return read
+
+
+def _mix(hashes: Any, cells: Any, factor: np.uint64, spare: Any) -> None:
     # A round number differs from another in its high bits alone, so those are folded down first.
     hashes ^= cells
-    hashes ^= hashes >> np.uint64(31)
+    hashes ^= np.right_shift(hashes, np.uint64(31), out=spare)
     hashes *= factor
 
 
@@ -63,18 +78,11 @@ def column_digest(column: Column) -> bytes:
         digest.update(json.dumps(column.levels.labels).encode())
         digest.update(column.levels.codes.astype("<i4").data)
     else:
-        numbers = _numbers(column)
-        for rows in blocks(len(numbers)):
-            digest.update(_canonical(numbers[rows]).data)
+        read = _cell_reader(column)
+        for rows in blocks(len(column.series)):
+            digest.update(read(rows).astype("<u8", copy=False).data)
     return digest.digest()
 
 
 def _numbers(column: Column) -> Floats:
     return instants(*column.dates(None)) if column.kind == "date" else column.numbers
-
-
-def _canonical(numbers: Floats) -> Floats:
-    """Give zero and NaN one bit pattern each."""
-    values = numbers + 0.0
-    np.copyto(values, np.nan, where=np.isnan(values))
-    return values.astype("<f8", copy=False)

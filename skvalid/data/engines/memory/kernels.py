@@ -12,17 +12,14 @@ import numpy as np
 
 from skvalid.data.columns import Coded
 from skvalid.data.requests import Term
-from skvalid.stats.arrays import Floats, Ints, Mask, effective_size, ratio
+from skvalid.stats.arrays import Floats, Ints, Mask
 from skvalid.stats.clusters import ClientSums
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.groups import GroupSums, LevelCounts
 from skvalid.stats.labels import natural_key
-from skvalid.stats.moments import Correlations
 
 # Up to this many groups, a mask for each is quicker than sorting the rows by group.
 MASKED_GROUPS = 3
-# Numbers in one block of a correlation pass, which bounds its memory.
-_BLOCK = 500_000
 # Rows that are worked on at a time, so that the steps of a sum stay in the processor's cache.
 _CACHED_ROWS = 65_536
 
@@ -221,68 +218,3 @@ def frequent(levels: Coded, kept: Mask | None, weights: Weights | None, limit: i
         int(rows.sum()),
         float(weight.sum()),
     )
-
-
-def correlations(
-    columns: Sequence[Floats], weights: Weights | None, *, pairwise: bool
-) -> Correlations:
-    """Correlate the columns, block by block."""
-    count, n_rows = len(columns), len(columns[0])
-    usable = np.ones(n_rows, dtype=bool) if weights is None else weights.values > 0
-    if not pairwise:
-        for column in columns:
-            usable &= np.isfinite(column)
-    # Sums around a value of the column itself lose no digits, and are exactly zero if constant.
-    centres = np.array([_typical(column, usable) for column in columns])[:, np.newaxis]
-    rows, weight, squares, sums, seconds, products = np.zeros((6, count, count))
-    step = max(_BLOCK // count, 1)
-    for start in range(0, n_rows, step):
-        part = slice(start, start + step)
-        keep = usable[part]
-        block = np.array([column[part] for column in columns])
-        block = block if keep.all() else block[:, keep]
-        block -= centres
-        w = np.ones(block.shape[1]) if weights is None else weights.values[part][keep]
-        v = w if weights is None else weights.squares[part][keep]
-        finite = np.isfinite(block) if pairwise else None
-        if finite is None or finite.all():
-            weighted = block if weights is None else block * w
-            product = weighted @ block.T
-            rows, weight, squares = rows + len(w), weight + w.sum(), squares + v.sum()
-            sums += weighted.sum(axis=1, keepdims=True)
-            seconds += np.diag(product)[:, np.newaxis]
-        else:
-            block[~finite] = 0.0
-            flags = finite.astype(float)
-            weighted = block if weights is None else block * w
-            product, pairs = weighted @ block.T, flags @ flags.T
-            rows += pairs
-            weight += pairs if weights is None else (flags * w) @ flags.T
-            squares += pairs if weights is None else (flags * v) @ flags.T
-            sums += weighted @ flags.T
-            seconds += (weighted * block) @ flags.T
-        products += product
-    return correlations_from_sums(rows, weight, squares, sums, seconds, products)
-
-
-def correlations_from_sums(
-    rows: Floats, weight: Floats, squares: Floats, sums: Floats, seconds: Floats, products: Floats
-) -> Correlations:
-    """Finish correlations from sums whose entry (i, j) covers the rows that have both columns.
-
-    ``sums`` and ``seconds`` are Σw·x and Σw·x² of column i, and ``products`` is Σw·x·x'.
-    """
-    spread = seconds - ratio(sums**2, weight)
-    deviation = np.sqrt(np.where(spread > 1e-12 * seconds, spread, np.nan))
-    matrix = ratio(products - ratio(sums * sums.T, weight), deviation * deviation.T)
-    return Correlations(matrix.clip(-1, 1), rows, effective_size(weight, squares))
-
-
-def _typical(column: Floats, usable: Mask) -> float:
-    """Pick a value near the middle, from a thin slice of the column where that has one."""
-    for step in (max(len(column) // 1_000, 1), 1):
-        values = column[::step][usable[::step]]
-        values = np.sort(values[np.isfinite(values)])
-        if len(values):
-            return float(values[len(values) // 2])
-    return 0.0

@@ -1,7 +1,6 @@
 """The engine for tables that are held in memory."""
 
 import hashlib
-import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ import pandas as pd
 from skvalid.data import requests as ask
 from skvalid.data.columns import Coded, Column, instants
 from skvalid.data.dates import MONTHS_IN, Dates, month_numbers, period_label, real_months
-from skvalid.data.engines.memory import kernels
+from skvalid.data.engines.memory import kernels, moments
 from skvalid.data.engines.memory.fingerprints import client_groups, column_digest, row_sketch
 from skvalid.data.engines.memory.kernels import Grouping, Summands, Weights
 from skvalid.data.engines.memory.sorting import Parts, SortedColumn, binned_sums
@@ -31,7 +30,7 @@ from skvalid.stats.arrays import Floats, Ints, Mask
 from skvalid.stats.binning import NumericBins
 from skvalid.stats.clusters import ClientSums
 from skvalid.stats.groups import GroupSums, LevelCounts
-from skvalid.stats.moments import Correlations
+from skvalid.stats.moments import ColumnMoments
 from skvalid.stats.sketches import RowSketch
 
 # On fewer rows NumPy holds the interpreter's lock too much of the time for threads to pay.
@@ -393,17 +392,28 @@ class MemorySource(Source):
                 inputs.append(~column.missing)
                 continue
             inputs.append(values := self._input(spec))
-            is_finite = isinstance(spec, ask.Outcome) or all(map(math.isfinite, column.extent))
-            if not (is_finite and column.is_complete):
+            if not (column.is_complete if isinstance(spec, ask.Outcome) else column.is_finite):
                 gappy.append(values)
         grouping = self._grouping(request.by, request.weight)
         return Summands(request.terms, inputs, grouping, self._weights(request.weight), gappy)
 
     @_answer.register
-    def _moments(self, request: ask.Moments) -> Correlations:
-        columns = [self._column(column).numbers for column in request.columns]
+    def _moments(self, request: ask.Moments) -> ColumnMoments:
+        columns, gappy = self._numbers(request.columns)
+        if request.pairwise and not gappy:
+            return self.summary(replace(request, pairwise=False))
         weights = self._weights(request.weight)
-        return kernels.correlations(columns, weights, pairwise=request.pairwise)
+        return moments.correlations(columns, gappy, weights, pairwise=request.pairwise)
+
+    @_answer.register
+    def _influences(self, request: ask.Influences) -> Floats:
+        columns, gappy = self._numbers(request.columns)
+        return moments.influences(request, columns, gappy, self._weights(request.weight))
+
+    def _numbers(self, names: Sequence[Hashable]) -> tuple[list[Floats], list[Floats]]:
+        """Read some columns, and list again those that are not finite in every row."""
+        read = [(column.numbers, column.is_finite) for column in map(self._column, names)]
+        return [values for values, _ in read], [values for values, finite in read if not finite]
 
     @_answer.register
     def _rows(self, request: ask.Rows) -> list[Floats]:
