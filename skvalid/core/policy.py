@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
@@ -131,11 +132,15 @@ class Policy:
         if math.isnan(value):
             return Light.GREY
         badness = self.badness(value)
-        yellow, red = map(self.badness, self.thresholds)
-        for light, limit in ((Light.RED, red), (Light.YELLOW, yellow)):
+        for light, limit in self._worst_first:
             if badness >= limit or math.isclose(badness, limit, rel_tol=1e-12):
                 return light
         return Light.GREEN
+
+    @cached_property
+    def _worst_first(self) -> list[tuple[Light, float]]:
+        limits = map(self.badness, self.thresholds or ())
+        return list(zip((Light.YELLOW, Light.RED), limits, strict=True))[::-1]
 
     def verdicts(self, rows: Sequence[Evidence]) -> list[Verdict]:
         """Judge the rows of a table, correcting ``conclusive`` for their number."""

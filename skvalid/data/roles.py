@@ -7,6 +7,7 @@ From it derive the parameters of ``Suite`` and ``validate``, what a check inheri
 import datetime
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
 from skvalid.data.adapters import adapted
@@ -306,12 +307,12 @@ class Roles(SuiteRoles):
         """Tell whether the master scale filled a role."""
         return self.from_scale is not None and getattr(self, name) == self.from_scale
 
-    @property
+    @cached_property
     def columns(self) -> frozenset[Hashable]:
         """The columns that have a role other than feature."""
         return self.reserved | {*self.named.values(), *(self.predictions or {}).values()}
 
-    @property
+    @cached_property
     def named(self) -> dict[str, Hashable]:
         """The roles that name a column, with those columns."""
         given = {name: getattr(self, name) for name in COLUMN_ROLES}

@@ -12,12 +12,15 @@ import pandas as pd
 # Strict JSON has no NaN or infinity, so they are written as {"$float": "nan"}. A user's own key
 # that starts with "$" gets a second one, so that it can never be read as that mark.
 _FLOAT = "$float"
+_SCALARS = {float, int, str, bool, type(None)}
 
 
 def plain(value: Any) -> Any:
     """Copy ``value`` as nested dicts and lists of ``None``, bool, int, float and str."""
-    if type(value) in (float, int, str, bool) or value is None:
+    if type(value) in _SCALARS:
         return value
+    if type(value) is list and _SCALARS.issuperset(map(type, value)):
+        return value.copy()
     if value is pd.NA or value is pd.NaT:
         return None
     if isinstance(value, Mapping):

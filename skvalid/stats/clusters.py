@@ -11,6 +11,7 @@ from skvalid.stats.arrays import Floats, Ints, Mask, ratio
 
 # Up to this many possible cells for each entry, counting into all of them beats sorting.
 _DENSE_CELLS = 6
+_CACHED_ROWS = 65_536
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,25 +47,28 @@ class ClientSums:
         cls,
         levels: list[tuple[Hashable, ...]],
         clients: Ints,
-        groups: Ints | int,
+        groups: Ints,
         weight: Floats | None,
         *totals: Floats,
     ) -> "ClientSums":
         """Add up parts, given as their client's and group's numbers, Σw (else 1) and each Σw·t."""
         count = int(clients.max(initial=0)) + 1
-        cells = np.multiply(groups, count, dtype=np.intp) + clients
-        if count * len(levels) <= _DENSE_CELLS * len(cells):
-            sums = np.bincount(cells, weight)
-            held = np.flatnonzero(sums > 0)
-            columns = [sums[held], *(np.bincount(cells, total)[held] for total in totals)]
+        if count * len(levels) <= _DENSE_CELLS * len(clients):
+            sums = np.zeros((1 + len(totals), count * len(levels)))
+            for start in range(0, len(clients), _CACHED_ROWS):
+                rows = slice(start, start + _CACHED_ROWS)
+                cells = np.multiply(groups[rows], count, dtype=np.intp) + clients[rows]
+                for line, column in zip(sums, (weight, *totals), strict=True):
+                    np.add.at(line, cells, 1.0 if column is None else column[rows])
+            held = np.flatnonzero(sums[0] > 0)
+            table = sums.take(held, axis=1)
         else:
+            cells = np.multiply(groups, count, dtype=np.intp) + clients
             held, cells = np.unique(cells, return_inverse=True)
-            columns = [np.bincount(cells, column) for column in (weight, *totals)]
-        starts, table = (
-            np.searchsorted(held, np.arange(len(levels) + 1) * count),
-            np.array(columns, dtype=float),
-        )
-        return cls(levels, starts, held % count, table[0], table[1:], count)
+            table = np.array([np.bincount(cells, one) for one in (weight, *totals)], dtype=float)
+        starts = np.searchsorted(held, np.arange(len(levels) + 1) * count)
+        held -= np.repeat(np.arange(len(levels)) * count, np.diff(starts))
+        return cls(levels, starts, held, table[0], table[1:], count)
 
     def per_group(self, values: Floats) -> Floats:
         """Sum a value of each entry within the groups."""
@@ -113,8 +117,10 @@ class ClientSums:
 
     def pooled(self) -> "ClientSums":
         """Merge all groups into one."""
-        whole = ClientSums.of([()], self.clients, 0, self.weight, *self.totals)
-        return replace(whole, n_clients=self.n_clients, merged=self.merged)
+        sums = np.array(list(map(self.per_client, (self.weight, *self.totals))))
+        held = np.flatnonzero(sums[0] > 0)
+        starts, sums = np.array([0, len(held)]), sums[:, held]
+        return ClientSums([()], starts, held, sums[0], sums[1:], self.n_clients, self.merged)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,31 +7,40 @@ from typing import Literal, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skvalid.stats.arrays import Floats, Ints, effective_size, running_total
+from skvalid.stats.arrays import Floats, Ints, Mask, effective_size
+from skvalid.stats.running_sums import RunningSum
 
 # A cumulative weight this close to a quantile's share has reached it, so that rounding in the
 # sum cannot move an edge when the rows are reordered or the weights are scaled.
 ROUNDING = 1e-12
 # From this many values on, sorting packed keys is quicker than ``argsort``.
 _PACKED_ROWS = 20_000
+_CACHED_ROWS = 65_536
 
 
-def sorting_order(values: Floats) -> Ints:
-    """List the positions of the values that are not NaN, from the smallest value up."""
-    missing = np.isnan(values)
+def sorting_order(values: Floats, *, stable: bool = False) -> Ints:
+    """List the positions of the values that are not NaN, from the smallest value up.
+
+    With ``stable``, equal values keep their order.
+    """
     if len(values) < _PACKED_ROWS:
-        return np.argsort(values)[: len(values) - np.count_nonzero(missing)]
+        order = np.argsort(values, kind="stable" if stable else None)
+        return order[: np.count_nonzero(~np.isnan(values))]
     # NumPy sorts numbers several times faster than it finds their order. So each position replaces
     # the last bits of its value, and the few values that differ only in those are ordered again.
     last_bits = (1 << (len(values) - 1).bit_length()) - 1
-    bits = np.ascontiguousarray(values, dtype=float).view(np.int64)
-    # Read as integers, negative numbers run backwards.
-    keys = bits >> 63
-    keys &= np.iinfo(np.int64).max
-    keys ^= bits
-    keys &= ~last_bits
-    keys |= np.arange(len(values))
-    order = keys[~missing] if missing.any() else keys
+    order = np.empty(len(values), dtype=np.int64)
+    for start in range(0, len(values), _CACHED_ROWS):
+        keys = order[start : start + _CACHED_ROWS]
+        bits = np.add(values[start : start + _CACHED_ROWS], 0.0, dtype=float).view(np.int64)
+        # Read as integers, negative numbers run backwards.
+        np.right_shift(bits, 63, out=keys)
+        keys &= np.iinfo(np.int64).max
+        keys ^= bits
+        keys &= ~last_bits
+        keys |= np.arange(start, start + len(keys))
+    if np.isnan(values.min()):
+        order = order[~np.isnan(values)]
     order.sort()
     alike = (order[1:] ^ order[:-1]).view(np.uint64) <= last_bits
     order &= last_bits
@@ -81,9 +90,22 @@ class Distribution:
             ordered.sort()
             count = int(np.searchsorted(ordered, np.nan))
             return cls(ordered[:count], count)
-        order = sorting_order(values)
-        weights = weights[order]
-        return cls(values[order], len(order), weights, weights**2 if sampling else None)
+        return cls.in_order(values, weights, sorting_order(values), sampling=sampling)
+
+    @classmethod
+    def in_order(
+        cls, values: Floats, weights: Floats, order: Ints, *, sampling: bool
+    ) -> "Distribution":
+        """Take some weighted rows in their ``sorting_order``."""
+        # The mode only saves the check that each position exists.
+        values, weights = (column.take(order, mode="wrap") for column in (values, weights))
+        return cls(values, len(order), weights, weights * weights if sampling else None)
+
+    def take(self, rows: Ints | Mask) -> "Distribution":
+        """Keep some rows of a weighted distribution that has an entry for each row."""
+        weights = cast("Floats", self.weights)[rows]
+        squares = None if self.squares is None else weights * weights
+        return Distribution(self.values[rows], len(weights), weights, squares)
 
     @cached_property
     def total(self) -> float:
@@ -98,24 +120,24 @@ class Distribution:
         return float(effective_size(self.total, self.squares.sum()))
 
     @cached_property
-    def _running_weight(self) -> Floats | None:
-        return None if self.weights is None else running_total(self.weights)
+    def _running_weight(self) -> RunningSum | None:
+        return None if self.weights is None else RunningSum(self.weights)
 
     def weight_before(self, positions: Ints) -> Floats:
         """Sum the weights of the entries before each position."""
         if self._running_weight is None:
             return positions.astype(float)
-        return self._running_weight[positions]
+        return self._running_weight.before(positions)
 
     def squares_before(self, positions: Ints) -> Floats:
         """Sum the variance weights of the entries before each position."""
         if self.squares is None:
             return self.weight_before(positions)
-        return self._running_squares[positions]
+        return self._running_squares.before(positions)
 
     @cached_property
-    def _running_squares(self) -> Floats:
-        return running_total(cast("Floats", self.squares))
+    def _running_squares(self) -> RunningSum:
+        return RunningSum(cast("Floats", self.squares))
 
     def weight_up_to(self, points: ArrayLike, side: Literal["left", "right"] = "right") -> Floats:
         """Sum the weights at or below each point, or strictly below with ``side="left"``."""
@@ -127,7 +149,7 @@ class Distribution:
         if self._running_weight is None:
             positions = np.ceil(goals).astype(np.intp) - 1
         else:
-            positions = np.searchsorted(self._running_weight, goals) - 1
+            positions = self._running_weight.reaching(goals)
         return np.asarray(self.values.take(positions, mode="clip"))
 
     def interpolated(self, shares: ArrayLike) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import special
@@ -64,14 +65,14 @@ class Divergence:
         """Each bin's ln(second / first)."""
         return np.log(self.second) - np.log(self.first)
 
-    @property
+    @cached_property
     def contributions(self) -> Floats:
         """Each bin's part of the value."""
         gaps = self.second - self.first
         # Equal shares that were summed in another order must still give zero.
         return np.where(np.abs(gaps) > 1e-13 * self.first, gaps * self.log_ratios, 0.0)
 
-    @property
+    @cached_property
     def value(self) -> float:
         """The divergence."""
         return float(self.contributions.sum())
@@ -99,6 +100,7 @@ class Divergence:
         # of e² at 95%, which was tuned for large shifts at five rows a bin.
         hidden = float(np.abs(self.second - self.first)[self.empty].sum())
 
+        @cache
         def limits(alpha: float) -> Interval:
             low, high = _noncentrality_limits(value / scale, degrees, alpha)
             # Where the value is below the noise, the inversion would leave it outside.

@@ -86,7 +86,7 @@ def draw_rows(
         alone = np.bincount(clients[used], weights[used] if counted else None)[clients[used]] == 1
         single, shared = used[alone], used[~alone]
 
-    place, mark = pd.factorize(marks[single])
+    place, mark = _numbered(marks[single])
     copies = np.bincount(place, weights[single] if counted else None).astype(float)
     distinct = np.empty(len(mark), dtype=np.intp)
     distinct[place] = single
@@ -126,6 +126,14 @@ def _row_marks(columns: Sequence[Floats], seed: int) -> np.ndarray:
             block ^= block >> 32
             block *= _ODD
     return marks
+
+
+def _numbered(marks: np.ndarray) -> tuple[Ints, np.ndarray]:
+    """Number the distinct marks. Most tables repeat none, which a sort shows much sooner."""
+    ordered = np.sort(marks)
+    if (ordered[1:] != ordered[:-1]).all():
+        return np.arange(len(marks)), marks
+    return pd.factorize(marks)
 
 
 def _mix(marks: np.ndarray, more: np.ndarray | int) -> np.ndarray:

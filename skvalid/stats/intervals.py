@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeAlias
 
 from scipy import special
@@ -12,6 +13,7 @@ Interval: TypeAlias = tuple[float, float]
 ALPHA = 0.05
 
 
+@lru_cache(maxsize=256)
 def critical_value(alpha: float, degrees: float = math.inf) -> float:
     """Give the two-sided normal quantile, or Student's where ``degrees`` is finite."""
     if math.isinf(degrees):

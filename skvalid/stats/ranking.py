@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from skvalid.exceptions import Undefined
-from skvalid.stats.arrays import Floats, Ints, effective_size, running_total
+from skvalid.stats.arrays import Floats, Ints, effective_size, running_total, search_ascending
 from skvalid.stats.distribution import Distribution
 
 
@@ -194,7 +194,7 @@ def _fences(negatives: Floats, scores: Floats) -> Ints:
     """Cut the sorted negatives into gap, tie, gap, ..., gap."""
     fences = np.empty(2 * len(scores) + 2, dtype=np.intp)
     fences[0], fences[-1] = 0, len(negatives)
-    left = np.searchsorted(negatives, scores)
+    left = search_ascending(negatives, scores)
     right = left.copy()
     # A continuous score has almost no ties, so the second search is made only where one exists.
     tied = np.flatnonzero(negatives.take(left, mode="clip") == scores)

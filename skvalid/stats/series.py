@@ -80,7 +80,7 @@ class Level:
 def in_time_order(instants: Floats, random_state: int) -> Ints:
     """Order rows by date, shuffling within each so that a sorted file shows no false trend."""
     dated = np.random.default_rng(random_state).permutation(len(instants))
-    return dated[sorting_order(instants[dated])]
+    return dated[sorting_order(instants[dated], stable=True)]
 
 
 def run_detector(detector: Any, values: Floats, block: int = 1) -> list[int]:

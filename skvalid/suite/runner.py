@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sklearn.exceptions import NotFittedError
 
@@ -18,8 +19,8 @@ from skvalid.data.source import Source
 from skvalid.exceptions import InputError, NeedsRows, NotApplicable
 from skvalid.results import Report, Result, SampleRecord
 from skvalid.storable import storable
-from skvalid.suite.by_feature import visit_features
 from skvalid.suite.record import record_of
+from skvalid.suite.schedule import run_checks
 
 _IRRELEVANT = Setback("It is not relevant to this sample.", skips=True)
 
@@ -83,8 +84,7 @@ class Runner:
                     skip = Setback(f"In the reference, {as_clause(reason)}.", skips=True)
                     fits[check.label] = replace(fitted, setback=skip)
 
-        def fit_one(task: tuple[Check, Sample]) -> Fitted:
-            check, sample = task
+        def fit_one(check: Check, sample: Sample) -> Fitted:
             try:
                 return check.fit_sample(sample)
             except Exception as error:
@@ -94,8 +94,7 @@ class Runner:
                 return replace(fits[check.label], setback=setback)
 
         blank = [(check.with_fit(Fitted()), sample) for check, sample in ready]
-        visit_features(source, blank, roles.n_jobs, fitting=True)
-        done = source.map(fit_one, ready, progress="Reference")
+        done = run_checks(fit_one, source, blank, roles.n_jobs, fitting=True)
         fits |= {check.label: fitted for (check, _), fitted in zip(ready, done, strict=True)}
         size = 0.0
         with contextlib.suppress(InputError):
@@ -135,9 +134,8 @@ class Runner:
                     raise InputError(f"{check.label} cannot run. {reason}") from None
                 outcomes[check.label] = Setback(str(reason), skips=True)
 
-        if not grey:
-            visit_features(source, ready, roles.n_jobs, fitting=False)
-        done = source.map(lambda task: self._evaluate_one(*task, grey), ready, progress="Checks")
+        judge = partial(self._evaluate_one, grey=grey)
+        done = run_checks(judge, source, ready, roles.n_jobs, fitting=False)
         outcomes |= {check.label: outcome for (check, _), outcome in zip(ready, done, strict=True)}
         ordered = {check.label: outcomes[check.label] for check in self.checks}
         ordered = {name: outcome for name, outcome in ordered.items() if outcome is not _IRRELEVANT}

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 
 from skvalid.core import Measurement, Spec, Thresholds, UsesDate, Verdict
 from skvalid.core.parameters import role
@@ -102,7 +103,7 @@ class SampleOverlap(UsesDate):
 
     def measure(self, sample: Sample) -> Measurement:
         kept: KeptRows | None = self.learned
-        parts = (lambda: _duplicates(sample), lambda: _shared(sample, kept) if kept else _Part())
+        parts = [partial(_duplicates, sample), partial(_shared, sample, kept)]
         duplicates, shared = sample.each(lambda part: part(), parts)
         dates_overlap, remark = None, ""
         if kept and (before := kept.dates) and (now := _dates(sample)):
@@ -146,7 +147,9 @@ def _dates(sample: Sample) -> tuple[str, str] | None:
     return sample.summary(ask.DateRange(sample.column_of("date"), sample.roles.date_format))
 
 
-def _shared(sample: Sample, kept: KeptRows) -> _Part:
+def _shared(sample: Sample, kept: KeptRows | None) -> _Part:
+    if kept is None:
+        return _Part()
     present, unknown = set(_columns(sample)), "rows were not compared with the reference"
     columns = next((choice for choice in kept.sketches if present.issuperset(choice)), None)
     if columns is None:

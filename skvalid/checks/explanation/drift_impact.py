@@ -243,7 +243,7 @@ def _mean(sample: Sample) -> tuple[float, float, int]:
 
 def _scored_counts(sample: Sample, feature: Hashable, bins: Bins) -> BinCounts:
     """Count the rows in each bin that have a prediction, as the mean prediction does."""
-    if _mean(sample)[2] == sample.sums().n_rows:
+    if sample.totals(terms.first, of=[_prediction(sample)]).n_rows == sample.sums().n_rows:
         # These are the counts that FeaturePSI asks for too.
         return sample.bin_counts(feature, bins)
     key = sample.binned(feature, bins)

@@ -77,7 +77,8 @@ def inflation_tails(
         # The influence on Fisher's z of a multiple correlation R is the square of the standardised
         # column, less that of its standardised residual, over 2R.
         own, residual = np.arange(len(columns)) == place, inverse[place] / math.sqrt(factors[place])
-        return np.array([own, residual]) * scales / math.sqrt(2 * math.sqrt(1 - 1 / factors[place]))
+        correlation = math.sqrt(1 - 1 / factors[place])
+        return np.array([own * scales, residual * scales]) / math.sqrt(2 * correlation)
 
     def of_measured() -> list[Tails]:
         powers = _influences(sample, columns, means, list(map(forms, measured)))

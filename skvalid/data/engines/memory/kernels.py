@@ -163,7 +163,8 @@ def client_sums(clients: Ints, summands: Summands) -> ClientSums:
     kept = slice(None) if codes.max(initial=0) < count else codes < count
     w = weights.values[kept] if weights else None
     totals = (term[kept] if w is None else term[kept] * w for term in terms)
-    every = ClientSums.of(grouping.levels, clients[kept], codes[kept], w, *totals)
+    with np.errstate(invalid="ignore", over="ignore"):
+        every = ClientSums.of(grouping.levels, clients[kept], codes[kept], w, *totals)
     return every.take(np.array(grouping.in_order(np.flatnonzero(np.diff(every.starts))), np.intp))
 
 

@@ -17,13 +17,12 @@ def correlations(
     columns: Sequence[Floats], gappy: Sequence[Floats], weights: Weights | None, *, pairwise: bool
 ) -> ColumnMoments:
     """Correlate the columns. The ``gappy`` ones among them are not finite in every row."""
-    count, by_pair = len(columns), pairwise and bool(gappy)
-    usable = _usable(() if by_pair else gappy, weights)
+    count, usable = len(columns), _usable(() if pairwise else gappy, weights)
     # Sums around a value of the column itself lose no digits, and are exactly zero if constant.
     centres = np.array([_typical(column, usable) for column in columns])
     rows, weight, squares, sums, seconds, products = np.zeros((6, count, count))
     for block, w, v in _centred_blocks(columns, centres, usable, weights):
-        finite = np.isfinite(block) if by_pair else None
+        finite = np.isfinite(block) if pairwise else None
         if finite is None or finite.all():
             # The product of a matrix with itself takes half the time of any other.
             scaled = block if weights is None else block * np.sqrt(w)

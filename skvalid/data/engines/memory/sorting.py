@@ -7,7 +7,7 @@ import numpy as np
 
 from skvalid.data.engines.memory import kernels
 from skvalid.data.engines.memory.kernels import Grouping, Weights
-from skvalid.stats.arrays import Floats, Ints
+from skvalid.stats.arrays import Floats, Ints, search_ascending
 from skvalid.stats.binning import NumericBins
 from skvalid.stats.distribution import Distribution, sorting_order
 from skvalid.stats.groups import GroupSums
@@ -41,26 +41,28 @@ class SortedColumn:
         order = sorting_order(values)
         if weights.absent is not None:
             order = order[~weights.absent[order]]
-        w = weights.values[order]
         return cls(
             values,
-            Distribution(values[order], len(w), w, w**2 if weights.sampling else None),
+            Distribution.in_order(values, weights.values, order, sampling=weights.sampling),
             order,
         )
 
     def split(self, grouping: Grouping) -> Parts:
         """Give the distribution in each of a few groups."""
         groups = grouping.in_order(np.arange(len(grouping.levels)))
-        found = self._by_order(grouping) if self.order is not None else self._by_removal(grouping)
+        found = (
+            self._by_removal(grouping)
+            if self.order is None
+            else self._by_order(grouping, self.order)
+        )
         return {grouping.levels[group]: found[group] for group in groups if found[group].rows}
 
-    def _by_order(self, grouping: Grouping) -> list[Distribution]:
-        codes, whole, found = grouping.codes[self.order], self.whole, []
-        for group in range(len(grouping.levels)):
-            kept = codes == group
-            w, v = (None if a is None else a[kept] for a in (whole.weights, whole.squares))
-            found.append(Distribution(whole.values[kept], int(np.count_nonzero(kept)), w, v))
-        return found
+    def _by_order(self, grouping: Grouping, order: Ints) -> list[Distribution]:
+        codes, (largest, _) = grouping.codes.take(order, mode="wrap"), grouping.beside_largest
+        masks = (codes == group for group in range(len(grouping.levels)))
+        # Positions pick a few entries more quickly than a mask does.
+        picks = (m if group == largest else np.flatnonzero(m) for group, m in enumerate(masks))
+        return list(map(self.whole.take, picks))
 
     def _by_removal(self, grouping: Grouping) -> list[Distribution]:
         """Sort the small groups, such as the defaults, and take them out of the whole."""
@@ -68,7 +70,7 @@ class SortedColumn:
         values, codes = self.values[others], grouping.codes[others]
         taken = Distribution.of(values)
         # Equal values take neighbouring places.
-        places = np.searchsorted(self.whole.values, taken.values) + np.arange(taken.rows)
+        places = search_ascending(self.whole.values, taken.values) + np.arange(taken.rows)
         starts = taken.run_starts()
         places -= np.repeat(starts, np.diff(starts, append=taken.rows))
         rest = np.delete(self.whole.values, places)

@@ -1,0 +1,159 @@
+"""How each request is answered from a table's arrays, with the shortcuts that some allow."""
+
+from dataclasses import replace
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from skvalid.data import requests as ask
+from skvalid.data.engines.memory import kernels, moments
+from skvalid.data.engines.memory.arrays import Arrays
+from skvalid.data.engines.memory.fingerprints import client_groups, row_sketch
+from skvalid.data.engines.memory.keeping import is_kept, kept
+from skvalid.data.engines.memory.sorting import Parts, SortedColumn, binned_sums
+from skvalid.stats.arrays import Floats, Ints
+from skvalid.stats.binning import NumericBins
+from skvalid.stats.clusters import ClientSums
+from skvalid.stats.groups import GroupSums, LevelCounts
+from skvalid.stats.moments import ColumnMoments
+from skvalid.stats.sketches import RowSketch
+
+# Every feature's bins are counted for each client. More clients than this are merged at random into
+# groups for that, which adds about 1% of noise to a standard error and saves most of the time.
+_EXACT_CLIENTS, _CLIENT_GROUPS = 50_000, 4_096
+
+
+@singledispatch
+def answer(request: object, table: Arrays) -> Any:
+    """Answer a request."""
+    raise NotImplementedError(request)
+
+
+@answer.register
+def _extent(request: ask.Extent, table: Arrays) -> tuple[float, float]:
+    return table.column(request.column).extent
+
+
+@answer.register
+def _date_range(request: ask.DateRange, table: Arrays) -> tuple[str, str] | None:
+    days = table.dates(request.column, request.date_format)[1].astype("datetime64[D]")
+    return (str(days.min()), str(days.max())) if len(days) else None
+
+
+@answer.register
+def _placeholders(request: ask.Placeholders, table: Arrays) -> int:
+    undated = table.dates(request.column, request.date_format)[0] < 0
+    return int(np.count_nonzero(undated & ~table.column(request.column).missing))
+
+
+@answer.register
+def _frequent(request: ask.Frequent, table: Arrays) -> LevelCounts:
+    weights, left_out = table.weights(request.weight), table.lacking(request.present)
+    if weights and weights.absent is not None:
+        left_out.append(weights.absent)
+    counted = ~np.logical_or.reduce(left_out) if left_out else None
+    return kernels.frequent(table.column(request.column).levels, counted, weights, request.limit)
+
+
+@answer.register
+def _distinct(request: ask.Distinct, table: Arrays) -> dict[Any, int]:
+    codes = table.column(request.column).levels.codes.astype(float)
+    codes[codes < 0] = np.nan
+    parts = kernels.tally(codes, table.grouping([request.by], request.weight), None)
+    return {level: len(part.run_starts()) for (level,), part in parts.items()}
+
+
+@answer.register
+def _tally(request: ask.Tally, table: Arrays) -> Parts:
+    weights, values = table.weights(request.weight), table.column(request.column).numbers
+    key = table, request.column, request.weight
+
+    def whole() -> SortedColumn:
+        return kept(key, lambda: SortedColumn.of(values, weights))
+
+    def by_group() -> Parts:
+        grouping = table.grouping(request.by, request.weight, request.present)
+        if is_kept(key) and len(grouping.levels) <= kernels.MASKED_GROUPS:
+            return whole().split(grouping)
+        return kernels.tally(values, grouping, weights)
+
+    if request.by or request.present:
+        return dict(kept((table, request), by_group))
+    return {(): column} if (column := whole().whole).rows else {}
+
+
+@answer.register
+def _sums(request: ask.Sums, table: Arrays) -> GroupSums:
+    match request:
+        case ask.Sums((), (), weight, (ask.Binned(name, NumericBins() as bins), *others)):
+            column = table.column(name)
+            by_class = all(isinstance(key, ask.Outcome) for key in others)
+            # A bin of special codes is no single run of the sorted values.
+            in_runs = type(bins) is NumericBins and column.is_complete
+            if by_class and in_runs and is_kept((table, name, weight)):
+                return binned_sums(_tally(ask.Tally(name, weight, tuple(others)), table), bins)
+            if not (weight or others):
+                rows = np.tile(bins.count(column.numbers), (3, 1))
+                return kernels.counted([(place,) for place in range(len(bins))], rows)
+        # Every column without gaps has the same answer to this.
+        case ask.Sums(_, (ask.Filled(name),)) if table.column(name).is_complete:
+            key = ask.Filled, request.terms, request.weight, request.by
+            return table.remember(key, lambda: kernels.group_sums(table.summands(request)))
+    return kernels.group_sums(table.summands(request))
+
+
+@answer.register
+def _by_client(request: ask.ByClient, table: Arrays) -> ClientSums:
+    match request.sums:
+        case ask.Sums(terms, (ask.Filled(name),), weight, ()) if table.column(name).is_complete:
+            key = ask.Filled, terms, weight, ClientSums, request.client
+            return table.remember(key, lambda: _client_sums(request, table))
+    return _client_sums(request, table)
+
+
+def _client_sums(request: ask.ByClient, table: Arrays) -> ClientSums:
+    summands, column = table.summands(request.sums), table.column(request.client)
+    is_binned = any(isinstance(key, ask.Binned) for key in request.sums.by)
+    if not is_binned or len(column.levels.labels) <= _EXACT_CLIENTS:
+        return kernels.client_sums(_row_clients(ask.RowClients(request.client), table), summands)
+    key = client_groups, request.client
+    merged = table.remember(key, lambda: client_groups(column, _CLIENT_GROUPS))
+    return replace(kernels.client_sums(merged, summands), n_clients=_CLIENT_GROUPS, merged=True)
+
+
+@answer.register
+def _row_clients(request: ask.RowClients, table: Arrays) -> Ints:
+    def number() -> Ints:
+        found = table.column(request.client).levels
+        alone = len(found.labels) - 1 + np.cumsum(found.codes < 0)
+        return np.where(found.codes < 0, alone, found.codes)
+
+    return table.remember(request, number)
+
+
+@answer.register
+def _sketch(request: ask.Sketch, table: Arrays) -> RowSketch:
+    return row_sketch(list(map(table.column, request.columns)), table.n_rows, request.share)
+
+
+@answer.register
+def _moments(request: ask.Moments, table: Arrays) -> ColumnMoments:
+    columns, gappy = table.numbers(request.columns)
+    # Without gaps, every pair has the same rows.
+    weights, pairwise = table.weights(request.weight), request.pairwise and bool(gappy)
+    return table.remember(
+        replace(request, pairwise=pairwise),
+        lambda: moments.correlations(columns, gappy, weights, pairwise=pairwise),
+    )
+
+
+@answer.register
+def _influences(request: ask.Influences, table: Arrays) -> Floats:
+    columns, gappy = table.numbers(request.columns)
+    return moments.influences(request, columns, gappy, table.weights(request.weight))
+
+
+@answer.register
+def _rows(request: ask.Rows, table: Arrays) -> list[Floats]:
+    return [table.input(spec) for spec in request.inputs]

@@ -1,0 +1,109 @@
+"""The order and the threads in which a suite's checks work on a table. They change no result."""
+
+import contextlib
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeAlias, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from skvalid import checks
+from skvalid.core import Check, FeatureCheck
+from skvalid.data import Sample
+from skvalid.data.engines.memory.keeping import keeping_columns
+from skvalid.data.engines.memory.source import MemorySource
+from skvalid.data.source import Source
+
+Task: TypeAlias = tuple[Check, Sample]
+Outcome = TypeVar("Outcome")
+
+# Those that sort the whole feature come first, because its classes then follow without a sort.
+_SORTING = (
+    checks.UnusualValues,
+    checks.FeaturePSI,
+    checks.Leakage,
+    checks.FeatureGiniDifference,
+    checks.FeatureGini,
+    checks.FeatureInformationValue,
+)
+# These read many rows for themselves, the slowest first, and share little with any other check.
+_SELF_CONTAINED = (
+    checks.WeakSegments,
+    checks.DriftImpact,
+    checks.VIF,
+    checks.PSIByPeriod,
+    checks.SampleOverlap,
+    checks.ADWIN,
+    checks.CalibrationLine,
+    checks.PearsonCorrelation,
+)
+
+
+def run_checks(
+    run: Callable[[Check, Sample], Outcome],
+    source: Source,
+    tasks: Sequence[Task],
+    n_jobs: int | None,
+    *,
+    fitting: bool,
+) -> list[Outcome]:
+    """Fit or evaluate each check, as is quickest on the table's engine and at its size."""
+    progress = "Reference" if fitting else "Checks"
+
+    def run_task(task: Task) -> Outcome:
+        return run(*task)
+
+    if not isinstance(source, MemorySource):
+        return source.map(run_task, tasks, progress=progress)
+    if not source.is_large:
+        with keeping_columns():
+            return source.map(run_task, tasks, progress=progress)
+    _visit_features(source, tasks, n_jobs, fitting=fitting)
+    # Neither a user's own check nor a user's model is known to be safe in a thread.
+    last = [
+        task
+        for kind in _SELF_CONTAINED
+        for task in tasks
+        if type(task[0]) is kind and task[1].roles.estimator is None
+    ]
+    first = [task for task in tasks if task not in last]
+    done = source.map(run_task, first, progress=progress)
+    if last:
+        # The threads of BLAS spin while they wait, and would take the cores from ours.
+        with threadpool_limits(1, "blas"):
+            done += source.map(run_task, last, n_jobs, progress)
+    outcomes = dict(zip([*first, *last], done, strict=True))
+    return [outcomes[task] for task in tasks]
+
+
+def _visit_features(
+    source: Source, tasks: Sequence[Task], n_jobs: int | None, *, fitting: bool
+) -> None:
+    """Work through the features one by one, so that each is sorted only once.
+
+    The checks' answers and faults are dropped. The table remembers the small summaries behind them,
+    so that the checks themselves then find their work done.
+    """
+    visitors: dict[Hashable, list[tuple[FeatureCheck, Sample]]] = {}
+    for kind in _SORTING:
+        for check, sample in tasks:
+            if isinstance(check, kind) and (check.reference or not fitting):
+                with contextlib.suppress(Exception):
+                    # A sample of its own, so that no note of this visit reaches a result.
+                    own = Sample(source, sample.roles)
+                    own = check.in_scope(check.as_reference(own) if fitting else own)
+                    for feature in check.features_of(own):
+                        visitors.setdefault(feature, []).append((check, own))
+
+    def visit(feature: Hashable) -> None:
+        with keeping_columns():
+            for check, sample in visitors[feature]:
+                with contextlib.suppress(Exception):
+                    if fitting:
+                        check.learn_feature(sample, feature)
+                    else:
+                        learned = check.learned and check.learned[feature]
+                        check.measure_feature(sample, feature, learned)
+
+    source.map(
+        visit, [name for name, some in visitors.items() if len(some) > 1], n_jobs, "Features"
+    )
