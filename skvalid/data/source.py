@@ -54,6 +54,9 @@ class Source(ABC):
     def expect(self, roles: Roles) -> None:  # noqa: B027
         """Hear which roles will be asked about, to fetch them together or to refuse them early."""
 
+    def expect_request(self, request: Request[Any]) -> None:  # noqa: B027
+        """Hear of a request that will come, so that it can share a query with earlier ones."""
+
     def error_bounds(self, request: Request[Any]) -> Mapping[str, float] | None:
         """Bound the error of a request that was answered on a grid. Exact answers have none."""
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -26,8 +27,8 @@ MIN_LEVEL_SHARE = 0.01
 MIN_LEVEL_ROWS = 5
 # More rare levels than this, if they hold most rows, make even a short column an identifier.
 _FEW_LEVELS = 10
-# Above this many edges a binary search beats one comparison per edge.
-_COMPARED_EDGES = 64
+# With more edges or fewer values than these, a binary search beats one comparison per edge.
+_COMPARED_EDGES, _COMPARED_VALUES = 64, 1_000
 # Values compared with every edge while they are still in the processor's cache.
 _CACHED_VALUES = 262_144
 
@@ -84,7 +85,7 @@ class NumericBins:
         """The bin that missing values are counted in. ``assign`` always gives them the last."""
         return len(self) - 1
 
-    @property
+    @cached_property
     def cuts(self) -> Floats:
         """The largest number of each bin but the last."""
         with np.errstate(over="ignore"):
@@ -95,7 +96,7 @@ class NumericBins:
     def assign(self, values: Floats) -> Ints:
         """Find each value's bin."""
         codes: Ints
-        if len(self.edges) > _COMPARED_EDGES:
+        if len(self.edges) > _COMPARED_EDGES or len(values) < _COMPARED_VALUES:
             codes = np.searchsorted(self.cuts, values)
         else:
             codes = np.zeros(len(values), dtype=np.int8)

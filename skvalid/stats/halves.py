@@ -129,7 +129,7 @@ def _row_marks(columns: Sequence[Floats], seed: int) -> np.ndarray:
 
 
 def _numbered(marks: np.ndarray) -> tuple[Ints, np.ndarray]:
-    """Number the distinct marks. Most tables repeat none, which a sort shows much sooner."""
+    """Give each distinct mark a code. Most tables repeat none, which a sort shows sooner."""
     ordered = np.sort(marks)
     if (ordered[1:] != ordered[:-1]).all():
         return np.arange(len(marks)), marks

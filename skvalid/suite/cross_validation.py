@@ -15,7 +15,7 @@ from skvalid.data.opening import open_source
 from skvalid.exceptions import InputError
 from skvalid.results import FoldReports, Report
 from skvalid.suite.folds import folds_of
-from skvalid.suite.record import record_of
+from skvalid.suite.record import expected_digest, record_of
 from skvalid.suite.suite import Suite
 
 
@@ -93,7 +93,7 @@ def cross_evaluate(
     )
     read = {name for report in reports for name in report.samples["current"].columns}
     columns = [column for column in source.columns if str(column) in read]
-    return FoldReports(reports, record_of(source, roles, columns))
+    return FoldReports(reports, record_of(source, roles, expected_digest(source, roles, columns)))
 
 
 def _run_fold(suite: Suite, data: tuple[Any, Any, Any], train: Any, test: Any) -> Report:

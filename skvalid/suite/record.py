@@ -14,10 +14,17 @@ from skvalid.results.formatting import list_some
 from skvalid.stats.censoring import DEFAULT
 
 
-def record_of(source: Source, roles: Roles, read: Iterable[Hashable]) -> SampleRecord:
-    """Describe a sample. A role that cannot be read is for its checks to report."""
-    sample, given = Sample(source, roles), (roles.target, roles.weight, roles.duration, roles.event)
+def expected_digest(source: Source, roles: Roles, read: Iterable[Hashable]) -> ask.Digest:
+    """Choose the columns that identify a sample, and let the engine hash them with other work."""
+    given = roles.target, roles.weight, roles.duration, roles.event
     columns = sorted({*read, *(name for name in given if source.has(name))}, key=str)
+    source.expect_request(request := ask.Digest(tuple(columns)))
+    return request
+
+
+def record_of(source: Source, roles: Roles, digest: ask.Digest) -> SampleRecord:
+    """Describe a sample. A role that cannot be read is for its checks to report."""
+    sample, columns = Sample(source, roles), digest.columns
 
     def defaults() -> int | None:
         with contextlib.suppress(InputError):
@@ -34,10 +41,7 @@ def record_of(source: Source, roles: Roles, read: Iterable[Hashable]) -> SampleR
                 return days
         return None, None
 
-    def digest() -> str:
-        return sample.summary(ask.Digest(tuple(columns)))
-
-    parts: list[Callable[[], Any]] = [defaults, dates, digest]
+    parts: list[Callable[[], Any]] = [defaults, dates, lambda: sample.summary(digest)]
     positives, (first, last), fingerprint = source.map(lambda part: part(), parts)
     return SampleRecord(source.n_rows, positives, first, last, list(map(str, columns)), fingerprint)
 

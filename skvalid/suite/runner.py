@@ -19,7 +19,7 @@ from skvalid.data.source import Source
 from skvalid.exceptions import InputError, NeedsRows, NotApplicable
 from skvalid.results import Report, Result, SampleRecord
 from skvalid.storable import storable
-from skvalid.suite.record import record_of
+from skvalid.suite.record import expected_digest, record_of
 from skvalid.suite.schedule import run_checks
 
 _IRRELEVANT = Setback("It is not relevant to this sample.", skips=True)
@@ -93,13 +93,14 @@ class Runner:
                     setback = replace(setback, reason=f"in the reference, {setback.reason}")
                 return replace(fits[check.label], setback=setback)
 
+        digest = expected_digest(source, roles, columns)
         blank = [(check.with_fit(Fitted()), sample) for check, sample in ready]
         done = run_checks(fit_one, source, blank, roles.n_jobs, fitting=True)
         fits |= {check.label: fitted for (check, _), fitted in zip(ready, done, strict=True)}
         size = 0.0
         with contextlib.suppress(InputError):
             size = Sample(source, roles).n_counted
-        return Reference(fits, record_of(source, roles, columns), size)
+        return Reference(fits, record_of(source, roles, digest), size)
 
     def for_segments(self) -> "Runner":
         """Keep the checks that run in each segment."""
@@ -134,12 +135,13 @@ class Runner:
                     raise InputError(f"{check.label} cannot run. {reason}") from None
                 outcomes[check.label] = Setback(str(reason), skips=True)
 
+        digest = expected_digest(source, roles, columns)
         judge = partial(self._evaluate_one, grey=grey)
         done = run_checks(judge, source, ready, roles.n_jobs, fitting=False)
         outcomes |= {check.label: outcome for (check, _), outcome in zip(ready, done, strict=True)}
         ordered = {check.label: outcomes[check.label] for check in self.checks}
         ordered = {name: outcome for name, outcome in ordered.items() if outcome is not _IRRELEVANT}
-        samples = {"current": record_of(source, roles, columns)}
+        samples = {"current": record_of(source, roles, digest)}
         if reference and reference.record:
             samples["reference"] = reference.record
         return Report(

@@ -36,6 +36,8 @@ SPARK_SETTINGS = {
     "spark.sql.shuffle.partitions": "8",
     # The JVM does not compile a longer method, so that generated code would be interpreted.
     "spark.sql.codegen.hugeMethodLimit": "8000",
+    # PySpark would tell the JVM the line of Python behind each expression.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 
 # `u` is uniform and `z` is a bell curve. Both are hashes of the row number, so the data is seeded.

@@ -3,11 +3,13 @@
 The peers are in the ``bench`` extra. Each case checks that the values agree before it is timed.
 """
 
+import compileall
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -234,6 +236,9 @@ def segments():
 
 
 def imported(code):
+    # pip compiles what it installs, as it did for the peers, but not an editable checkout.
+    compileall.compile_dir(Path(skvalid.__file__).parent, quiet=1)
+
     def start(code):
         return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 

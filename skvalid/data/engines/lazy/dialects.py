@@ -34,6 +34,8 @@ class Engine(ABC):
     orders_enums = False
     # Probes share a query while its groups stay in the processor's cache.
     max_shared_groups = 8_000
+    # The most aggregates in a query without groups, if the engine is slow on more.
+    max_aggregates: int | None = None
     collect_options: ClassVar[Mapping[str, Any]] = {}
 
     @property
@@ -122,7 +124,8 @@ class _DuckDB(_SqlEngine):
         return self._select(frame, ["*", f"CAST({row} >> 1 AS BIGINT) AS {name}"])
 
     def distinct_estimates(self, frame: Lazy, columns: Sequence[str]) -> Lazy:
-        return _wrapped(frame.to_native().aggregate(", ".join(_estimates(columns))))
+        estimates = (f"approx_count_distinct({column}) AS {column}" for column in columns)
+        return _wrapped(frame.to_native().aggregate(", ".join(estimates)))
 
     def _select(self, frame: Lazy, expressions: Sequence[str]) -> Lazy:
         return _wrapped(frame.to_native().project(", ".join(expressions)))
@@ -136,6 +139,8 @@ class _Spark(_SqlEngine):
     collect_call = ".toPandas()"
     # Planning and compiling a query take Spark longer than many groups do.
     max_shared_groups = 60_000
+    # The code for more is too long for the JVM to compile, and then takes several times as long.
+    max_aggregates = 54
 
     @property
     def hash_name(self) -> str:
@@ -165,7 +170,8 @@ class _Spark(_SqlEngine):
         return self._select(frame, ["*", f"shiftrightunsigned({row}, 1) AS {name}"])
 
     def distinct_estimates(self, frame: Lazy, columns: Sequence[str]) -> Lazy:
-        return self._select(frame, _estimates(columns))
+        # As coarse as DuckDB's estimate. A finer one takes Spark much longer.
+        return self._select(frame, [f"approx_count_distinct({c}, 0.13) AS {c}" for c in columns])
 
     def _select(self, frame: Lazy, expressions: Sequence[str]) -> Lazy:
         return _wrapped(frame.to_native().selectExpr(*expressions))
@@ -303,7 +309,3 @@ def _binary_search(name: str, column: str, grid: Grid) -> list[str]:
         within = f"floor(({column} - {entry(grid.starts, piece)}) * {name}_scale)"
         cell = f"{entry(grid.offsets, piece)} + IF({name}_scale > 0, {within}, 0)"
     return [*steps, f"CASE WHEN {column} IS NOT NULL THEN {cell} END AS {name}"]
-
-
-def _estimates(columns: Sequence[str]) -> list[str]:
-    return [f"approx_count_distinct({column}) AS {column}" for column in columns]

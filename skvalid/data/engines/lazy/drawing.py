@@ -14,7 +14,6 @@ from scipy import stats
 
 from skvalid.data.engines.lazy.columns import LazyColumn
 from skvalid.data.engines.lazy.dialects import Eager
-from skvalid.data.engines.lazy.groups import Array
 from skvalid.data.engines.lazy.passes import Table, fetched
 from skvalid.exceptions import NeedsRows
 
@@ -31,10 +30,10 @@ def drawn_rows(
 ) -> pd.DataFrame:
     """Fetch some profiled columns of the sample. With a ``client``, whole clients are drawn."""
     share = min(DRAWN_ROWS / max(n_rows, 1), 1.0)
-    found = _distinct_rows(table, columns, client, share, by_copies=False)
-    copies = fetched(found, "copies")
+    found = _low_rows(table, columns, client, share, by_copies=False)
+    copies = np.ones(len(found))
     if share < 1:
-        sizes = np.bincount(pd.factorize(found["unit"].to_numpy())[0], copies)
+        sizes = np.unique(found["unit"].to_numpy(), return_counts=True)[1].astype(float)
         total, squares = sizes.sum(), sizes @ sizes
         # A large client, or a row with many copies, shows as a sample of the wrong size.
         fair = abs(total - DRAWN_ROWS) <= min(5 * np.sqrt(squares), DRAWN_ROWS / 2)
@@ -44,21 +43,28 @@ def drawn_rows(
                 "some clients have too many rows for that. Run it on a table that fits in memory."
             )
         if client is None and not (fair and squares <= _MAX_CLUSTERING * total):
-            found = _distinct_rows(table, columns, client, share, by_copies=True)
+            found = _low_rows(table, columns, client, share, by_copies=True)
             # The hash picks a quantile of how many copies a draw of single rows would have taken.
             chance = found["unit"].to_numpy() / _HASHES
             copies = np.asarray(stats.binom.isf(chance, fetched(found, "copies"), share))
     order = np.argsort(found["row"].to_numpy())
     rows = np.repeat(order, copies[order].astype(np.intp))
-    values = (fetched(found, f"value{place}")[rows] for place in range(len(columns)))
-    decoded = map(_decoded, (table.columns[name] for name in columns), values)
-    return pd.DataFrame(dict(zip(columns, decoded, strict=True)), index=range(len(rows)))
+    decoded = (
+        _decoded(table.columns[name], found, f"value{place}").take(rows)
+        for place, name in enumerate(columns)
+    )
+    return pd.DataFrame(
+        dict(zip(columns, decoded, strict=True)), index=range(len(rows)), copy=False
+    )
 
 
-def _distinct_rows(
+def _low_rows(
     table: Table, columns: Sequence[Hashable], client: Hashable, share: float, *, by_copies: bool
 ) -> Eager:
-    """Count the copies of each row whose hash is low: below ``share``, or that for each copy."""
+    """Fetch the rows whose hash is below ``share``.
+
+    With ``by_copies``, equal rows come once with their count, and have that share for each copy.
+    """
     stage = table.stage()
     row = unit = stage.hashed(list(table.columns), seeded=True)
     if client is not None:
@@ -67,18 +73,22 @@ def _distinct_rows(
     keys = {f"value{place}": stage.label(name) for place, name in enumerate(columns)}
     frame = stage.frame().select(row=row, unit=unit, **keys)
     chance = nw.col("unit").cast(nw.Float64) / _HASHES
-    if share < 1 and not by_copies:
-        frame = frame.filter(chance < share)
-    frame = frame.group_by("row", "unit", *keys).agg(copies=nw.len())
     if by_copies:
+        frame = frame.group_by("row", "unit", *keys).agg(copies=nw.len())
         frame = frame.filter(chance < nw.col("copies").cast(nw.Float64) * share)
+    elif share < 1:
+        frame = frame.filter(chance < share)
     return table.engine.collect(frame.head(2 * DRAWN_ROWS))
 
 
-def _decoded(column: LazyColumn, labels: Array) -> Any:
-    if column.kind == "category" or (column.kind == "number" and not column.huge):
+def _decoded(column: LazyColumn, found: Eager, name: str) -> Any:
+    if found[name].dtype != nw.String:
+        return fetched(found, name)
+    # Through Arrow, so that no Python string is made for each row.
+    labels = found[name].to_arrow().to_pandas().array
+    if column.kind == "category":
         return labels
-    codes, distinct = pd.factorize(labels)
+    codes, distinct = labels.factorize()
     if column.kind == "date":
         local = [pd.Timestamp(label).tz_localize(None) for label in distinct]
         return pd.DatetimeIndex([*local, pd.NaT])[codes]

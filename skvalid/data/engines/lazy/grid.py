@@ -11,7 +11,7 @@ from skvalid.stats.arrays import Floats, ratio
 _CELL_SHARE = 6e-5
 # One even piece may have this many times the cells that its weight calls for, and so many more.
 # An engine's time grows with the pieces far more than with the cells.
-_WASTE, _SPARE_CELLS = 1.6, 400
+_WASTE, _SPARE_CELLS = 1.6, 1_200
 _FEWEST_PARTS = 8
 _TAIL = 0.01
 # A piece with more crowded cells than this is too coarse as a whole.

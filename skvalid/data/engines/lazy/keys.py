@@ -250,14 +250,13 @@ class PeriodNumber(GroupKey):
 
 @dataclass(frozen=True)
 class Hashed(GroupKey):
-    """A hash of some ``columns`` below ``modulus``. From ``limit`` on, all hashes are one group.
+    """A hash of some ``columns`` below ``modulus``.
 
     Where ``column`` has no value, the ``fallback`` columns are hashed instead, if any are given.
     """
 
     columns: tuple[Hashable, ...]
     modulus: int
-    limit: float = math.inf
     fallback: tuple[Hashable, ...] = ()
     fine = True
 
@@ -272,6 +271,16 @@ class Hashed(GroupKey):
             lacking = stage.value(self.column).is_null()
             hashed = nw.when(lacking).then(stage.hashed(self.fallback)).otherwise(hashed)
         short: nw.Expr = (hashed % self.modulus).cast(nw.Float64)
-        return (
-            short if math.isinf(self.limit) else nw.when(short < constant(self.limit)).then(short)
-        )
+        return short
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sketched(Hashed):
+    """A hash below ``limit``. All the others are one group."""
+
+    limit: float
+
+    def expression(self, stage: Stage) -> nw.Expr:
+        """Write the key."""
+        short = stage.derived(super().expression(stage))
+        return nw.when(short < constant(self.limit)).then(short)

@@ -149,8 +149,9 @@ class Table:
         plain: dict[Hashable, _Cube] = defaultdict(lambda: _Cube(self.stage()))
         for probe, own in keys.items():
             assert isinstance(probe, Overall | Grouped)
-            if isinstance(probe, Overall) or not probe.keys:
-                cube = plain[probe.split]
+            if isinstance(probe, Overall) or not probe.keys or probe.hashes_rows:
+                # A sketch has few rows outside its one large group, so all can share a scan.
+                cube = plain[probe.split, probe.hashes_rows]
                 places[probe] = cube, cube.add(own, probe.aggregates(cube.stage))
                 continue
             names = {name: name_of(one) for name, one in probe.aggregates(blank.stage).items()}
@@ -167,11 +168,23 @@ class Table:
             for probe in members:
                 places[probe] = cube, cube.add(wanted, probe.aggregates(cube.stage))
         for cube in (*plain.values(), *cubes):
-            cube.found = self._grouped(cube)
+            cube.found = self._grouped(cube) if cube.keys else self._overall(cube)
         self._kept += cubes
         sizes = [len(cube.found) * len([*cube.keys, *cube.aggregates]) for cube in self._kept]
         self._kept = self._kept[np.count_nonzero(np.cumsum(sizes[::-1]) > _MAX_KEPT_VALUES) :]
         return {probe: cube.part(keys[probe], names) for probe, (cube, names) in places.items()}
+
+    def _overall(self, cube: _Cube) -> Groups:
+        """Run aggregates without groups, in as few queries of equal length as the engine allows."""
+        frame, names = cube.stage.frame(), list(cube.aggregates)
+        count = math.ceil(len(names) / (self.engine.max_aggregates or len(names)))
+        columns: dict[Hashable, Array] = {}
+        for some in np.array_split(names, count):
+            found = self.engine.collect(
+                frame.select(**{n: cube.aggregates[n] for n in some.tolist()})
+            )
+            columns |= {name: fetched(found, name) for name in found.columns}
+        return Groups([], columns)
 
     def _grouped(self, cube: _Cube) -> Groups:
         """Run a query. Whole-number keys become the digits of one, which halves its time."""
@@ -185,12 +198,15 @@ class Table:
             keys[_PACKED] = keys[_PACKED] + digit * stride if stride > 1 else digit
         found = self.engine.collect(_aggregated(stage, keys, cube.aggregates))
 
+        # Only the rows that are left out can lie beyond the digits.
+        with np.errstate(invalid="ignore"):
+            packed = fetched(found, _PACKED).astype(np.int64) if digits else np.empty(0)
+
         def read(place: int, key: GroupKey) -> Array:
             if key not in digits:
                 return key.read(fetched(found, f"key{place}"))
             low, count, stride = digits[key]
-            with np.errstate(invalid="ignore"):
-                digit = fetched(found, _PACKED) // stride % count
+            digit = packed // int(stride) % int(count)
             return key.read(np.where(digit == count - 1, np.nan, digit + low))
 
         columns: dict[Hashable, Array] = {name: fetched(found, name) for name in cube.aggregates}
@@ -279,8 +295,6 @@ def _digits(
 
 
 def _aggregated(stage: Stage, keys: dict[str, nw.Expr], aggregates: dict[str, nw.Expr]) -> Lazy:
-    if not keys:
-        return stage.frame().select(**aggregates)
     return stage.frame().with_columns(**keys).group_by(*keys).agg(**aggregates)
 
 

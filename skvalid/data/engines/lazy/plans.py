@@ -24,7 +24,7 @@ from skvalid.data.engines.lazy.facts import (
     grouping,
 )
 from skvalid.data.engines.lazy.groups import Groups, coded, summed
-from skvalid.data.engines.lazy.keys import Hashed, Label
+from skvalid.data.engines.lazy.keys import Hashed, Label, Sketched
 from skvalid.data.engines.lazy.passes import Table
 from skvalid.data.engines.lazy.probes import Grouped
 from skvalid.data.engines.lazy.rounds import Plan
@@ -218,7 +218,7 @@ def _by_client(request: ask.ByClient, table: Table, split: Hashable) -> BySegmen
 @_plan.register(ask.Sketch)
 def _sketch(request: ask.Sketch, table: Table, split: Hashable) -> BySegment[RowSketch]:
     yield from first_pass(table, request.columns)
-    key = Hashed(table.names[0], request.columns, HASH_RANGE, request.share * HASH_RANGE)
+    key = Sketched(table.names[0], request.columns, HASH_RANGE, limit=request.share * HASH_RANGE)
     (found,) = yield [Grouped(keys=(key,), split=split)]
 
     def answer(segment: Hashable) -> RowSketch:

@@ -11,7 +11,7 @@ import narwhals as nw
 from skvalid.data import requests as ask
 from skvalid.data.engines.lazy.columns import SPACES, day_number
 from skvalid.data.engines.lazy.formulas import constant, evaluate
-from skvalid.data.engines.lazy.keys import GroupKey, Label
+from skvalid.data.engines.lazy.keys import GroupKey, Label, Sketched
 from skvalid.data.engines.lazy.stage import Stage
 
 Aggregates: TypeAlias = dict[Hashable, nw.Expr]
@@ -25,6 +25,11 @@ class Probe:
     """An aggregation of the whole table, or of each level of the column ``split``."""
 
     split: Hashable = None
+
+    @property
+    def hashes_rows(self) -> bool:
+        """Whether it hashes whole rows, so that reading the columns is most of its cost."""
+        return False
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,9 @@ class Grouped(Probe):
     terms, inputs : tuple
         As in ``Sums``.
     spread : hashable, optional
-        A column whose smallest and largest value and weighted sum are wanted too.
+        A column whose smallest and largest value are wanted too.
+    with_moment : bool, default False
+        Also that column's weighted sum.
     heaviest : int, optional
         Keep only this many groups.
     counted : bool, default False
@@ -62,8 +69,14 @@ class Grouped(Probe):
     terms: tuple[ask.Term, ...] = ()
     inputs: tuple[ask.Input, ...] = ()
     spread: Hashable = None
+    with_moment: bool = False
     heaviest: int | None = None
     counted: bool = False
+
+    @property
+    def hashes_rows(self) -> bool:
+        """Whether it is a sketch."""
+        return len(self.keys) == 1 and isinstance(self.keys[0], Sketched)
 
     def aggregates(self, stage: Stage) -> Aggregates:
         """Write what ``GroupSums`` holds. Without weights, leave out what equals another sum."""
@@ -85,7 +98,9 @@ class Grouped(Probe):
         if self.spread is not None:
             value = stage.number(self.spread)
             counted = value if w is None else nw.when(~w.is_null()).then(value)
-            sums |= {"low": counted.min(), "high": counted.max(), "moment": _total(w, value)}
+            sums |= {"low": counted.min(), "high": counted.max()}
+            if self.with_moment:
+                sums["moment"] = _total(w, value)
         return sums
 
 
@@ -166,6 +181,11 @@ class Fingerprint(Overall):
     """Sums of the rows' hashes."""
 
     columns: tuple[Hashable, ...]
+
+    @property
+    def hashes_rows(self) -> bool:
+        """Whether it hashes whole rows, which it does."""
+        return True
 
     def aggregates(self, stage: Stage) -> Aggregates:
         """Write the aggregates."""

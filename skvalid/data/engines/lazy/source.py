@@ -79,6 +79,10 @@ class LazySource(Source):
                 if name == roles.weight:
                     self._start(ask.Sums((terms.is_zero,), (ask.Number(name),)))
 
+    def expect_request(self, request: Request[Any]) -> None:
+        """Have a request join the rounds, without waiting for it."""
+        self._start(request)
+
     def session_zone(self, column: Hashable) -> str | None:
         """Name the time zone in which DuckDB or Spark reads a zoned column."""
         found = self._column(column)

@@ -54,7 +54,9 @@ def tally(request: ask.Tally, table: Table, split: Hashable) -> Plan[Callable[[H
         parts = {segment: found.at(segment) for segment in found.members}
         done = {s: Tallied(_parts(part, part.keys[0], request, by)) for s, part in parts.items()}
     else:
-        done = yield from _on_grid(request, replace(probe, spread=name), by, column)
+        done = yield from _on_grid(
+            request, replace(probe, spread=name, with_moment=True), by, column
+        )
     return lambda segment: done.get(segment, Tallied({}))
 
 
