@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import linear_model
+import sklearn
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
@@ -23,11 +23,6 @@ from skvalid.stats.arrays import Floats
 from skvalid.stats.refit import Link
 
 _INTERCEPTS = ("intercept", "const", "(intercept)")
-_PENALISED = (
-    *(linear_model.Ridge, linear_model.RidgeCV, linear_model.ElasticNet),
-    *(linear_model.ElasticNetCV, linear_model.LassoCV, linear_model.Lars),
-    *(linear_model.BayesianRidge, linear_model.ARDRegression),
-)
 _STATSMODELS_LINKS: dict[str, Link] = {
     **dict.fromkeys(("Logit", "Binomial Logit"), "logit"),
     **dict.fromkeys(("OLS", "WLS", "Gaussian Identity"), "identity"),
@@ -121,9 +116,9 @@ def link_of(model: Any) -> Link | None:
         parts = (inner,) if family is None else (family, family.link)
         return _STATSMODELS_LINKS.get(" ".join(type(part).__name__ for part in parts))
     loss = getattr(model, "loss", None) if _is_sgd(model) else None
-    if isinstance(model, linear_model.LogisticRegression) or loss == "log_loss":
+    if isinstance(model, sklearn.linear_model.LogisticRegression) or loss == "log_loss":
         return "logit"
-    linear = isinstance(model, (linear_model.LinearRegression, *_PENALISED))
+    linear = isinstance(model, (sklearn.linear_model.LinearRegression, *_penalised_kinds()))
     return "identity" if linear or loss == "squared_error" else None
 
 
@@ -173,14 +168,23 @@ def _term_names(pipeline: Any, columns: list[Hashable]) -> list[Hashable]:
         return [f"term {place + 1}" for place in range(pipeline[-1].n_features_in_)]
 
 
+def _penalised_kinds() -> tuple[type, ...]:
+    # scikit-learn loads this module when it is first used, which most reports never do.
+    kinds = sklearn.linear_model
+    return (
+        *(kinds.Ridge, kinds.RidgeCV, kinds.ElasticNet, kinds.ElasticNetCV, kinds.LassoCV),
+        *(kinds.Lars, kinds.BayesianRidge, kinds.ARDRegression),
+    )
+
+
 def _is_penalised(model: Any) -> bool:
     if _is_sgd(model):
         return model.penalty is not None
-    if isinstance(model, linear_model.LogisticRegressionCV):
+    if isinstance(model, sklearn.linear_model.LogisticRegressionCV):
         return True
-    if isinstance(model, linear_model.LogisticRegression):
+    if isinstance(model, sklearn.linear_model.LogisticRegression):
         return getattr(model, "penalty", "l2") is not None and math.isfinite(model.C)
-    return isinstance(model, _PENALISED)
+    return isinstance(model, _penalised_kinds())
 
 
 def _of_statsmodels(result: Any, columns: list[Hashable]) -> LinearModel:
@@ -213,7 +217,7 @@ def _of_statsmodels(result: Any, columns: list[Hashable]) -> LinearModel:
 
 
 def _is_sgd(model: Any) -> bool:
-    return isinstance(model, linear_model.SGDClassifier | linear_model.SGDRegressor)
+    return isinstance(model, sklearn.linear_model.SGDClassifier | sklearn.linear_model.SGDRegressor)
 
 
 def _thawed(model: Any) -> Any:

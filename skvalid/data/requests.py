@@ -8,7 +8,7 @@ placeholder dates for missing: see ``skvalid.data.dates.real_months``.
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from skvalid.data.roles import PeriodName
 from skvalid.stats.arrays import Floats, Ints
@@ -191,7 +191,7 @@ class Moments(Request[ColumnMoments]):
 
 @dataclass(frozen=True)
 class Influences(Request[Floats]):
-    """The means of (a² − b²)² and of (a² − b²)⁴, in an array of shape (2, pairs of forms).
+    """The means of the ``powers`` of a² − b², in an array of shape (powers, pairs of forms).
 
     A row's influence on a correlation, simple or multiple, is such a difference of squares. Each of
     the ``forms`` is the slopes of a and of b, which are linear in the columns less their
@@ -202,6 +202,7 @@ class Influences(Request[Floats]):
     centres: tuple[float, ...]
     forms: tuple[tuple[tuple[float, ...], tuple[float, ...]], ...]
     weight: Weight | None = None
+    powers: tuple[Literal[2]] | tuple[Literal[2], Literal[4]] = (2, 4)
 
 
 @dataclass(frozen=True)

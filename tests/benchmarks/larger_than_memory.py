@@ -125,10 +125,10 @@ def samples(engine, folder, rows):
 
 
 def hashing_seconds(folder, rows):
-    """The CPU time of one scan that hashes every column: the median of a few on a small table."""
+    """The CPU time of one scan that hashes every column: the median of five."""
     current, _ = samples("duckdb", folder, rows)
     times = []
-    while len(times) < 5 and sum(times) < 5:
+    for _ in range(5):
         start = time.process_time()
         current.aggregate(f"sum(hash({', '.join(current.columns)}))").fetchall()
         times.append(time.process_time() - start)

@@ -114,9 +114,10 @@ def _has_gaps(sample: Sample, column: Hashable) -> bool:
 
 def _kurtosis(sample: Sample, columns: Sequence[Hashable], mean: float, deviation: float) -> float:
     """Give the kurtosis of the first column, on the rows that have all the columns."""
-    first = np.arange(len(columns)) == 0
-    forms = np.array([first / deviation, np.zeros(len(columns))])
-    return _influences(sample, columns, first * mean, [forms])[0][0]
+    others = (0.0,) * (len(columns) - 1)
+    forms = ((1 / float(deviation), *others), (0.0, *others))
+    request = ask.Influences(tuple(columns), (float(mean), *others), (forms,), sample.weight, (2,))
+    return float(sample.summary(request)[0, 0])
 
 
 def _influences(

@@ -319,7 +319,7 @@ def _influences(request: ask.Influences, table: Table, split: Hashable) -> BySeg
 
     def answer(segment: Hashable) -> Floats:
         part, forms = found.at(segment), range(len(request.forms))
-        sums = [[part.only((power, form)) for form in forms] for power in (2, 4)]
+        sums = [[part.only((power, form)) for form in forms] for power in request.powers]
         return ratio(sums, part.only("squares"))
 
     return answer

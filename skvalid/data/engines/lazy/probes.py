@@ -57,6 +57,8 @@ class Grouped(Probe):
         A column whose smallest and largest value are wanted too.
     with_moment : bool, default False
         Also that column's weighted sum.
+    flag : GroupKey, optional
+        A key of zeros and ones whose weighted sum is wanted, as "flagged".
     heaviest : int, optional
         Keep only this many groups.
     counted : bool, default False
@@ -70,6 +72,7 @@ class Grouped(Probe):
     inputs: tuple[ask.Input, ...] = ()
     spread: Hashable = None
     with_moment: bool = False
+    flag: GroupKey | None = None
     heaviest: int | None = None
     counted: bool = False
 
@@ -101,6 +104,8 @@ class Grouped(Probe):
             sums |= {"low": counted.min(), "high": counted.max()}
             if self.with_moment:
                 sums["moment"] = _total(w, value)
+        if self.flag is not None:
+            sums["flagged"] = _total(w, self.flag.expression(stage))
         return sums
 
 
@@ -295,7 +300,9 @@ class Powers(Overall):
         found: Aggregates = {"squares": _total(v)}
         for form, (a, b) in enumerate(request.forms):
             second = stage.derived(squared(square_of(a) - square_of(b) if any(b) else square_of(a)))
-            found[2, form], found[4, form] = _total(v, second), _total(v, second * second)
+            found[2, form] = _total(v, second)
+            if 4 in request.powers:
+                found[4, form] = _total(v, second * second)
         return found
 
 

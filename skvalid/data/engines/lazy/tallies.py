@@ -78,7 +78,7 @@ def _on_grid(
     (survey,) = yield [Grouped(keys=(coarse,), weight=probe.weight, present=(name,), spread=name)]
     grid = Grid.fit(_cells(survey, name)[0])
     for counts_left in reversed(range(_MAX_COUNTS)):
-        (found,) = yield [replace(probe, keys=(keys.Cell(name, grid), *by.keys))]
+        found = yield from _counted(replace(probe, keys=(keys.Cell(name, grid), *by.keys)))
         cells, cell_of = _cells(found, name)
         excess = np.where(cells.high > cells.low, cells.share / GRID_TOLERANCE, 0.0)
         errors = {
@@ -91,6 +91,21 @@ def _on_grid(
         if len(grid.cuts) > _MAX_PIECES:
             break
     return {s: _tallied(found.at(s), request, by, errors[s]) for s in found.members}
+
+
+def _counted(probe: Grouped) -> Plan[Groups]:
+    """Count a grid. The positives are summed in each cell, which takes fewer groups than a key."""
+    *others, last = probe.keys
+    if probe.weight is not None or not isinstance(last, keys.Positive):
+        (found,) = yield [probe]
+        return found
+    (found,) = yield [replace(probe, keys=tuple(others), flag=last)]
+    rows = np.concatenate([found["rows"] - found["flagged"], found["flagged"]])
+    positive, group = np.divmod(np.flatnonzero(rows), max(len(found), 1))
+    both, rows = found.take(group), rows[rows > 0]
+    # Both classes keep the ends and the mean of the cell, which is all that is asked of them.
+    aggregates = {**both.aggregates, "rows": rows, "moment": both["moment"] / both["rows"] * rows}
+    return replace(both, keys=[*both.keys, positive.astype(float)], aggregates=aggregates)
 
 
 def _cells(found: Groups, name: Hashable) -> tuple[Cells, Ints]:

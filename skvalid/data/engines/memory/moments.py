@@ -50,7 +50,7 @@ def influences(
     """Answer the request from its columns, of which the ``gappy`` ones are not always finite."""
     count = len(request.forms)
     slopes = np.array(request.forms).transpose(1, 0, 2).reshape(2 * count, len(columns))
-    sums, size = np.zeros((2, count)), 0.0
+    sums, size = np.zeros((len(request.powers), count)), 0.0
     with np.errstate(all="ignore"):
         for block, _, v in _centred_blocks(
             columns, request.centres, _usable(gappy, weights), weights
