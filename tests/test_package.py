@@ -16,6 +16,7 @@ from skvalid.datasets import make_credit_portfolio
 PACKAGE = Path(skvalid.__file__).parent
 LAYERS = [
     "exceptions",
+    "caching",
     "progress",
     "storable",
     "stats",

@@ -129,7 +129,7 @@ class DrawsRows(UsesFeatures):
         return DrawnRows(
             at,
             [column[at] for column in values],
-            {name: column[at] for name, column in features.items()},
+            {name: column.take(at) for name, column in features.items()},
             replace(whole, rows=np.arange(len(at))),
             first,
             share * len(weights) / sample.source.n_rows,

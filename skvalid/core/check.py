@@ -24,7 +24,7 @@ from skvalid.core.fitted import (
     require_unchanged,
 )
 from skvalid.core.measurement import Measurement
-from skvalid.core.parameters import declared_roles, role, with_all_parameters
+from skvalid.core.parameters import declared_roles, parameters_of, role, with_all_parameters
 from skvalid.core.policy import Policy, Thresholds
 from skvalid.core.reporting import (
     caveats_on,
@@ -160,7 +160,8 @@ class Check(BaseEstimator):
     @property
     def optional_roles(self) -> tuple[str, ...]:
         """The roles that the check reads if they are given."""
-        return tuple(name for name in COLUMN_ROLES if name in self.role_names - {"target"})
+        optional = self.role_names - {"target"}
+        return tuple(name for name in COLUMN_ROLES if name in optional)
 
     @property
     def role_names(self) -> frozenset[str]:
@@ -407,7 +408,7 @@ class Check(BaseEstimator):
 
     def _blank(self, sample: Sample) -> dict[str, Any]:
         """Give the fields of a result that do not depend on the data."""
-        params: dict[str, Any] = self.get_params(deep=False)
+        params = parameters_of(self)
         params |= {name: getattr(sample.roles, name) for name in self.role_names}
         return {
             "name": self.label,

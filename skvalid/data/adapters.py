@@ -4,13 +4,13 @@ A model is recognised by the module of its class, so none of these libraries is 
 """
 
 import contextlib
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from skvalid.caching import cached_property
 from skvalid.data.models.adapter import Adapter, is_from, thawed
 from skvalid.data.models.boosters import (
     CLASS_OBJECTIVES,

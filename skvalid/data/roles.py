@@ -7,9 +7,9 @@ From it derive the parameters of ``Suite`` and ``validate``, what a check inheri
 import datetime
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
+from skvalid.caching import cached_property
 from skvalid.data.adapters import adapted
 from skvalid.data.limits import require_between, require_choice, require_count
 from skvalid.data.master_scale import Bands

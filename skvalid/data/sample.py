@@ -130,13 +130,16 @@ class Sample(RoleColumns):
 
     def ranking(self, column: Hashable = None) -> Ranking:
         """Rank the outcomes by the prediction, riskiest highest, or by a column as it is."""
+
+        def rank(column: Hashable, turn: Callable[[Distribution], Distribution]) -> Ranking:
+            classes = self.classes(column)
+            effects = self._ranking_effects(column, classes)
+            return Ranking.of(*map(turn, classes)).with_effects(*effects)
+
         if column is not None:
-            return Ranking.of(*self._ranked_classes(column))
+            return rank(column, lambda values: values)
         key = (Ranking, self.prediction, self.higher_is_safer, *self._outcome_roles)
-        return self.remember(
-            key,
-            lambda: Ranking.of(*map(self.by_risk, self._ranked_classes(self.prediction.column))),
-        )
+        return self.remember(key, lambda: rank(self.prediction.column, self.by_risk))
 
     def ranking_for(self, top: float) -> Ranking:
         """Give ``ranking`` with the design effects of being among the riskiest ``top``."""
@@ -146,8 +149,8 @@ class Sample(RoleColumns):
         safer = self.higher_is_safer
         score = ranking.score_at(int(np.searchsorted(ranking.cap[0], top)))
         cells = self._score_cells(column, [(-score if safer else score, safer)])
-        classes = map(Distribution.with_effect, self.classes(), RankingEffects.of(cells).classes)
-        return Ranking.of(*map(self.by_risk, classes))
+        plain = Ranking.of(*map(self.by_risk, self.classes()))
+        return plain.with_effects(*RankingEffects.of(cells).classes)
 
     def auc(self, column: Hashable = None) -> Auc:
         """Give the AUC of ``ranking`` with its variance."""
@@ -383,16 +386,16 @@ class Sample(RoleColumns):
     def _outcome_roles(self) -> tuple[Hashable, ...]:
         return self.outcome, self.weight, self.client
 
-    def _ranked_classes(self, column: Hashable) -> Iterable[Distribution]:
-        """Give ``classes`` with the design effects of their ranking."""
-        classes = self.classes(column)
+    def _ranking_effects(
+        self, column: Hashable, classes: Sequence[Distribution]
+    ) -> tuple[float, float]:
+        """Give what clients do to the variance of each class's part in a ranking."""
         if self.client is None:
-            return classes
-        effects = self.remember(
+            return 1.0, 1.0
+        return self.remember(
             (RankingEffects, column, *self._outcome_roles),
             lambda: RankingEffects.of(self._score_cells(column, ranking_edges(classes))).classes,
         )
-        return map(Distribution.with_effect, classes, effects)
 
     def _score_cells(self, column: Hashable, edges: Sequence[Edge], *by: ask.Key) -> GroupSums:
         """Count the rows that have a score by its bins and by outcome."""

@@ -28,12 +28,15 @@ class Light(StrEnum):
     @property
     def severity(self) -> int:
         """The place in the order green, grey, yellow, red."""
-        return list(Light).index(self)
+        return _SEVERITIES[self]
 
     @property
     def is_alarm(self) -> bool:
         """Whether the light is yellow or red."""
         return self in (Light.YELLOW, Light.RED)
+
+
+_SEVERITIES = {light: place for place, light in enumerate(Light)}
 
 
 def worst_light(lights: Iterable[str | None]) -> Light | None:
@@ -44,5 +47,5 @@ def worst_light(lights: Iterable[str | None]) -> Light | None:
     >>> print(worst_light(["green", None, "grey"]))
     grey
     """
-    lit = {Light(light) for light in lights if isinstance(light, str)}
+    lit = map(Light, {light for light in lights if isinstance(light, str)})
     return max(lit, key=lambda light: light.severity, default=None)

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from types import MappingProxyType
@@ -11,6 +10,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from skvalid.caching import cached_property
 from skvalid.exceptions import InputError, ValidationError, did_you_mean
 from skvalid.results.answers import QUESTIONS, Answer, Ground, answers_as_they_stand
 from skvalid.results.files import FilePath, write_whole
@@ -121,6 +121,10 @@ class Report(Mapping[str, Result]):
         if name not in self._results:
             raise KeyError(f"The report has no {name!r}.{did_you_mean(name, self._results)}")
         return self._results[name]
+
+    def __contains__(self, name: object) -> bool:
+        # Mapping would try the look-up, whose error searches for a similar name.
+        return name in self._results
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._results)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -85,7 +84,7 @@ class NumericBins:
         """The bin that missing values are counted in. ``assign`` always gives them the last."""
         return len(self) - 1
 
-    @cached_property
+    @property
     def cuts(self) -> Floats:
         """The largest number of each bin but the last."""
         with np.errstate(over="ignore"):
@@ -103,8 +102,9 @@ class NumericBins:
             cuts = self.cuts
             for start in range(0, len(values), _CACHED_VALUES):
                 part = slice(start, start + _CACHED_VALUES)
+                block, own = values[part], codes[part]
                 for cut in cuts:
-                    codes[part] += (values[part] > cut).view(np.int8)
+                    own += (block > cut).view(np.int8)
         codes[np.isnan(values)] = len(self) - 1
         return codes
 

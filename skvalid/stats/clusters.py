@@ -2,16 +2,15 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask, ratio
 
 # Up to this many possible cells for each entry, counting into all of them beats sorting.
 _DENSE_CELLS = 6
-_CACHED_ROWS = 65_536
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,19 +52,16 @@ class ClientSums:
     ) -> "ClientSums":
         """Add up parts, given as their client's and group's numbers, Σw (else 1) and each Σw·t."""
         count = int(clients.max(initial=0)) + 1
-        if count * len(levels) <= _DENSE_CELLS * len(clients):
-            sums = np.zeros((1 + len(totals), count * len(levels)))
-            for start in range(0, len(clients), _CACHED_ROWS):
-                rows = slice(start, start + _CACHED_ROWS)
-                cells = np.multiply(groups[rows], count, dtype=np.intp) + clients[rows]
-                for line, column in zip(sums, (weight, *totals), strict=True):
-                    np.add.at(line, cells, 1.0 if column is None else column[rows])
-            held = np.flatnonzero(sums[0] > 0)
-            table = sums.take(held, axis=1)
+        cells = np.multiply(groups, count, dtype=np.intp)
+        cells += clients
+        if count * len(levels) <= _DENSE_CELLS * len(cells):
+            sums = np.bincount(cells, weight)
+            held = np.flatnonzero(sums > 0)
+            columns = [sums.take(held), *(np.bincount(cells, total).take(held) for total in totals)]
         else:
-            cells = np.multiply(groups, count, dtype=np.intp) + clients
             held, cells = np.unique(cells, return_inverse=True)
-            table = np.array([np.bincount(cells, one) for one in (weight, *totals)], dtype=float)
+            columns = [np.bincount(cells, column) for column in (weight, *totals)]
+        table = np.array(columns, dtype=float)
         starts = np.searchsorted(held, np.arange(len(levels) + 1) * count)
         held -= np.repeat(np.arange(len(levels)) * count, np.diff(starts))
         return cls(levels, starts, held, table[0], table[1:], count)

@@ -1,13 +1,13 @@
 """The distribution of one numeric column: its sorted values and their weights."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skvalid.stats.arrays import Floats, Ints, Mask, effective_size
+from skvalid.caching import cached_property
+from skvalid.stats.arrays import Floats, Ints, Mask, effective_size, search_ascending
 from skvalid.stats.running_sums import RunningSum
 
 # A cumulative weight this close to a quantile's share has reached it, so that rounding in the
@@ -67,6 +67,8 @@ class Distribution:
         Σw² of each entry, for sampling weights. ``None`` means that weights count as rows.
     infinite_rows : int, optional
         How many of the rows are infinite. ``None`` means one for each infinite entry.
+    searched : tuple of ndarray, optional
+        Other sorted values and the number of entries below each, if those are known already.
     """
 
     values: Floats
@@ -74,6 +76,7 @@ class Distribution:
     weights: Floats | None = None
     squares: Floats | None = None
     infinite_rows: int | None = None
+    searched: tuple[Floats, Ints] | None = None
 
     @classmethod
     def of(
@@ -138,6 +141,12 @@ class Distribution:
     @cached_property
     def _running_squares(self) -> RunningSum:
         return RunningSum(cast("Floats", self.squares))
+
+    def entries_below(self, other: "Distribution", entries: Ints) -> Ints:
+        """Count the entries that lie below each of some entries of another distribution."""
+        if self.searched and self.searched[0] is other.values:
+            return self.searched[1][entries]
+        return search_ascending(self.values, other.values[entries])
 
     def weight_up_to(self, points: ArrayLike, side: Literal["left", "right"] = "right") -> Floats:
         """Sum the weights at or below each point, or strictly below with ``side="left"``."""

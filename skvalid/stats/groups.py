@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, effective_size, ratio
 from skvalid.stats.clusters import ClientSums, Scatter
 from skvalid.stats.intervals import Estimate, Interval, normal

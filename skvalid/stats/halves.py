@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints
 
 # So many rows are hashed at once, and stay in the processor's cache from column to column.
-_CACHED_ROWS = 16_384
+_CACHED_ROWS = 65_536
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -118,12 +118,15 @@ def _row_marks(columns: Sequence[Floats], seed: int) -> np.ndarray:
     marks = np.full(len(columns[0]), seed + 1, dtype=np.uint64)
     for start in range(0, len(marks), _CACHED_ROWS):
         block = marks[start : start + _CACHED_ROWS]
+        cells = np.empty(len(block))
+        bits = cells.view(np.uint64)
         for column in columns:
             # Zero and NaN each have several bit patterns, and must have one.
-            cells = np.fmax(column[start : start + _CACHED_ROWS], -np.inf) + 0.0
-            block ^= cells.view(np.uint64)
+            np.fmax(column[start : start + _CACHED_ROWS], -np.inf, out=cells)
+            cells += 0.0
+            block ^= bits
             # A product carries bits only upwards, and a round number differs only in its highest.
-            block ^= block >> 32
+            block ^= np.right_shift(block, np.uint64(32), out=bits)
             block *= _ODD
     return marks
 

@@ -1,13 +1,13 @@
 """How a score orders positives and negatives, and the measures that follow from that alone."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.exceptions import Undefined
-from skvalid.stats.arrays import Floats, Ints, effective_size, running_total, search_ascending
+from skvalid.stats.arrays import Floats, Ints, effective_size, running_total
 from skvalid.stats.distribution import Distribution
 
 
@@ -72,7 +72,7 @@ class Ranking:
         starts = positives.run_starts()
         scores = positives.values[starts]
         runs = np.append(starts, len(positives.values))
-        fences = _fences(negatives.values, scores)
+        fences = _fences(negatives.values, scores, negatives.entries_below(positives, starts))
 
         def steps(positive_totals: Floats, negative_totals: Floats) -> Steps:
             gaps = np.diff(negative_totals)
@@ -85,6 +85,14 @@ class Ranking:
             else steps(positives.squares_before(runs), negatives.squares_before(fences))
         )
         return cls(scores, weights, squares, negatives.rows + positives.rows)
+
+    def with_effects(self, of_negatives: float, of_positives: float) -> "Ranking":
+        """Multiply each class's variance weights by a design effect."""
+        if of_negatives == of_positives == 1:
+            return self
+        own = self.squares
+        tied, between = own.tied * of_negatives, own.between * of_negatives
+        return replace(self, squares=Steps(own.positives * of_positives, tied, between))
 
     @property
     def total(self) -> float:
@@ -190,11 +198,10 @@ class Ranking:
         return float(self.scores[::-1][min(max(point - 1, 0) // 2, len(self.scores) - 1)])
 
 
-def _fences(negatives: Floats, scores: Floats) -> Ints:
-    """Cut the sorted negatives into gap, tie, gap, ..., gap."""
+def _fences(negatives: Floats, scores: Floats, left: Ints) -> Ints:
+    """Cut the sorted negatives into gap, tie, gap, ..., gap. ``left`` is where each tie starts."""
     fences = np.empty(2 * len(scores) + 2, dtype=np.intp)
     fences[0], fences[-1] = 0, len(negatives)
-    left = search_ascending(negatives, scores)
     right = left.copy()
     # A continuous score has almost no ties, so the second search is made only where one exists.
     tied = np.flatnonzero(negatives.take(left, mode="clip") == scores)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -20,6 +20,7 @@ Outcome = TypeVar("Outcome")
 _SORTING = (
     checks.UnusualValues,
     checks.FeaturePSI,
+    checks.PSIByPeriod,
     checks.Leakage,
     checks.FeatureGiniDifference,
     checks.FeatureGini,
@@ -30,7 +31,6 @@ _SELF_CONTAINED = (
     checks.WeakSegments,
     checks.DriftImpact,
     checks.VIF,
-    checks.PSIByPeriod,
     checks.SampleOverlap,
     checks.ADWIN,
     checks.CalibrationLine,
@@ -52,11 +52,8 @@ def run_checks(
     def run_task(task: Task) -> Outcome:
         return run(*task)
 
-    if not isinstance(source, MemorySource):
+    if not _is_large_in_memory(source):
         return source.map(run_task, tasks, progress=progress)
-    if not source.is_large:
-        with keeping_columns():
-            return source.map(run_task, tasks, progress=progress)
     _visit_features(source, tasks, n_jobs, fitting=fitting)
     # Neither a user's own check nor a user's model is known to be safe in a thread.
     last = [
@@ -68,11 +65,29 @@ def run_checks(
     first = [task for task in tasks if task not in last]
     done = source.map(run_task, first, progress=progress)
     if last:
-        # The threads of BLAS spin while they wait, and would take the cores from ours.
-        with threadpool_limits(1, "blas"):
+        with _without_blas_threads():
             done += source.map(run_task, last, n_jobs, progress)
     outcomes = dict(zip([*first, *last], done, strict=True))
     return [outcomes[task] for task in tasks]
+
+
+def run_segments(
+    run: Callable[[Hashable], Outcome], source: Source, levels: Sequence[Hashable]
+) -> dict[Hashable, Outcome]:
+    """Fit or judge each segment of a table."""
+    is_long = levels and _is_large_in_memory(source)
+    with _without_blas_threads() if is_long else contextlib.nullcontext():
+        return dict(zip(levels, source.map(run, levels), strict=True))
+
+
+def _is_large_in_memory(source: Source) -> bool:
+    return isinstance(source, MemorySource) and source.is_large
+
+
+def _without_blas_threads() -> contextlib.AbstractContextManager[Any]:
+    # They spin while they wait for the next small product, and take the cores from other work.
+    limits: contextlib.AbstractContextManager[Any] = threadpool_limits(1, "blas")
+    return limits
 
 
 def _visit_features(
@@ -83,7 +98,7 @@ def _visit_features(
     The checks' answers and faults are dropped. The table remembers the small summaries behind them,
     so that the checks themselves then find their work done.
     """
-    visitors: dict[Hashable, list[tuple[FeatureCheck, Sample]]] = {}
+    visitors: dict[Hashable, list[tuple[FeatureCheck | checks.PSIByPeriod, Sample]]] = {}
     for kind in _SORTING:
         for check, sample in tasks:
             if isinstance(check, kind) and (check.reference or not fitting):

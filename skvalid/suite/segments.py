@@ -19,6 +19,7 @@ from skvalid.stats.binning import MIN_LEVEL_ROWS, MISSING, RARE, Bins
 from skvalid.stats.labels import apart_from
 from skvalid.storable import storable
 from skvalid.suite.runner import Reference, Runner
+from skvalid.suite.schedule import run_segments
 
 By: TypeAlias = Hashable | Sequence[Hashable]
 
@@ -119,8 +120,9 @@ class Segments:
 
     def fit(self, runner: Runner) -> dict[Hashable, Reference]:
         """Fit the checks on each segment."""
-        fits = self.source.map(lambda part: runner.fit(part, self.roles), list(self.parts.values()))
-        return dict(zip(self.parts, fits, strict=True))
+        return run_segments(
+            lambda level: runner.fit(self.parts[level], self.roles), self.source, list(self.parts)
+        )
 
     def evaluate(
         self, runner: Runner, fitted: FittedSuite | None, whole: Report, min_rows: int
@@ -145,7 +147,7 @@ class Segments:
             results = (c.unjudged(reason, sample) for c in runner.checks if c.label in whole)
             return Report(replace(result, n_rows=0) for result in results)
 
-        reports = dict(zip(self.parts, self.source.map(judge, list(self.parts)), strict=True))
+        reports = run_segments(judge, self.source, list(self.parts))
         gone = [level for level in (fitted.segments if fitted else ()) if level not in reports]
         if self.has_rare:
             reports[apart_from(RARE, [*reports, *gone])] = unjudged(_TOO_RARE)

@@ -85,7 +85,8 @@ def _as_proven(result: Result, counts: Counts, terms: Terms) -> list[Ground]:
         gaps = [Ground(result.name, GREY, GREEN)]
     # A conclusive alarm in a row other than those that give the light is an earlier period.
     proven = worst_light([result.proven, YELLOW if result.finding else GREEN]) or GREEN
-    most = counts.at_most(result, terms)
+    # Only an alarm can be capped, and some caps take a while to read from the result's table.
+    most = counts.at_most(result, terms) if proven != GREEN or result.light == RED else GREEN
     why = counts.because if most.severity < proven.severity else ""
     proven = milder(proven, most)
     too_little = counts.is_main and result.light == most == RED and proven == GREEN

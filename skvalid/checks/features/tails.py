@@ -6,7 +6,10 @@ on the estimate gives the true variance. The influences here are scaled so that 
 """
 
 import math
+from collections import ChainMap, defaultdict
 from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -23,38 +26,66 @@ _MIN_MEASURED = 5
 _MIN_ROWS_CHARGED = 100_000
 # A pair's influence takes as long as a linear combination of this many columns.
 _PAIR_COST = 8
+# Each pair in a request has a slope for the columns of all the others, if only a zero.
+_PAIRS_AT_ONCE = 6
+
+_Pair: TypeAlias = tuple[int, int]
 
 
 def pair_tails(
     sample: Sample,
     columns: Sequence[Hashable],
     found: ColumnMoments,
-    pairs: Sequence[tuple[int, int]],
+    pairs: Sequence[_Pair],
 ) -> list[Tails]:
     """Give the tails of each pair's correlation. The pairs come strongest first."""
     inexact = [pair for pair in pairs if abs(found.matrix[pair]) < 1 - 1e-12]
-    measured = set(inexact[: _affordable(sample, _PAIR_COST)])
+    count = _affordable(sample, _PAIR_COST)
+    is_gappy = sample.source.map(partial(_has_gaps, sample), columns)
+    with_same_rows: dict[frozenset[int], list[_Pair]] = defaultdict(list)
+    for pair in inexact[:count]:
+        with_same_rows[frozenset(place for place in pair if is_gappy[place])].append(pair)
+    batches = [
+        alike[start : start + _PAIRS_AT_ONCE]
+        for alike in with_same_rows.values()
+        for start in range(0, len(alike), _PAIRS_AT_ONCE)
+    ]
 
-    def kurtosis(own: int, other: int) -> float:
+    def kurtosis(sides: _Pair) -> float:
         # Most pairs have all the rows of their columns, and so share their requests.
-        loses_rows = found.rows[own, other] < found.rows[own, own]
-        entry = own, other if loses_rows else own
+        entry = sides if is_gappy[sides[1]] else (sides[0], sides[0])
         names = [columns[place] for place in dict.fromkeys(entry)]
         return _kurtosis(sample, names, found.means[entry], found.deviations[entry])
 
-    def tails(pair: tuple[int, int]) -> Tails:
-        if pair not in measured:
-            return Tails.cautious(*sample.each(lambda sides: kurtosis(*sides), [pair, pair[::-1]]))
+    def cautious(pair: _Pair) -> dict[_Pair, Tails]:
+        return {pair: Tails.cautious(*sample.source.map(kurtosis, [pair, pair[::-1]]))}
+
+    work = [partial(_measured_pairs, sample, columns, found, batch) for batch in batches]
+    work += [partial(cautious, pair) for pair in inexact[count:]]
+    by_pair = ChainMap(*sample.each(lambda part: part(), work))
+    return [by_pair.get(pair, Tails()) for pair in pairs]
+
+
+def _measured_pairs(
+    sample: Sample, columns: Sequence[Hashable], found: ColumnMoments, pairs: Sequence[_Pair]
+) -> dict[_Pair, Tails]:
+    """Sum the influences on some correlations, which all rest on the same rows."""
+    means = {sides[0]: found.means[sides] for pair in pairs for sides in (pair, pair[::-1])}
+    places, forms = list(means), np.zeros((len(pairs), 2, len(means)))
+    for form, pair in zip(forms, pairs, strict=True):
         # With x and y standardised, the influence on Fisher's z is (xy − r(x² + y²)/2) / (1 − r²).
         # That is the difference of the squares of (x + y) / 2√(1 + r) and (x − y) / 2√(1 − r).
-        r, both = found.matrix[pair], (pair, pair[::-1])
-        slopes = np.array([[1, 1], [1, -1]]) / found.deviations[both]
-        forms = slopes / (2 * np.sqrt([[1 + r], [1 - r]]))
-        powers = _influences(sample, [columns[place] for place in pair], found.means[both], [forms])
-        return Tails.of(*powers[0], size=float(found.size[pair]))
-
-    by_pair = dict(zip(inexact, sample.each(tails, inexact), strict=True))
-    return [by_pair.get(pair, Tails()) for pair in pairs]
+        r, slopes = (
+            found.matrix[pair],
+            np.array([[1, 1], [1, -1]]) / found.deviations[pair, pair[::-1]],
+        )
+        form[:, list(map(places.index, pair))] = slopes / (2 * np.sqrt([[1 + r], [1 - r]]))
+    names = [columns[place] for place in places]
+    powers = _influences(sample, names, np.array(list(means.values())), list(forms))
+    return {
+        pair: Tails.of(*own, size=float(found.size[pair]))
+        for pair, own in zip(pairs, powers, strict=True)
+    }
 
 
 def inflation_tails(
@@ -78,14 +109,14 @@ def inflation_tails(
         # column, less that of its standardised residual, over 2R.
         own, residual = np.arange(len(columns)) == place, inverse[place] / math.sqrt(factors[place])
         correlation = math.sqrt(1 - 1 / factors[place])
-        return np.array([own * scales, residual * scales]) / math.sqrt(2 * correlation)
+        return np.asarray(np.array([own, residual]) * scales / math.sqrt(2 * correlation))
 
     def of_measured() -> list[Tails]:
         powers = _influences(sample, columns, means, list(map(forms, measured)))
         return [Tails.of(*pair, size=float(found.size[0, 0])) for pair in powers]
 
     def of_others() -> list[Tails]:
-        is_gappy = sample.each(lambda name: _has_gaps(sample, name), columns)
+        is_gappy = sample.source.map(partial(_has_gaps, sample), columns)
         gappy = [name for name, lacks in zip(columns, is_gappy, strict=True) if lacks]
 
         def kurtosis(place: int) -> float:

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,6 @@ from skvalid.core.judged_table import evidence_columns
 from skvalid.core.wording import as_clause
 from skvalid.data import Sample
 from skvalid.data.limits import MAX_BINS, require_count
-from skvalid.data.requests import Period
 from skvalid.data.roles import lacking
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
@@ -124,28 +124,29 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
         return sample.reference_features(name for name in self.learned if name != _Prediction())
 
     def learn(self, sample: Sample) -> dict[Hashable, _Usual | str]:
-        key = None
+        names = ([_Prediction()] if sample.roles.has_model else []) + self.features_of(sample)
+        return dict(
+            zip(names, sample.each(partial(self.learn_feature, sample), names), strict=True)
+        )
+
+    def learn_feature(self, sample: Sample, name: Hashable) -> _Usual | str:
+        """Bin one column of the reference, or give the reason why that fails."""
+        key, column = None, self._column(sample, name)
         if self._has_dates(sample):
             # The reference is taken whole, so it can do without readable dates.
             with contextlib.suppress(InputError):
                 key = sample.period("quarter")
-
-        def usual(name: Hashable) -> _Usual | str:
-            column = self._column(sample, name)
-            from_top = name == _Prediction() and sample.higher_is_safer
-            try:
-                bins = self.bins_of(sample, column, self.n_bins, from_top=from_top)
-                baseline = Baseline.of(sample, column, bins)
-                periods = sample.bin_counts_by(column, bins, key).values() if key else ()
-                own = [Divergence.between(baseline.counts, one) for one in periods]
-            except (Undefined, InputError) as reason:
-                return f"in the reference, {as_clause(reason)}"
-            # A period that is too small for an interval says little about what is usual.
-            known = [one.corrected for one in own if one.estimate().limits]
-            return _Usual(baseline, max(known) if len(known) > 1 else math.nan)
-
-        names = ([_Prediction()] if sample.roles.has_model else []) + self.features_of(sample)
-        return dict(zip(names, sample.each(usual, names), strict=True))
+        from_top = name == _Prediction() and sample.higher_is_safer
+        try:
+            bins = self.bins_of(sample, column, self.n_bins, from_top=from_top)
+            baseline = Baseline.of(sample, column, bins)
+            periods = sample.bin_counts_by(column, bins, key).values() if key else ()
+            own = [Divergence.between(baseline.counts, one) for one in periods]
+        except (Undefined, InputError) as reason:
+            return f"in the reference, {as_clause(reason)}"
+        # A period that is too small for an interval says little about what is usual.
+        known = [one.corrected for one in own if one.estimate().limits]
+        return _Usual(baseline, max(known) if len(known) > 1 else math.nan)
 
     def measure(self, sample: Sample) -> Measurement:
         key = sample.period("quarter")
@@ -153,9 +154,8 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
         if not len(sizes):
             raise Undefined("no row has a date")
         periods, names = sizes.labels, list(self.learned)
-        found = dict(
-            zip(names, sample.each(lambda n: self._series(sample, n, key), names), strict=True)
-        )
+        parts = sample.each(lambda n: self.measure_feature(sample, n, self.learned[n]), names)
+        found = dict(zip(names, parts, strict=True))
         unjudged = {name: part for name, part in found.items() if isinstance(part, str)}
         series = {name: part for name, part in found.items() if not isinstance(part, str)}
         if not series:
@@ -205,10 +205,11 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
             chart=Heatmap(*axes, periods, labels, grid("value"), lights=grid("light")),
         )
 
-    def _series(
-        self, sample: Sample, name: Hashable, key: Period
+    def measure_feature(
+        self, sample: Sample, name: Hashable, usual: _Usual | str
     ) -> dict[Hashable, Estimate] | str:
-        usual, column = self.learned[name], self._column(sample, name)
+        """Give one column's PSI in each period, or the reason why it has none."""
+        column, key = self._column(sample, name), sample.period("quarter")
         if isinstance(usual, str):
             return usual
         baseline = usual.baseline

@@ -3,12 +3,12 @@
 import ast
 import re
 from collections.abc import Hashable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from skvalid.caching import cached_property
 from skvalid.data.frames import Frame
 from skvalid.data.models.adapter import Adapter, ModelError, unless_numbered
 

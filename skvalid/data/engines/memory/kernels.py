@@ -6,10 +6,10 @@ import itertools
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.data.columns import Coded
 from skvalid.data.requests import Term
 from skvalid.stats.arrays import Floats, Ints, Mask
@@ -163,8 +163,7 @@ def client_sums(clients: Ints, summands: Summands) -> ClientSums:
     kept = slice(None) if codes.max(initial=0) < count else codes < count
     w = weights.values[kept] if weights else None
     totals = (term[kept] if w is None else term[kept] * w for term in terms)
-    with np.errstate(invalid="ignore", over="ignore"):
-        every = ClientSums.of(grouping.levels, clients[kept], codes[kept], w, *totals)
+    every = ClientSums.of(grouping.levels, clients[kept], codes[kept], w, *totals)
     return every.take(np.array(grouping.in_order(np.flatnonzero(np.diff(every.starts))), np.intp))
 
 

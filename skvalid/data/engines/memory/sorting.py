@@ -69,17 +69,19 @@ class SortedColumn:
         largest, others = grouping.beside_largest
         values, codes = self.values[others], grouping.codes[others]
         taken = Distribution.of(values)
-        # Equal values take neighbouring places.
-        places = search_ascending(self.whole.values, taken.values) + np.arange(taken.rows)
         starts = taken.run_starts()
-        places -= np.repeat(starts, np.diff(starts, append=taken.rows))
-        rest = np.delete(self.whole.values, places)
-        return [
-            Distribution(rest, len(rest))
-            if group == largest
-            else Distribution.of(values[codes == group], overwrite=True)
-            for group in range(len(grouping.levels))
-        ]
+        lower = np.repeat(starts, np.diff(starts, append=taken.rows))
+        below = search_ascending(self.whole.values, taken.values) - lower
+        # Equal values take neighbouring places.
+        rest = np.delete(self.whole.values, below + np.arange(taken.rows))
+
+        def part(group: int) -> Distribution:
+            if group == largest:
+                return Distribution(rest, len(rest), searched=(taken.values, below))
+            own = codes == group
+            return taken if own.all() else Distribution.of(values[own], overwrite=True)
+
+        return list(map(part, range(len(grouping.levels))))
 
 
 def binned_sums(parts: Parts, bins: NumericBins) -> GroupSums:
