@@ -1,13 +1,24 @@
 """The shortcuts that only a large table takes give what the plain methods give."""
 
+import gc
+import threading
+import weakref
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pytest
 from river import drift
+from sklearn.linear_model import LinearRegression
+from threadpoolctl import threadpool_info
 
-from skvalid import Suite, checks
+from skvalid import Sample, Suite, checks, validate
+from skvalid.data.engines.memory import source
+from skvalid.stats.arrays import search_ascending
 from skvalid.stats.distribution import sorting_order
-from tests.checks.every_check import assert_same
+from skvalid.stats.running_sums import RunningSum
+from tests.checks.every_check import CHECKS, assert_same, book, build
+from tests.engines.harness import PRESET_SETTINGS, differences, portfolio
 
 ROWS = 70_000
 
@@ -19,6 +30,27 @@ def test_the_order_of_many_values_is_numpys_stable_one():
     rng.shuffle(values)
     expected = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     assert np.array_equal(sorting_order(values), expected)
+
+
+def test_sorted_points_are_found_where_numpy_finds_them():
+    rng = np.random.default_rng(0)
+    values, points = (np.sort(rng.normal(size=ROWS).round(digits)) for digits in (2, 3))
+    for some in (points, 3 * points, np.r_[-np.inf, points[:9_000], np.inf]):
+        assert np.array_equal(search_ascending(values, some), np.searchsorted(values, some))
+
+
+@pytest.mark.parametrize("length", [65_536, ROWS])
+def test_a_few_running_sums_are_those_of_cumsum(length):
+    rng = np.random.default_rng(0)
+    weights = rng.integers(0, 4, length).astype(float)[::-1]
+    totals = np.r_[0, np.cumsum(weights)]
+    positions = np.r_[0, 1, 127, 128, 129, length - 1, length, rng.integers(length, size=9)]
+    assert np.array_equal(
+        RunningSum(weights).before(positions.reshape(2, 8)).ravel(), totals[positions]
+    )
+    goals = np.r_[totals[positions], totals[positions] - 0.5]
+    expected = np.searchsorted(totals, goals) - 1
+    assert np.array_equal(RunningSum(weights).reaching(goals), expected)
 
 
 def large_book(seed):
@@ -81,3 +113,91 @@ def test_a_shared_sort_keeps_special_codes_in_bins_of_their_own():
     ordinary = pd.cut(values[values != 0.5], [-np.inf, -1, 1, np.inf]).value_counts()
     expected = np.array([*ordinary, values.eq(0.5).sum()]) / ROWS
     assert sorted(bins["current"]) == pytest.approx(sorted(expected))
+
+
+def with_and_without_shortcuts(monkeypatch, report):
+    found = []
+    for least in (0, np.inf):
+        monkeypatch.setattr(source, "_THREADED_ROWS", least)
+        found.append({name: result.to_dict() for name, result in report().items()})
+    assert not [one["message"] for one in found[0].values() if "failed with" in one["message"]]
+    return found
+
+
+@pytest.mark.parametrize("roles", [{"weight": "w"}, {"client": "months"}])
+def test_every_check_gives_the_same_with_the_shortcuts(monkeypatch, roles):
+    suite = Suite([build(check) for check in CHECKS], **roles)
+    reference, current = book(0, gaps=0.05), book(1)
+    reports = with_and_without_shortcuts(
+        monkeypatch, lambda: suite.fit(reference).evaluate(current)
+    )
+    assert not differences(*reports)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", [name for name in PRESET_SETTINGS if name != "lifetime_pd"])
+def test_a_preset_gives_the_same_with_the_shortcuts(monkeypatch, preset):
+    reference, current = (portfolio(ROWS, seed) for seed in (0, 1))
+    settings = PRESET_SETTINGS[preset] | {"preset": preset}
+    settings["features"] = [*settings["features"], "utilisation"]
+    reports = with_and_without_shortcuts(
+        monkeypatch, lambda: validate(current, reference, **settings)
+    )
+    assert not differences(*reports)
+
+
+@pytest.fixture
+def always_large(monkeypatch):
+    monkeypatch.setattr(source, "_THREADED_ROWS", 0)
+
+
+@pytest.mark.usefixtures("always_large")
+def test_a_users_check_and_model_stay_in_the_calling_thread():
+    threads = set()
+
+    @dataclass(kw_only=True, eq=False, repr=False)
+    class WatchedVif(checks.VIF):
+        def measure(self, sample):
+            threads.add(threading.current_thread())
+            return super().measure(sample)
+
+    class Model(LinearRegression):
+        def predict(self, X):
+            threads.add(threading.current_thread())
+            return super().predict(X)
+
+    loans, features = book(), ["x", "count"]
+    model = Model().fit(loans[features], loans["loss"])
+    own = Suite([WatchedVif(), checks.SampleOverlap()], features=features, n_jobs=2)
+    fitted = Suite(
+        [checks.WeakSegments(), checks.ADWIN()], target="loss", estimator=model, n_jobs=2
+    )
+    for suite in (own, fitted):
+        threads.clear()
+        suite.evaluate(loans[[*features, "loss"]])
+        assert threads == {threading.current_thread()}
+
+
+@pytest.mark.usefixtures("always_large")
+def test_one_job_starts_no_thread_and_changes_no_digit(monkeypatch):
+    settings = PRESET_SETTINGS["pd_model"] | {"by": "housing"}
+    blas = threadpool_info()
+    threaded = validate(portfolio(seed=1), portfolio(), **settings, n_jobs=3)
+    assert all(library in threadpool_info() for library in blas)
+    monkeypatch.setattr(source, "ThreadPoolExecutor", None)
+    alone = validate(portfolio(seed=1), portfolio(), **settings, n_jobs=1)
+    assert [(r.message, r.table.to_json()) for r in alone.values()] == [
+        (r.message, r.table.to_json()) for r in threaded.values()
+    ]
+
+
+def test_a_tables_arrays_go_when_its_sample_goes():
+    sample = Sample.of(book(), target="y", prediction="p")
+    sample.ranking()
+    held = weakref.ref(sample.source)
+    gc.disable()
+    try:
+        del sample
+        assert held() is None
+    finally:
+        gc.enable()

@@ -97,6 +97,8 @@ REQUESTS = [
     ask.Tally("blank"),
     ask.Moments(("x", "far", "count", "flag"), WEIGHT, pairwise=True),
     ask.Moments(("single", "far", "count")),
+    ask.Influences(("x", "far"), (0.5, 1e9), (((1, 0), (0.5, -2)), ((1, 1), (0, 0))), WEIGHT),
+    ask.Influences(("count", "single"), (1, 0), (((0.5, 0), (0, 0)),), powers=(2,)),
 ]
 REFUSED = [
     ask.Extent("day"),

@@ -81,3 +81,15 @@ def test_neither_the_engine_nor_the_order_of_rows_changes_the_grid():
     frame, check = scores("ties"), checks.KS(**ROLES)
     first, second = check.evaluate(on_duckdb(frame)), check.evaluate(on_polars(frame[::-1]))
     assert not differences(first.to_dict(), second.to_dict())
+
+
+def test_each_class_keeps_its_rows_and_its_place_on_a_grid(engine):
+    frame = scores("infinite").assign(y=lambda f: f["y"].mask(f.index % 50 == 0))
+    for found, (_, rows) in zip(
+        Sample.of(engine(frame), target="y").classes("s"), frame.groupby("y"), strict=True
+    ):
+        assert found.rows == found.total == len(rows)
+        assert found.infinite_rows == np.isinf(rows["s"]).sum()
+        assert found.moments()[0] == pytest.approx(
+            rows["s"][np.isfinite(rows["s"])].mean(), abs=1e-5
+        )

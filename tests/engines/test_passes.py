@@ -9,6 +9,7 @@ import pytest
 from skvalid import Sample, Suite, checks
 from skvalid.data import requests as ask
 from skvalid.data.engines.lazy.dialects import Engine
+from skvalid.data.engines.lazy.stage import Stage
 
 
 def test_an_identifier_is_not_fetched(engine):
@@ -55,3 +56,31 @@ def test_correlations_keep_their_digits_in_a_segment_far_from_the_mean(engine):
     part = Sample.of(engine(frame)).source.segment("far", 0)
     expected = np.corrcoef(x[::2], (x + noise)[::2])
     assert part.summary(ask.Moments(("x", "y"))).matrix == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_sketches_and_the_digest_share_a_scan(engine):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(3_000, 3)), columns=["x", "z", "y"])
+    reference, current = engine(rows[:2_000]), engine(rows[1_500:])
+    suite = Suite([checks.SampleOverlap(), checks.FillRate()], target="y", features=["x"])
+    scans, frame = [], Stage.frame
+
+    def counting(stage):
+        scans.append(len(stage._hashes))
+        return frame(stage)
+
+    suite.fit(reference)
+    with mock.patch.object(Stage, "frame", counting):
+        report = suite.evaluate(current)
+    assert [count for count in scans if count] == [3]
+    assert report["sample_overlap"].details["shared_share"] == pytest.approx(1 / 3, abs=0.06)
+    alone = Sample.of(current).summary(ask.Digest(("x", "y")))
+    assert report.samples["current"].digest == alone
+
+
+def test_aggregates_that_are_spread_over_several_queries_all_come_back(engine, monkeypatch):
+    monkeypatch.setattr(Engine, "max_aggregates", 4)
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 4)), columns=list("abcd"))
+    found = Sample.of(engine(frame)).correlations(list(frame), pairwise=True)
+    assert found.matrix == pytest.approx(frame.corr().to_numpy())
+    assert np.diag(found.means) == pytest.approx(frame.mean().to_numpy())
+    assert np.diag(found.deviations) == pytest.approx(frame.std(ddof=0).to_numpy())
