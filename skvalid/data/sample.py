@@ -321,10 +321,12 @@ class Sample(RoleColumns):
         """
         if any(isinstance(spec, ask.Instant) for spec in inputs):
             return self.series(*inputs)
-        columns = self.summary(ask.Rows(inputs, any_order=True, client=self.client))
-        if columns and len(columns[0]) != self.source.n_rows:
-            self._disclose_draw(len(columns[0]))
-        return columns
+        return self._in_any_order(inputs)
+
+    def dated_rows(self, *inputs: ask.Input | ask.Binned) -> list[Floats]:
+        """Fetch ``rows``, and last their dates in microseconds, by which a check can order them."""
+        date = ask.Instant(self.column_of("date"), self.roles.date_format)
+        return self._in_any_order((*inputs, date))
 
     def series(self, *inputs: ask.Input | ask.Instant | ask.Binned) -> list[Floats]:
         """Fetch all of ``rows`` in their order. A lazy table has no order, and refuses this."""
@@ -363,6 +365,14 @@ class Sample(RoleColumns):
     def _n_all_rows(self) -> int:
         """What ``n_rows`` is before any rows are drawn."""
         return RoleColumns(self.source, self.roles).n_rows
+
+    def _in_any_order(
+        self, inputs: tuple[ask.Input | ask.Instant | ask.Binned, ...]
+    ) -> list[Floats]:
+        columns = self.summary(ask.Rows(inputs, any_order=True, client=self.client))
+        if columns and len(columns[0]) != self.source.n_rows:
+            self._disclose_draw(len(columns[0]))
+        return columns
 
     def _disclose_draw(self, count: int) -> None:
         """Have the result say that it rests on a sample, and count its rows within that."""

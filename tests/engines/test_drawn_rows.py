@@ -113,12 +113,25 @@ def test_frequency_weights_are_not_sampled(engine):
     assert "frequency weights" in suite.evaluate(engine(BOOK)).skipped["residuals"]
 
 
-@pytest.mark.parametrize("date", [None, "date"])
-def test_a_series_is_not_drawn(engine, date):
+@pytest.mark.parametrize(("date", "run"), [(None, []), ("date", ["adwin", "page_hinkley"])])
+def test_a_series_is_drawn_only_if_its_dates_give_the_order(engine, date, run):
     members = [checks.ADWIN(), checks.PageHinkley(), checks.MASE(), checks.MAE()]
     report = Suite(members, **MODEL, date=date).evaluate(engine(BOOK[:500]))
-    assert list(report) == ["mae"]
+    assert list(report) == [*run, "mae"]
     assert all("in their order" in reason for reason in report.skipped.values())
+
+
+@pytest.mark.parametrize("detector", [checks.ADWIN, checks.PageHinkley])
+@pytest.mark.parametrize("write", [lambda days: days, lambda days: days.dt.strftime("%Y-%m-%d")])
+def test_a_detector_dates_a_shift_in_the_drawn_rows(engine, detector, write):
+    steady = BOOK.assign(x=np.random.default_rng(1).normal(size=ROWS), date=write(BOOK["date"]))
+    shifted = steady.assign(x=steady["x"] + 2 * (BOOK["date"] >= "2024-06-01"))
+    check = detector(column="x", date="date").fit(engine(steady))
+    assert check.evaluate(engine(steady)).light == "green"
+    result = check.evaluate(engine(shifted))
+    assert (result.light, result.value) == ("red", pytest.approx(2, abs=0.2))
+    assert "a rise in x from 2024-06-04" in result.message
+    assert f"a random sample of {result.n_rows:,} of the table's 20,000 rows" in result.message
 
 
 def test_compare_asks_for_a_table_in_memory(engine):

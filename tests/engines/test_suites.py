@@ -6,6 +6,7 @@ import pytest
 
 from skvalid import validate
 from tests.engines.harness import (
+    DETECTORS,
     NEED_ROWS,
     PD_ROLES,
     PRESET_SETTINGS,
@@ -57,7 +58,7 @@ def test_reference_and_current_on_different_engines(reference, current):
 def test_every_check_runs_or_says_that_it_needs_rows(engine, settings):
     report = every_check_report(engine, engine, **settings)
     assert_same_report(report, every_check_report(in_memory, in_memory, **settings))
-    assert report.skipped.keys() == NEED_ROWS
+    assert report.skipped.keys() == NEED_ROWS - DETECTORS
     assert all("fits in memory" in reason for reason in report.skipped.values())
 
 

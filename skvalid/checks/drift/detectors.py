@@ -21,7 +21,7 @@ from skvalid.core import (
 from skvalid.core.wording import as_clause
 from skvalid.data import Sample
 from skvalid.data.limits import require_between, require_choice, require_count
-from skvalid.data.requests import Instant, Number
+from skvalid.data.requests import Number
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Light, Panels, Plot, Rule
 from skvalid.results.formatting import count_of, format_value
@@ -284,10 +284,8 @@ class DriftDetector(Guard, UsesModel, UsesDate):
 
     def _rows(self, sample: Sample, column: Hashable) -> tuple[Floats, Floats | None]:
         """Fetch the values that are finite and have a date, if there are dates, with those."""
-        inputs: list[Number | Instant] = [Number(column)]
-        if sample.roles.date is not None:
-            inputs.append(Instant(sample.column_of("date"), sample.roles.date_format))
-        values, *dates = columns = sample.series(*inputs)
+        read = sample.series if sample.roles.date is None else sample.dated_rows
+        values, *dates = columns = read(Number(column))
         known = np.logical_and.reduce([np.isfinite(one) for one in columns])
         return values[known], dates[0][known] if dates else None
 
@@ -327,7 +325,7 @@ class ADWIN(DriftDetector):
     the largest shift of the mean after an alarm, in standard deviations of the baseline. The
     baseline is the reference or, without one, the part of the series before the first alarm. The
     series is read in ``date`` order, or else in row order. Strong autocorrelation causes false
-    alarms.
+    alarms. On a lazy table it needs ``date``, and reads a bounded sample of the rows.
 
     A standardised series of over 100,000 rows is read in blocks of up to ``clock`` rows, which is
     much faster.
