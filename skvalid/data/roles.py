@@ -313,7 +313,7 @@ class Roles(SuiteRoles):
         return self.reserved | {*self.named.values(), *(self.predictions or {}).values()}
 
     @cached_property
-    def named(self) -> dict[str, Hashable]:
+    def named(self) -> Mapping[str, Hashable]:
         """The roles that name a column, with those columns."""
         given = {name: getattr(self, name) for name in COLUMN_ROLES}
         # Like the estimator's output, the grades that follow from it are no column of the table.

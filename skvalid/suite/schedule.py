@@ -2,15 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias, TypeVar
-
-from threadpoolctl import threadpool_limits
+from typing import TypeAlias, TypeVar
 
 from skvalid import checks
 from skvalid.core import Check, FeatureCheck
 from skvalid.data import Sample
 from skvalid.data.engines.memory.keeping import keeping_columns
 from skvalid.data.engines.memory.source import MemorySource
+from skvalid.data.engines.memory.threads import without_blas_threads
 from skvalid.data.source import Source
 
 Task: TypeAlias = tuple[Check, Sample]
@@ -65,7 +64,7 @@ def run_checks(
     first = [task for task in tasks if task not in last]
     done = source.map(run_task, first, progress=progress)
     if last:
-        with _without_blas_threads():
+        with without_blas_threads():
             done += source.map(run_task, last, n_jobs, progress)
     outcomes = dict(zip([*first, *last], done, strict=True))
     return [outcomes[task] for task in tasks]
@@ -76,18 +75,12 @@ def run_segments(
 ) -> dict[Hashable, Outcome]:
     """Fit or judge each segment of a table."""
     is_long = levels and _is_large_in_memory(source)
-    with _without_blas_threads() if is_long else contextlib.nullcontext():
+    with without_blas_threads() if is_long else contextlib.nullcontext():
         return dict(zip(levels, source.map(run, levels), strict=True))
 
 
 def _is_large_in_memory(source: Source) -> bool:
     return isinstance(source, MemorySource) and source.is_large
-
-
-def _without_blas_threads() -> contextlib.AbstractContextManager[Any]:
-    # They spin while they wait for the next small product, and take the cores from other work.
-    limits: contextlib.AbstractContextManager[Any] = threadpool_limits(1, "blas")
-    return limits
 
 
 def _visit_features(

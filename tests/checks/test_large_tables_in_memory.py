@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 from river import drift
 from sklearn.linear_model import LinearRegression
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from skvalid import Sample, Suite, checks, validate
-from skvalid.data.engines.memory import source
+from skvalid.data.engines.memory import source, threads
 from skvalid.stats.arrays import search_ascending
 from skvalid.stats.distribution import sorting_order
 from skvalid.stats.running_sums import RunningSum
@@ -153,17 +153,17 @@ def always_large(monkeypatch):
 
 @pytest.mark.usefixtures("always_large")
 def test_a_users_check_and_model_stay_in_the_calling_thread():
-    threads = set()
+    seen = set()
 
     @dataclass(kw_only=True, eq=False, repr=False)
     class WatchedVif(checks.VIF):
         def measure(self, sample):
-            threads.add(threading.current_thread())
+            seen.add(threading.current_thread())
             return super().measure(sample)
 
     class Model(LinearRegression):
         def predict(self, X):
-            threads.add(threading.current_thread())
+            seen.add(threading.current_thread())
             return super().predict(X)
 
     loans, features = book(), ["x", "count"]
@@ -173,18 +173,16 @@ def test_a_users_check_and_model_stay_in_the_calling_thread():
         [checks.WeakSegments(), checks.ADWIN()], target="loss", estimator=model, n_jobs=2
     )
     for suite in (own, fitted):
-        threads.clear()
+        seen.clear()
         suite.evaluate(loans[[*features, "loss"]])
-        assert threads == {threading.current_thread()}
+        assert seen == {threading.current_thread()}
 
 
 @pytest.mark.usefixtures("always_large")
 def test_one_job_starts_no_thread_and_changes_no_digit(monkeypatch):
     settings = PRESET_SETTINGS["pd_model"] | {"by": "housing"}
-    blas = threadpool_info()
     threaded = validate(portfolio(seed=1), portfolio(), **settings, n_jobs=3)
-    assert all(library in threadpool_info() for library in blas)
-    monkeypatch.setattr(source, "ThreadPoolExecutor", None)
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", None)
     alone = validate(portfolio(seed=1), portfolio(), **settings, n_jobs=1)
     assert [(r.message, r.table.to_json()) for r in alone.values()] == [
         (r.message, r.table.to_json()) for r in threaded.values()
@@ -201,3 +199,24 @@ def test_a_tables_arrays_go_when_its_sample_goes():
         assert held() is None
     finally:
         gc.enable()
+
+
+def test_work_within_a_thread_starts_no_further_threads():
+    def inner(_):
+        found = threads.in_threads(lambda _: threading.current_thread(), range(5), 2, None)
+        return set(found) == {threading.current_thread()} != {threading.main_thread()}
+
+    assert all(threads.in_threads(inner, range(5), 2, None))
+
+
+def test_blas_gets_its_threads_back_when_two_reports_overlap():
+    def counts():
+        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = counts(), *(threads.without_blas_threads() for _ in range(2))
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert counts() <= {1}
+        second.__exit__(None, None, None)
+        assert counts() == before

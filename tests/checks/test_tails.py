@@ -77,3 +77,11 @@ def test_a_pair_that_is_not_measured_gets_the_bound_from_both_kurtoses(frame, mo
     expected = [stats.kurtosis(values, fisher=False).prod() ** 0.5 for values in rows]
     assert [part.factor for part in found] == pytest.approx(expected, rel=1e-9)
     assert not any(part.measured for part in found)
+
+
+def test_constant_columns_take_no_interval_from_the_others(frame, monkeypatch):
+    monkeypatch.setattr(tails, "_MIN_MEASURED", 1)
+    constants = pd.DataFrame(0, index=frame.index, columns=[f"k{n}" for n in range(600)])
+    plain = checks.VIF().evaluate(frame[NAMES]).table
+    padded = checks.VIF().evaluate(frame[NAMES].join(constants)).table
+    assert padded["high"][:5].tolist() == pytest.approx(plain["high"].tolist())

@@ -6,9 +6,10 @@ on the estimate gives the true variance. The influences here are scaled so that 
 """
 
 import math
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import partial
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -62,7 +63,8 @@ def pair_tails(
 
     work = [partial(_measured_pairs, sample, columns, found, batch) for batch in batches]
     work += [partial(cautious, pair) for pair in inexact[count:]]
-    by_pair = ChainMap(*sample.each(lambda part: part(), work))
+    done = sample.each(lambda part: part(), work)
+    by_pair = {pair: tails for some in done for pair, tails in some.items()}
     return [by_pair.get(pair, Tails()) for pair in pairs]
 
 
@@ -75,10 +77,8 @@ def _measured_pairs(
     for form, pair in zip(forms, pairs, strict=True):
         # With x and y standardised, the influence on Fisher's z is (xy − r(x² + y²)/2) / (1 − r²).
         # That is the difference of the squares of (x + y) / 2√(1 + r) and (x − y) / 2√(1 − r).
-        r, slopes = (
-            found.matrix[pair],
-            np.array([[1, 1], [1, -1]]) / found.deviations[pair, pair[::-1]],
-        )
+        (x, y), r = pair, found.matrix[pair]
+        slopes = np.array([[1, 1], [1, -1]]) / [found.deviations[x, y], found.deviations[y, x]]
         form[:, list(map(places.index, pair))] = slopes / (2 * np.sqrt([[1 + r], [1 - r]]))
     names = [columns[place] for place in places]
     powers = _influences(sample, names, np.array(list(means.values())), list(forms))
@@ -93,42 +93,44 @@ def inflation_tails(
 ) -> list[Tails]:
     """Give the tails of each column's VIF, on the rows that are complete in all columns."""
     varying = np.flatnonzero(~np.isnan(factors))
-    uncertain = np.flatnonzero(np.isfinite(factors) & (factors > 1 + 1e-12))
+    uncertain = np.flatnonzero(np.isfinite(factors[varying]) & (factors[varying] > 1 + 1e-12))
     if not len(uncertain):
         return [Tails()] * len(columns)
-    highest = uncertain[np.argsort(-factors[uncertain].round(9), kind="stable")].tolist()
-    count = _affordable(sample, len(columns))
-    measured, others = highest[:count], highest[count:]
-    means, deviations = np.diag(found.means), np.diag(found.deviations)
+    names = [columns[place] for place in varying.tolist()]
+    is_gappy = sample.source.map(partial(_has_gaps, sample), columns)
+    gappy = list(compress(columns, is_gappy))
     # A constant column has no slope, but its missing values still remove rows.
-    scales, inverse = np.nan_to_num(1 / deviations), np.zeros_like(found.matrix)
-    inverse[np.ix_(varying, varying)] = regular_inverse(found.matrix[np.ix_(varying, varying)])
+    inputs = [*names, *(name for name in gappy if name not in names)]
+    no_slopes = np.zeros(len(inputs) - len(names))
+    means, deviations = (np.diag(part)[varying] for part in (found.means, found.deviations))
+    inverse = regular_inverse(found.matrix[np.ix_(varying, varying)])
+    highest = uncertain[np.argsort(-factors[varying][uncertain].round(9), kind="stable")].tolist()
+    count = _affordable(sample, len(inputs))
 
     def forms(place: int) -> Floats:
         # The influence on Fisher's z of a multiple correlation R is the square of the standardised
         # column, less that of its standardised residual, over 2R.
-        own, residual = np.arange(len(columns)) == place, inverse[place] / math.sqrt(factors[place])
-        correlation = math.sqrt(1 - 1 / factors[place])
-        return np.asarray(np.array([own, residual]) * scales / math.sqrt(2 * correlation))
+        factor = factors[varying[place]]
+        own, residual = np.arange(len(names)) == place, inverse[place] / math.sqrt(factor)
+        scales = deviations * math.sqrt(2 * math.sqrt(1 - 1 / factor))
+        return np.array([np.append(slopes / scales, no_slopes) for slopes in (own, residual)])
 
-    def of_measured() -> list[Tails]:
-        powers = _influences(sample, columns, means, list(map(forms, measured)))
-        return [Tails.of(*pair, size=float(found.size[0, 0])) for pair in powers]
+    def measured() -> list[Tails]:
+        centres, size = np.append(means, no_slopes), float(found.size[0, 0])
+        powers = _influences(sample, inputs, centres, list(map(forms, highest[:count])))
+        return [Tails.of(*pair, size=size) for pair in powers]
 
-    def of_others() -> list[Tails]:
-        is_gappy = sample.source.map(partial(_has_gaps, sample), columns)
-        gappy = [name for name, lacks in zip(columns, is_gappy, strict=True) if lacks]
+    def kurtosis(place: int) -> float:
+        needed = list(dict.fromkeys([names[place], *gappy]))
+        return _kurtosis(sample, needed, means[place], deviations[place])
 
-        def kurtosis(place: int) -> float:
-            names = list(dict.fromkeys([columns[place], *gappy]))
-            return _kurtosis(sample, names, means[place], deviations[place])
+    def cautious() -> list[Tails]:
+        kurtoses = sample.each(kurtosis, range(len(names))) if highest[count:] else []
+        return [Tails.cautious(kurtoses[place], np.max(kurtoses)) for place in highest[count:]]
 
-        kurtoses = np.zeros(len(columns))
-        kurtoses[varying] = sample.each(kurtosis, varying.tolist())
-        return [Tails.cautious(kurtoses[place], kurtoses.max()) for place in others]
-
-    parts = sample.source.map(lambda part: part(), [of_measured, of_others if others else list])
-    by_column = dict(zip(highest, parts[0] + parts[1], strict=True))
+    # Asked together, so that a lazy table answers both in one query.
+    first, rest = sample.source.map(lambda part: part(), [measured, cautious])
+    by_column = dict(zip(varying[highest].tolist(), first + rest, strict=True))
     return [by_column.get(place, Tails()) for place in range(len(columns))]
 
 
@@ -145,6 +147,7 @@ def _has_gaps(sample: Sample, column: Hashable) -> bool:
 
 def _kurtosis(sample: Sample, columns: Sequence[Hashable], mean: float, deviation: float) -> float:
     """Give the kurtosis of the first column, on the rows that have all the columns."""
+    # With the standardised column as a, and zero as b, (a² − b²)² is its fourth power.
     others = (0.0,) * (len(columns) - 1)
     forms = ((1 / float(deviation), *others), (0.0, *others))
     request = ask.Influences(tuple(columns), (float(mean), *others), (forms,), sample.weight, (2,))

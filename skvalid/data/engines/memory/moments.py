@@ -59,6 +59,7 @@ def influences(
             forms = slopes @ block if len(columns) > 1 else slopes * block
             forms *= forms
             power = np.subtract(forms[:count], forms[count:], out=forms[:count])
+            # The powers are 2 and then 4, so each is the square of the one before.
             for total in sums:
                 power *= power
                 total += (power if weights is None else power * v).sum(axis=1)

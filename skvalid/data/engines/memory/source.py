@@ -3,11 +3,9 @@
 import hashlib
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, cast
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -17,18 +15,16 @@ from skvalid.data.columns import Column
 from skvalid.data.engines.memory.answers import answer
 from skvalid.data.engines.memory.arrays import Arrays
 from skvalid.data.engines.memory.fingerprints import column_digest
+from skvalid.data.engines.memory.threads import in_threads
 from skvalid.data.frames import Frame, Series, as_series
 from skvalid.data.requests import Answer, Request
 from skvalid.data.roles import Attached, Roles
 from skvalid.data.source import Item, Kind, Source
 from skvalid.exceptions import InputError
-from skvalid.progress import with_progress
 from skvalid.stats.arrays import Ints, Mask
 
 # On fewer rows NumPy holds the interpreter's lock too much of the time for threads to pay.
 _THREADED_ROWS = 50_000
-# Each thread works on a few copies of one column, so this also bounds the memory.
-_DEFAULT_THREADS = 8
 
 
 class MemorySource(Source):
@@ -88,11 +84,7 @@ class MemorySource(Source):
         progress: str | None = None,
     ) -> list[Answer]:
         """Run the pieces in threads if the table is large."""
-        if n_jobs == 1 or not self.is_large:
-            return list(with_progress(map(function, items), len(items), progress))
-        cores = min(joblib.cpu_count(), _DEFAULT_THREADS)
-        with ThreadPoolExecutor(joblib.effective_n_jobs(n_jobs or cores)) as pool:
-            return list(with_progress(pool.map(function, items), len(items), progress))
+        return in_threads(function, items, n_jobs if self.is_large else 1, progress)
 
     def attach(self, name: Attached, values: Callable[[], Any]) -> None:
         """Add a column that pairs with the rows by position."""

@@ -1,0 +1,62 @@
+"""Share out work among a bounded number of threads."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from skvalid.progress import with_progress
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# Each thread works on a few copies of one column, so this also bounds the memory.
+_DEFAULT_THREADS = 8
+_THIS_THREAD = threading.local()
+
+
+def in_threads(
+    function: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    label: str | None,
+) -> list[Outcome]:
+    """Apply a function to each item. Work that is in a thread already starts no further ones."""
+    if n_jobs == 1 or len(items) < 2 or getattr(_THIS_THREAD, "is_worker", False):
+        return list(with_progress(map(function, items), len(items), label))
+    count = joblib.effective_n_jobs(n_jobs or min(joblib.cpu_count(), _DEFAULT_THREADS))
+    mark = partial(setattr, _THIS_THREAD, "is_worker", True)
+    with ThreadPoolExecutor(count, initializer=mark) as pool:
+        return list(with_progress(pool.map(function, items), len(items), label))
+
+
+class _BlasLimit:
+    """The limit holds for the whole process, so the last of its users is the one to lift it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit = contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(threadpool_limits(1, "blas"))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.close()
+
+
+# The threads of BLAS spin while they wait for the next small product, and take the cores from ours.
+without_blas_threads = _BlasLimit()
