@@ -89,6 +89,7 @@ class Instant:
 Input: TypeAlias = Number | Filled | Outcome
 Key: TypeAlias = Outcome | Level | Period | Binned
 Term: TypeAlias = Callable[..., Any]
+Powers: TypeAlias = tuple[Literal[2]] | tuple[Literal[2], Literal[4]]
 
 
 class Request(Generic[Answer]):
@@ -202,7 +203,7 @@ class Influences(Request[Floats]):
     centres: tuple[float, ...]
     forms: tuple[tuple[tuple[float, ...], tuple[float, ...]], ...]
     weight: Weight | None = None
-    powers: tuple[Literal[2]] | tuple[Literal[2], Literal[4]] = (2, 4)
+    powers: Powers = (2, 4)
 
 
 @dataclass(frozen=True)

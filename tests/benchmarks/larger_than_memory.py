@@ -24,7 +24,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-import skvalid
+from skvalid import validate
 from skvalid.data.engines.lazy.dialects import Engine
 
 CONTINUOUS = ["income", "dti", "utilisation", "balance", "bureau"]
@@ -156,9 +156,7 @@ def measure(engine, folder, rows, features):
 
     wall, busy = time.perf_counter(), busy_seconds()
     with mock.patch.object(Engine, "collect", counting):
-        report = skvalid.validate(
-            current, reference, preset="pd_model", features=features or None, **ROLES
-        )
+        report = validate(current, reference, preset="pd_model", features=features or None, **ROLES)
     wall, busy = time.perf_counter() - wall, busy_seconds() - busy
     if unjudged := [result.message for result in report.values() if result.light == "grey"]:
         raise RuntimeError(unjudged)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skvalid import Sample, Suite, checks
+from skvalid import InputError, Sample, Suite, checks
 from skvalid.data import requests as ask
+from skvalid.data.engines.lazy import facts
 from skvalid.data.engines.lazy.dialects import Engine
 from skvalid.data.engines.lazy.stage import Stage
 
@@ -84,3 +85,15 @@ def test_aggregates_that_are_spread_over_several_queries_all_come_back(engine, m
     assert found.matrix == pytest.approx(frame.corr().to_numpy())
     assert np.diag(found.means) == pytest.approx(frame.mean().to_numpy())
     assert np.diag(found.deviations) == pytest.approx(frame.std(ddof=0).to_numpy())
+
+
+def test_the_head_of_a_long_table_settles_only_columns_that_are_varied_there(engine, monkeypatch):
+    monkeypatch.setattr(facts, "_HEAD_ROWS", 200)
+    monkeypatch.setattr(facts, "_MAX_GROUPS", 80)
+    place = np.arange(5_000.0)
+    frame = pd.DataFrame({"early": place, "late": place.clip(4_000), "few": place % 7})
+    sample = Sample.of(engine(frame))
+    assert len(sample.sums(by=[ask.Level("few")])) == 7
+    for name in ("early", "late"):
+        with pytest.raises(InputError, match=f"{name}', which has over 80 distinct values"):
+            sample.sums(by=[ask.Level(name)])

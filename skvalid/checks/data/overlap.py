@@ -174,7 +174,8 @@ def _shared(sample: Sample, kept: KeptRows | None) -> _Part:
 def _duplicates(sample: Sample) -> _Part:
     target = sample.roles.target
     columns = (*_columns(sample), *([target] if isinstance(target, Attached) else []))
-    rows = _sketch(sample, columns, _READ_HASHES)
+    # In the order of the sample's digest, so that a lazy table often hashes once for both.
+    rows = _sketch(sample, tuple(sorted(columns, key=str)), _READ_HASHES)
     if not rows.rows:
         return _Part()
     share, size = rows.repeated_share, len(rows.counts)

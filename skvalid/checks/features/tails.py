@@ -54,9 +54,9 @@ def pair_tails(
 
     def kurtosis(sides: _Pair) -> float:
         # Most pairs have all the rows of their columns, and so share their requests.
-        entry = sides if is_gappy[sides[1]] else (sides[0], sides[0])
-        names = [columns[place] for place in dict.fromkeys(entry)]
-        return _kurtosis(sample, names, found.means[entry], found.deviations[entry])
+        own, other = sides if is_gappy[sides[1]] else (sides[0], sides[0])
+        shape = found.means[[own], other], found.deviations[[own], other]
+        return _kurtoses(sample, [columns[own]], [columns[other]], *shape)[0]
 
     def cautious(pair: _Pair) -> dict[_Pair, Tails]:
         return {pair: Tails.cautious(*sample.source.map(kurtosis, [pair, pair[::-1]]))}
@@ -120,13 +120,16 @@ def inflation_tails(
         powers = _influences(sample, inputs, centres, list(map(forms, highest[:count])))
         return [Tails.of(*pair, size=size) for pair in powers]
 
-    def kurtosis(place: int) -> float:
-        needed = list(dict.fromkeys([names[place], *gappy]))
-        return _kurtosis(sample, needed, means[place], deviations[place])
+    def kurtoses(places: range) -> list[float]:
+        own = [names[place] for place in places]
+        return _kurtoses(sample, own, gappy, means[places], deviations[places])
 
     def cautious() -> list[Tails]:
-        kurtoses = sample.each(kurtosis, range(len(names))) if highest[count:] else []
-        return [Tails.cautious(kurtoses[place], np.max(kurtoses)) for place in highest[count:]]
+        # Each request reads all the columns with gaps, so it measures as many.
+        step, places = max(len(gappy), 1), range(len(names) if highest[count:] else 0)
+        runs = [places[start : start + step] for start in places[::step]]
+        every = [kurtosis for run in sample.each(kurtoses, runs) for kurtosis in run]
+        return [Tails.cautious(every[place], np.max(every)) for place in highest[count:]]
 
     # Asked together, so that a lazy table answers both in one query.
     first, rest = sample.source.map(lambda part: part(), [measured, cautious])
@@ -145,20 +148,31 @@ def _has_gaps(sample: Sample, column: Hashable) -> bool:
     return not is_finite or sample.source.has_missing(column)
 
 
-def _kurtosis(sample: Sample, columns: Sequence[Hashable], mean: float, deviation: float) -> float:
-    """Give the kurtosis of the first column, on the rows that have all the columns."""
-    # With the standardised column as a, and zero as b, (a² − b²)² is its fourth power.
-    others = (0.0,) * (len(columns) - 1)
-    forms = ((1 / float(deviation), *others), (0.0, *others))
-    request = ask.Influences(tuple(columns), (float(mean), *others), (forms,), sample.weight, (2,))
-    return float(sample.summary(request)[0, 0])
+def _kurtoses(
+    sample: Sample,
+    names: Sequence[Hashable],
+    present: Sequence[Hashable],
+    means: Floats,
+    deviations: Floats,
+) -> list[float]:
+    """Give some columns' kurtoses, on the rows that have all of them and all of ``present``."""
+    columns = list(dict.fromkeys([*names, *present]))
+    # With a standardised column as a, and zero as b, (a² − b²)² is that column's fourth power.
+    slopes = np.eye(len(names), len(columns)) / deviations[:, np.newaxis]
+    centres = np.pad(means, (0, len(columns) - len(names)))
+    forms = [np.array([own, np.zeros_like(own)]) for own in slopes]
+    return [fourth for (fourth,) in _influences(sample, columns, centres, forms, powers=(2,))]
 
 
 def _influences(
-    sample: Sample, columns: Sequence[Hashable], centres: Floats, forms: Sequence[Floats]
+    sample: Sample,
+    columns: Sequence[Hashable],
+    centres: Floats,
+    forms: Sequence[Floats],
+    powers: ask.Powers = (2, 4),
 ) -> list[list[float]]:
-    """Give the mean square and the mean fourth power of the influence of each pair of forms."""
+    """Give the mean of some powers of the influence, for each pair of forms."""
     slopes = tuple((tuple(a.tolist()), tuple(b.tolist())) for a, b in forms)
-    request = ask.Influences(tuple(columns), tuple(centres.tolist()), slopes, sample.weight)
-    powers: list[list[float]] = sample.summary(request).T.tolist()
-    return powers
+    request = ask.Influences(tuple(columns), tuple(centres.tolist()), slopes, sample.weight, powers)
+    means: list[list[float]] = sample.summary(request).T.tolist()
+    return means

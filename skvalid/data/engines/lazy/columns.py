@@ -39,7 +39,7 @@ class LazyColumn:
     full : bool
         Whether it is known to have a value in every row.
     variety : float
-        An estimate of its number of distinct values.
+        An estimate of its number of distinct values. Above 250,000 it may be far too low.
     """
 
     name: Hashable

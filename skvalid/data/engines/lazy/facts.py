@@ -33,6 +33,7 @@ FEW_LEVELS = 2_000
 _FEW_VALUES = 500
 # More than this many groups are rows in all but name.
 _MAX_GROUPS = 250_000
+_HEAD_ROWS = 600_000
 # Each of these is written into the query that cuts periods. It is 55 years of days.
 _MAX_SPELT_DATES = 20_000
 
@@ -50,8 +51,8 @@ def first_pass(table: Table, columns: Iterable[Hashable]) -> Plan[None]:
     """Profile some columns, which settles how later queries read them."""
     names = [name for name in dict.fromkeys(columns) if name is not None]
     first = [(Profile if table.columns[n].kind == "category" else Glance)(n) for n in names]
-    size, *found = yield [Size(), *first, *map(Variety, names)]
-    profiles = dict(zip(names, found, strict=False))
+    size, *found = yield [Size(), *first]
+    profiles = dict(zip(names, found, strict=True))
     unsure = [
         name
         for name, probe in zip(names, first, strict=True)
@@ -59,11 +60,24 @@ def first_pass(table: Table, columns: Iterable[Hashable]) -> Plan[None]:
         and not np.isfinite(list(profiles[name].aggregates.values())).all()
     ]
     profiles.update(zip(unsure, (yield list(map(Profile, unsure))), strict=True))
-    for (name, profile), variety in zip(profiles.items(), found[len(names) :], strict=True):
-        full = profile.only("filled") == size.only("rows")
+    n_rows = size.only("rows")
+    varieties = yield from _varieties(table, names, n_rows)
+    for name, profile in profiles.items():
+        full = profile.only("filled") == n_rows
         table.columns[name] = replace(
-            table.columns[name], profile=profile, full=full, variety=variety.only("estimate")
+            table.columns[name], profile=profile, full=full, variety=varieties[name]
         )
+
+
+def _varieties(table: Table, names: list[Hashable], n_rows: float) -> Plan[dict[Hashable, float]]:
+    """Estimate the distinct values. No plan tells more apart than a long table's head can show."""
+    is_long = n_rows > 20 * _HEAD_ROWS
+    floats = [name for name in names if is_long and table.columns[name].dtype.is_float()]
+    heads = yield [Variety(name, _HEAD_ROWS) for name in floats]
+    floors = {name: head.only("estimate") for name, head in zip(floats, heads, strict=True)}
+    others = [name for name in names if floors.get(name, 0) < 1.5 * _MAX_GROUPS]
+    found = yield list(map(Variety, others))
+    return floors | {name: one.only("estimate") for name, one in zip(others, found, strict=True)}
 
 
 def grouping(table: Table, by: Sequence[ask.Key]) -> Plan[Grouping]:
@@ -88,8 +102,8 @@ def _group_key(table: Table, key: ask.Key) -> Plan[tuple[keys.GroupKey, Decoder]
         case ask.Level():
             if variety > _MAX_GROUPS:
                 raise InputError(
-                    f"Rows cannot be grouped by {describe(key.column)}, which has about "
-                    f"{variety:,.0f} distinct values. Is it an identifier? Group it first."
+                    f"Rows cannot be grouped by {describe(key.column)}, which has over "
+                    f"{_MAX_GROUPS:,} distinct values. Is it an identifier? Group it first."
                 )
             return keys.Label(key.column), column.decoded
     bins = key.bins

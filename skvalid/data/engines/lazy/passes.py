@@ -120,7 +120,10 @@ class Table:
     def run(self, probes: Iterable[Probe]) -> dict[Probe, Groups]:
         """Answer the probes."""
         asked = list(dict.fromkeys(probes))
-        answers = self._varieties([probe for probe in asked if isinstance(probe, Variety)])
+        answers: dict[Probe, Groups] = {}
+        varieties = [probe for probe in asked if isinstance(probe, Variety)]
+        for head in dict.fromkeys(probe.head for probe in varieties):
+            answers |= self._varieties([probe for probe in varieties if probe.head == head], head)
         keys = _keys_of([probe for probe in asked if probe not in answers])
         shared = {}
         for probe, own in keys.items():
@@ -131,13 +134,12 @@ class Table:
         answers |= self._from_cubes(shared)
         return {probe: self._with_segments(probe, groups) for probe, groups in answers.items()}
 
-    def _varieties(self, probes: Sequence[Variety]) -> dict[Probe, Groups]:
-        if not probes:
-            return {}
+    def _varieties(self, probes: Sequence[Variety], head: int | None) -> dict[Probe, Groups]:
         stage, columns = self.stage(), [self.columns[probe.column] for probe in probes]
         # Dates count by their full value and huge numbers by all their digits, as labels do.
         names = [one.alias if one.readable else stage.value_name(one.name) for one in columns]
-        found = self.engine.collect(self.engine.distinct_estimates(stage.frame(), names))
+        frame = stage.frame() if head is None else stage.frame().select(names).head(head)
+        found = self.engine.collect(self.engine.distinct_estimates(frame, names))
         return {
             probe: Groups([], {"estimate": fetched(found, name)})
             for probe, name in zip(probes, names, strict=True)

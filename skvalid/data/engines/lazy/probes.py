@@ -34,9 +34,10 @@ class Probe:
 
 @dataclass(frozen=True)
 class Variety(Probe):
-    """An estimate of a column's number of distinct values."""
+    """An estimate of a column's number of distinct values, in all rows or in the ``head``."""
 
     column: Hashable
+    head: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from skvalid.data.engines.memory.kernels import Weights
 from skvalid.data.requests import Influences
-from skvalid.stats.arrays import Floats, Mask
+from skvalid.stats.arrays import Floats, Ints, Mask
 from skvalid.stats.moments import ColumnMoments
 
 # The numbers in one block, which bounds the memory, and the rows that still fit in the cache.
@@ -86,13 +86,15 @@ def _centred_blocks(
     step = max(min(_BLOCK // len(columns), _CACHED_ROWS, n_rows), 1)
     buffer, ones = np.empty((len(columns), step)), np.ones(step)
     for start in range(0, n_rows, step):
-        part, length = slice(start, start + step), min(step, n_rows - start)
+        rows: slice | Ints = slice(start, start + step)
+        length = min(step, n_rows - start)
+        if usable is not None and not usable[rows].all():
+            rows = start + np.flatnonzero(usable[rows])
+            length = len(rows)
         block = buffer[:, :length]
         for line, column, centre in zip(block, columns, centres, strict=True):
-            np.subtract(column[part], centre, out=line)
-        w, v = (weights.values[part], weights.squares[part]) if weights else (ones[:length],) * 2
-        if usable is not None and not (keep := usable[part]).all():
-            block, w, v = block[:, keep], w[keep], v[keep]
+            np.subtract(column[rows], centre, out=line)
+        w, v = (weights.values[rows], weights.squares[rows]) if weights else (ones[:length],) * 2
         yield block, w, v
 
 
