@@ -188,10 +188,10 @@ def test_a_limit_on_a_check_that_could_not_run_is_grey():
         "The check psi has custom limits, but was skipped: it needs a reference sample: pass "
         "reference=, or fit the suite."
     )
-    lazy = Suite([checks.Gini(thresholds=(0.3, 0.2)), checks.ADWIN()], **MODEL).evaluate(
-        duckdb.from_df(TEST)
-    )
-    assert lazy.light == "grey"
+    # Without dates, a lazy table has no order for ADWIN to read.
+    undated = Suite([checks.Gini(thresholds=(0.3, 0.2)), checks.ADWIN()], **MODEL | {"date": None})
+    lazy = undated.evaluate(duckdb.from_df(TEST))
+    assert (lazy.light, list(lazy.skipped)) == ("grey", ["adwin"])
 
 
 def test_a_report_that_judged_nothing_does_not_pass():
