@@ -144,3 +144,12 @@ def test_the_client_is_found_from_a_sample_of_its_levels(engine):
     suite = Suite([checks.MAE()], **MODEL, date="date")
     assert suite.evaluate(engine(book))["mae"].params["client"] == "loan"
     assert suite.evaluate(engine(book.drop(columns="loan")))["mae"].params["client"] is None
+
+
+def test_a_segment_of_placeholder_dates_is_no_series(engine):
+    book = BOOK[:1_500].assign(part=PLACE[:1_500] < 60)
+    book.loc[book["part"], "date"] = pd.Timestamp("1900-01-01")
+    suite = Suite([checks.ADWIN(column="p")], date="date", by="part", client=False)
+    segments = suite.evaluate(engine(book)).segments
+    assert (segments[False]["adwin"].light, segments[False]["adwin"].n_rows) == ("green", 1_440)
+    assert segments[True]["adwin"].message == "ADWIN could not be judged: it has no finite values."

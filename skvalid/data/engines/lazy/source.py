@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NoReturn, cast
 
 import narwhals as nw
+import numpy as np
 import pandas as pd
 
 from skvalid.data import requests as ask
@@ -30,9 +31,11 @@ from skvalid.data.requests import Answer, Request
 from skvalid.data.roles import Attached, Roles, as_columns
 from skvalid.data.source import Item, Kind, Source
 from skvalid.exceptions import InputError, NeedsRows
+from skvalid.stats.arrays import Floats
 
 # An exact count of more levels than this needs memory in proportion.
 _MANY_LEVELS = 20_000
+_MICROSECONDS_A_DAY = 86_400_000_000
 
 
 class LazySource(Source):
@@ -266,7 +269,20 @@ class LazySource(Source):
         self.map(self._require_numbers, [s.column for s in inputs if isinstance(s, ask.Number)])
         rows = self._rows([spec.column for spec in inputs], request.client)
         self._last_drawn_by = [request.client]
-        return rows.summary(cast("Request[Any]", request))
+        found = rows.summary(cast("Request[Any]", request))
+        for place, spec in enumerate(inputs):
+            if isinstance(spec, ask.Instant):
+                found[place] = self._without_placeholders(spec, found[place])
+        return found
+
+    def _without_placeholders(self, date: ask.Instant, instants: Floats) -> Floats:
+        # The drawn rows may hold nothing but placeholders, so the whole table says which they are.
+        days = self._whole.summary(ask.DateRange(date.column, date.date_format))
+        if days is None:
+            return instants
+        first, last = np.array(days, dtype="datetime64[D]").astype(np.int64)
+        day = np.floor(instants / _MICROSECONDS_A_DAY)
+        return np.where((first <= day) & (day <= last), instants, np.nan)
 
     def _rows(self, columns: Sequence[Hashable], client: Hashable) -> MemorySource:
         """Give the sample of rows, with at least some columns."""
