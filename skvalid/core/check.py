@@ -24,7 +24,7 @@ from skvalid.core.fitted import (
     require_unchanged,
 )
 from skvalid.core.measurement import Measurement
-from skvalid.core.parameters import declared_roles, parameters_of, role, with_all_parameters
+from skvalid.core.parameters import declared_roles, role, with_all_parameters
 from skvalid.core.policy import Policy, Thresholds
 from skvalid.core.reporting import (
     caveats_on,
@@ -408,7 +408,7 @@ class Check(BaseEstimator):
 
     def _blank(self, sample: Sample) -> dict[str, Any]:
         """Give the fields of a result that do not depend on the data."""
-        params = parameters_of(self)
+        params: dict[str, Any] = self.get_params(deep=False)
         params |= {name: getattr(sample.roles, name) for name in self.role_names}
         return {
             "name": self.label,

@@ -15,7 +15,6 @@ _ENTRY = re.compile(r"^(\w[\w, ]*) : (.*)\n((?: {4}.*\n?)*)", re.M)
 _DEFAULT = re.compile(r", (default .*|optional)$")
 # For each class, the type and the indented description of each parameter that it documents itself.
 _DOCUMENTED: dict[type, dict[str, tuple[str, str]]] = {}
-_NAMES: dict[type, list[str]] = {}
 
 
 def role() -> Any:
@@ -31,13 +30,6 @@ def declared_roles(check: Any) -> frozenset[str]:
     """Name the roles that a class or one of its bases declares."""
     bases = filter(is_dataclass, check.__mro__)
     return frozenset(f.name for base in bases for f in fields(base) if _IS_ROLE in f.metadata)
-
-
-def parameters_of(check: Any) -> dict[str, Any]:
-    """Give ``get_params(deep=False)``, without reading the class's signature each time."""
-    if (kind := type(check)) not in _NAMES:
-        _NAMES[kind] = list(check.get_params(deep=False))
-    return {name: getattr(check, name) for name in _NAMES[kind]}
 
 
 def with_all_parameters(owner: type) -> str:

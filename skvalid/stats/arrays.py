@@ -1,5 +1,6 @@
 """Array types and the few operations that every summary needs."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -12,6 +13,13 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 CURVE_POINTS = 400
 _POINTS_AT_ONCE = 2_048
+# Rows that are worked on at a time, so that the steps of a sum stay in the processor's cache.
+_CACHED_ROWS = 65_536
+
+
+def blocks(n_rows: int) -> Iterator[slice]:
+    """Cut the rows into runs that fit in the cache. A table without rows has one empty run."""
+    return (slice(start, start + _CACHED_ROWS) for start in range(0, n_rows or 1, _CACHED_ROWS))
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from skvalid.exceptions import Undefined
-from skvalid.stats.arrays import Floats, Ints, ratio
+from skvalid.stats.arrays import Floats, Ints, effective_size, ratio
 from skvalid.stats.design_effects import share_effect
 from skvalid.stats.distribution import ROUNDING, Distribution
 from skvalid.stats.edges import Edge, interval_names, moved_off_values, quantile_edges, rounding_of
@@ -256,8 +256,7 @@ class BinCounts:
     @property
     def size(self) -> float:
         """The effective number of rows."""
-        total, squares = self.total, float(self.squares.sum())
-        return total / squares * total if squares else 0.0
+        return float(effective_size(self.total, self.squares.sum()))
 
     @property
     def half_row(self) -> float:

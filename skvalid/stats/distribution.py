@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skvalid.caching import cached_property
-from skvalid.stats.arrays import Floats, Ints, Mask, effective_size, search_ascending
+from skvalid.stats.arrays import Floats, Ints, Mask, blocks, effective_size, search_ascending
 from skvalid.stats.running_sums import RunningSum
 
 # A cumulative weight this close to a quantile's share has reached it, so that rounding in the
@@ -15,7 +15,6 @@ from skvalid.stats.running_sums import RunningSum
 ROUNDING = 1e-12
 # From this many values on, sorting packed keys is quicker than ``argsort``.
 _PACKED_ROWS = 20_000
-_CACHED_ROWS = 65_536
 
 
 def sorting_order(values: Floats, *, stable: bool = False) -> Ints:
@@ -30,15 +29,15 @@ def sorting_order(values: Floats, *, stable: bool = False) -> Ints:
     # the last bits of its value, and the few values that differ only in those are ordered again.
     last_bits = (1 << (len(values) - 1).bit_length()) - 1
     order = np.empty(len(values), dtype=np.int64)
-    for start in range(0, len(values), _CACHED_ROWS):
-        keys = order[start : start + _CACHED_ROWS]
-        bits = np.add(values[start : start + _CACHED_ROWS], 0.0, dtype=float).view(np.int64)
+    for rows in blocks(len(values)):
+        keys = order[rows]
+        bits = np.add(values[rows], 0.0, dtype=float).view(np.int64)
         # Read as integers, negative numbers run backwards.
         np.right_shift(bits, 63, out=keys)
         keys &= np.iinfo(np.int64).max
         keys ^= bits
         keys &= ~last_bits
-        keys |= np.arange(start, start + len(keys))
+        keys |= np.arange(rows.start, rows.start + len(keys))
     if np.isnan(values.min()):
         order = order[~np.isnan(values)]
     order.sort()

@@ -8,10 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from skvalid.caching import cached_property
-from skvalid.stats.arrays import Floats, Ints
+from skvalid.stats.arrays import Floats, Ints, blocks
 
-# So many rows are hashed at once, and stay in the processor's cache from column to column.
-_CACHED_ROWS = 65_536
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -116,13 +114,13 @@ def in_first_half(names: Sequence[str], seed: int) -> Floats:
 
 def _row_marks(columns: Sequence[Floats], seed: int) -> np.ndarray:
     marks = np.full(len(columns[0]), seed + 1, dtype=np.uint64)
-    for start in range(0, len(marks), _CACHED_ROWS):
-        block = marks[start : start + _CACHED_ROWS]
+    for rows in blocks(len(marks)):
+        block = marks[rows]
         cells = np.empty(len(block))
         bits = cells.view(np.uint64)
         for column in columns:
             # Zero and NaN each have several bit patterns, and must have one.
-            np.fmax(column[start : start + _CACHED_ROWS], -np.inf, out=cells)
+            np.fmax(column[rows], -np.inf, out=cells)
             cells += 0.0
             block ^= bits
             # A product carries bits only upwards, and a round number differs only in its highest.

@@ -33,6 +33,7 @@ FEW_LEVELS = 2_000
 _FEW_VALUES = 500
 # More than this many groups are rows in all but name.
 _MAX_GROUPS = 250_000
+# In so many rows, a continuous column shows that it has more values than that.
 _HEAD_ROWS = 600_000
 # Each of these is written into the query that cuts periods. It is 55 years of days.
 _MAX_SPELT_DATES = 20_000

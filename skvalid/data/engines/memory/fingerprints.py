@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skvalid.data.columns import Column, instants
-from skvalid.data.engines.memory.kernels import blocks
-from skvalid.stats.arrays import Floats, Ints
+from skvalid.stats.arrays import Floats, Ints, blocks
 from skvalid.stats.sketches import HASH_RANGE, RowSketch
 
 # Odd constants of SplitMix64, whose finaliser ends the hash.
@@ -19,15 +18,14 @@ _GOLDEN, *_FINALISER = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0
 
 def row_sketch(columns: Sequence[Column], n_rows: int, share: float) -> RowSketch:
     """Hash every row, and keep the hashes in the lowest ``share`` of their range."""
-    hashes = np.full(n_rows, _GOLDEN)
-    readers = list(map(_cell_reader, columns))
-    for rows in blocks(n_rows):
-        block = hashes[rows]
-        spare = np.empty_like(block)
-        for read in readers:
-            _mix(block, read(rows), _GOLDEN, spare)
-        for factor in _FINALISER:
-            _mix(block, _GOLDEN, factor, spare)
+    hashes, spare = np.full(n_rows, _GOLDEN), np.empty(n_rows, dtype=np.uint64)
+    # One column at a time, because a reader may hold a copy of its column as floats.
+    for read in map(_cell_reader, columns):
+        for rows in blocks(n_rows):
+            block = hashes[rows]
+            _mix(block, read(rows), _GOLDEN, spare[: len(block)])
+    for factor in _FINALISER:
+        _mix(hashes, _GOLDEN, factor, spare)
     short = (hashes % HASH_RANGE).astype(np.int64)
     found = np.unique(short[short < share * HASH_RANGE], return_counts=True)
     return RowSketch("xor-multiply-shift", share, *found)

@@ -4,7 +4,7 @@ import functools
 import heapq
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from skvalid.caching import cached_property
 from skvalid.data.columns import Coded
 from skvalid.data.requests import Term
-from skvalid.stats.arrays import Floats, Ints, Mask
+from skvalid.stats.arrays import Floats, Ints, Mask, blocks
 from skvalid.stats.clusters import ClientSums
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.groups import GroupSums, LevelCounts
@@ -20,8 +20,6 @@ from skvalid.stats.labels import natural_key
 
 # Up to this many groups, a mask for each is quicker than sorting the rows by group.
 MASKED_GROUPS = 3
-# Rows that are worked on at a time, so that the steps of a sum stay in the processor's cache.
-_CACHED_ROWS = 65_536
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +79,6 @@ class Grouping:
     def in_order(self, groups: Ints) -> list[int]:
         """Sort some groups by their levels."""
         return sorted(groups.tolist(), key=lambda g: [natural_key(x) for x in self.levels[g]])
-
-
-def blocks(n_rows: int) -> Iterator[slice]:
-    """Cut the rows into runs that fit in the cache. A table without rows has one empty run."""
-    return (slice(start, start + _CACHED_ROWS) for start in range(0, n_rows or 1, _CACHED_ROWS))
 
 
 @dataclass(frozen=True, eq=False)
