@@ -1,9 +1,12 @@
-"""A cached property that does not make threads wait for each other."""
+"""What threads share without waiting for each other: cached properties and settings."""
 
+import contextlib
 import functools
+import threading
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["cached_property"]
+__all__ = ["SharedContext", "cached_property"]
 
 if TYPE_CHECKING:
     from functools import cached_property
@@ -17,3 +20,28 @@ else:
                 return self
             value = instance.__dict__[self.attrname] = self.func(instance)
             return value
+
+
+class SharedContext:
+    """A setting of the whole process. The first of its users makes it, and the last lifts it."""
+
+    def __init__(self, enter: Callable[[], contextlib.AbstractContextManager[Any]]) -> None:
+        self._enter = enter
+        self._lock = threading.Lock()
+        self._users = 0
+        self._setting = contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def __call__(self) -> Iterator[None]:
+        """Hold the setting while a block runs."""
+        with self._lock:
+            if not self._users:
+                self._setting.enter_context(self._enter())
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._setting.close()

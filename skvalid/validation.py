@@ -6,16 +6,17 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 from skvalid.core import Check
-from skvalid.data import Roles, Sample, estimators
-from skvalid.data import requests as ask
+from skvalid.data import Roles, Sample
+from skvalid.data.adapters import regresses, scikit_learn_model
 from skvalid.data.classes import require_one_spelling, show_labels
 from skvalid.data.columns import not_numbers
-from skvalid.data.count_tables import looks_like_rates, which_weights
+from skvalid.data.count_tables import looks_like_rates, require_rates, which_weights
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.opening import open_source
 from skvalid.data.predictions import require_known_classes
 from skvalid.data.requests import Frequent
 from skvalid.data.roles import SUITE_ROLES, describe
+from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError, did_you_mean
 from skvalid.results import Report
 from skvalid.suite.preset_checks import preset_parameters
@@ -90,10 +91,9 @@ def validate(
     )
     if sample.source.n_rows == 0:
         raise InputError("The current sample is empty: it has no rows.")
+    require_no_totals(sample.source, sample.roles)
     require_known_classes(sample)
     name = _choose_preset(sample, compares=reference is not None) if preset is None else preset
-    if settings.get("horizon") and settings.get("as_of") is None and reference is not None:
-        settings["as_of"] = _latest_date(sample, reference)
     suite = Suite(**preset_parameters(name, thresholds, settings | {"checks": checks}))
     suite.check_params()
     if reference is not None:
@@ -105,18 +105,6 @@ def validate(
             error.add_note("This is about the reference, and not the current sample.")
             raise
     return suite.evaluate(sample.source, y, sample_weight=sample_weight)
-
-
-def _latest_date(current: Sample, reference: Any) -> str | None:
-    """Find the day up to which both samples' outcomes are known at least."""
-    roles = current.roles
-    sources = (current.source, open_source(reference, None, None, roles)[0])
-    spans = (
-        s.summary(ask.DateRange(roles.date, roles.date_format))
-        for s in sources
-        if s.has(roles.date)
-    )
-    return max((span[1] for span in spans if span), default=None)
 
 
 def _choose_preset(sample: Sample, *, compares: bool) -> str:
@@ -131,19 +119,20 @@ def _choose_preset(sample: Sample, *, compares: bool) -> str:
     require_one_spelling(found.labels, describe(target))
     numeric = sample.source.kind(target) == "number"
     fractional = any(isinstance(label, float) for label in found.labels)
-    model = roles.estimator if estimators.can_be_refitted(roles.estimator) else None
+    model = scikit_learn_model(roles.estimator)
     if not roles.has_model and roles.grade is None:
         return "data_profile"
     if roles.weight_kind != "sampling" and looks_like_rates(sample.source, roles):
         if roles.weight_kind is None:
             raise which_weights(roles, "a row for each grade, with its default rate")
         return "pd_model"
+    require_rates(sample.source, roles)
     if roles.estimator is not None and sample.predicts_classes:
         return "classifier"
     if found.n_levels <= 2 and not fractional:
         if _predicts_labels(sample, found.labels):
             return "classifier"
-        if not (model is not None and is_regressor(model) and not set(found.labels) <= {0, 1}):
+        if not regresses(model) or set(found.labels) <= {0, 1}:
             sample.require("outcome")
             return "pd_model"
     if not roles.has_model:
@@ -178,8 +167,8 @@ def _predicts_labels(sample: Sample, classes: list[Hashable]) -> bool:
     if model is not None:
         if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
             return False
-        if estimators.can_be_refitted(model):
-            return bool(is_classifier(model))
+        if (tagged := scikit_learn_model(model)) is not None:
+            return bool(is_classifier(tagged))
     elif sample.roles.prediction is None:
         return False
     column = sample.predicted("predict")

@@ -349,9 +349,10 @@ def test_a_pyfunc(tmp_path):
     expected = model.predict_proba(TEST[NUMBERS].to_numpy())[:, 0]
     pyfunc = saved(model, "predict_proba")
     assert_probabilities(pyfunc, expected, test, pos_label="bad")
-    with pytest.raises(InputError, match=r"PyFuncModel, could not predict\. MlflowException"):
+    with pytest.raises(InputError, match=r"PyFuncModel, could not predict\. ValueError.*'aaa'"):
         validate(test.assign(age="old"), target="y", pos_label="bad", estimator=pyfunc)
-    report = validate(test, target="y", pos_label="bad", estimator=saved(model, "predict"))
+    assert_probabilities(labels := saved(model, "predict"), expected, test, pos_label="bad")
+    report = validate(test, target="y", pos_label="bad", estimator=labels, preset="classifier")
     assert report["accuracy"].value == pytest.approx(accuracy_score(TEST["y"], expected > 0.5))
 
 

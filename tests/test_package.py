@@ -17,6 +17,7 @@ PACKAGE = Path(skvalid.__file__).parent
 LAYERS = [
     "exceptions",
     "caching",
+    "autologging",
     "progress",
     "storable",
     "stats",

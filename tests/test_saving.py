@@ -121,7 +121,7 @@ def test_an_unfitted_suite_is_not_saved(path):
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: "[]", "not a saved skvalid suite"),
         (lambda text: text.replace('"rows":900', '"rows":901'), "damaged or was edited"),
-        (lambda text: text.replace('"format_version":1', '"format_version":2'), "Upgrade skvalid"),
+        (lambda text: text.replace('"format_version":2', '"format_version":3'), "Upgrade skvalid"),
         (
             lambda text: text.replace("skvalid.suite", "skvalid.report"),
             "format is 'skvalid.report'",

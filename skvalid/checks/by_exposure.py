@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from skvalid.core import Check, Measurement, RegressionCheck
 from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
@@ -17,13 +19,15 @@ from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import count_of, format_interval, format_value
 from skvalid.stats.arrays import Mask
-from skvalid.stats.binning import MIN_LEVEL_ROWS, NumericBins
+from skvalid.stats.binning import NumericBins
 from skvalid.stats.by_exposure import ratio_estimate
+from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import ALPHA, Estimate, Interval
 
 # The details that hold the value by exposure and the ends of its interval.
 BY_EXPOSURE = ("by_exposure", "by_exposure_low", "by_exposure_high")
+ONE_HOLDS_MOST = "one client holds most of the exposure"
 # Zero, above zero, and missing.
 _HELD = NumericBins(((0.0, True),))
 
@@ -77,6 +81,9 @@ def amount_sums(
     held = [group for group, total in enumerate(sums.totals[0]) if total > 0]
     if not held:
         raise Undefined("no row that has the other values has an exposure above zero")
+    # The user who passes only a few rows has asked about those rows.
+    if not by and not held_cells(sample, of).shown.all() and sample.sums().shown.all():
+        raise Undefined(f"it would show the exposure of {TOO_FEW}")
     return sums.take(held)
 
 
@@ -127,10 +134,18 @@ def rows_without_exposure(
     return {name: count for name, count in counts.items() if count}
 
 
-def shows_no_loan(sample: Sample, groups: GroupSums) -> Mask:
-    """Tell which groups have so many rows that their sums do not show a single loan."""
-    counts_rows = sample.weight is not None and not sample.weight.sampling
-    return (groups.weight if counts_rows else groups.rows) >= MIN_LEVEL_ROWS
+def held_cells(sample: Sample, of: Sequence[ask.Input], *by: ask.Key) -> GroupSums:
+    """Count the rows that have an exposure above zero, which are those behind an amount."""
+    cells = sample.sums(of=of, by=[*by, ask.Binned(exposure_of(sample).column, _HELD)])
+    return cells.split().get(1, cells.take([]))
+
+
+def shown_amounts(
+    sample: Sample, of: Sequence[ask.Input], key: ask.Key, labels: Sequence[Hashable]
+) -> Mask:
+    """Tell for some levels of a key whether their amounts may be shown: each class's, if any."""
+    cells = held_cells(sample, of, key, *(spec for spec in of if isinstance(spec, ask.Outcome)))
+    return np.asarray(cells.spread((~cells.shown).astype(float), labels) == 0)
 
 
 def gaps_clause(details: Mapping[str, Any]) -> str:
@@ -172,6 +187,8 @@ class UsesExposure(Check):
         remark = f"by exposure it is {format_value(estimate.value, unit)}"
         if interval := estimate.interval():
             remark += f" (95% interval {format_interval(interval, unit)})"
+        else:
+            remark += f", with no interval because {ONE_HOLDS_MOST}"
         figures = dict(zip(BY_EXPOSURE, (estimate.value, *estimate.bounds(ALPHA)), strict=True))
         both = evidence_columns([measurement.value, estimate])
         bars = Layer(

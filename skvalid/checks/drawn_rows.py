@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import ClassVar, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from skvalid.results.formatting import PERCENT, format_value, list_some
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.binning import Bins, CategoryBins, NumericBins
 from skvalid.stats.distribution import Distribution
-from skvalid.stats.halves import Half, draw_rows
+from skvalid.stats.halves import Half, draw_rows, repeats_are_copies, unspelt
 
 Value = TypeVar("Value")
 
@@ -110,19 +111,26 @@ class DrawsRows(UsesFeatures):
             for name, cuts in bins.items()
         )
         features = dict(zip(bins, sample.rows(*inputs), strict=True))
-        columns, weights = [*values, *features.values()], sample.row_weights()
-        weights = np.ones(len(columns[0])) if weights is None else weights
+        weights = sample.row_weights()
+        weights = (
+            np.ones(len(next(chain(values, features.values())))) if weights is None else weights
+        )
         for column in values:
             weights = np.where(np.isfinite(column), weights, 0.0)
         if not weights.any():
             raise Undefined("no row has all the values that it needs")
+        counts = weights > 0
+        texts = [features[name] for name, cuts in bins.items() if isinstance(cuts, CategoryBins)]
+        numbers = [column for column in features.values() if all(column is not t for t in texts)]
+        marked = [*numbers, *(unspelt(column, [*values, *numbers], counts) for column in texts)]
         whole, first, share = draw_rows(
-            columns,
+            [*values, *marked],
             weights,
             sample.row_clients(),
             counted=sample.weight is None or not sample.weight.sampling,
             max_rows=self.max_rows,
             seed=self.random_state,
+            are_copies=repeats_are_copies([column[counts] for column in marked]),
         )
         if not len(at := whole.rows):
             raise Undefined("there are too few clients to draw from")

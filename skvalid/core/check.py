@@ -40,10 +40,11 @@ from skvalid.data.count_tables import rates_as_counts
 from skvalid.data.estimators import Response
 from skvalid.data.limits import require_choice
 from skvalid.data.opening import open_source
-from skvalid.data.outcome_rows import with_known_outcomes
+from skvalid.data.outcome_rows import closing_day, with_known_outcomes
 from skvalid.data.predictions import holds_hard_labels
 from skvalid.data.requests import Filled
 from skvalid.data.roles import COLUMN_ROLES, ROLES, WeightKind, as_columns, lacking
+from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Direction, Result
 from skvalid.results.formatting import PERCENT
@@ -169,6 +170,22 @@ class Check(BaseEstimator):
         needed = {name for name in self.spec.needs if name in ROLES and hasattr(self, name)}
         return declared_roles(cast("Hashable", type(self))) | needed
 
+    def roles_used(self, roles: Roles) -> set[str]:
+        """Name those of some roles that the check makes use of."""
+        read = {*self.needs, *self.optional_roles, *self.spec.reference_needs}
+        used = {name for name in self.role_names if name in read or name not in COLUMN_ROLES}
+        used = {name for name in used if getattr(roles, name) is not None}
+        used |= {"coefficients"} if hasattr(self, "coefficients") else set()
+        if "prediction" not in read:
+            used.discard("estimator")
+        if roles.horizon is not None and "target" in read:
+            used.add("date")
+        graded = roles.grade is not None or roles.master_scale is not None
+        read = used | (read & ({"target", "grade"} if graded else {"target"}))
+        if self.target_kind == "classes" and "target" in read:
+            read.add("classes")
+        return {n for n in used if not ROLES[n].serves or not read.isdisjoint(ROLES[n].serves)}
+
     @property
     def reference(self) -> ReferenceUse:
         """Whether the check needs a reference, can use one, or neither."""
@@ -192,7 +209,8 @@ class Check(BaseEstimator):
     def _checked_policy(self) -> Policy:
         automatic = isinstance(self.thresholds, str) and self.thresholds == "auto"
         limits = self.auto_thresholds() if automatic else self.thresholds
-        return Policy.checked(limits, self.direction, self.spec.range, self.spec.unit)
+        policy = Policy.checked(limits, self.direction, self.spec.range, self.spec.unit)
+        return replace(policy, passes_on_limit=True) if self.spec.passes_on_limit else policy
 
     @property
     def learned(self) -> Any:
@@ -351,15 +369,30 @@ class Check(BaseEstimator):
         fitted = Fitted(model=Model.of(sample) if has_model else None)
         if not self.reference:
             return fitted
-        blank, sample = self.with_fit(fitted), fitted.with_model(sample)
-        if sample.roles.target in blank.columns_read(sample, fitting=True):
-            sample = with_known_outcomes(sample)
-            filled = sample.sums(terms.is_zero, of=[Filled(sample.roles.target)])
-            fitted = replace(fitted, unlabelled_share=float(filled.means.sum()))
+        sample = fitted.with_model(sample)
+        if sample.roles.target not in self.with_fit(fitted).columns_read(sample, fitting=True):
+            return self._learnt(sample, fitted)
+        if (day := closing_day(sample)) is None:
+            return self._learnt_from_outcomes(sample, fitted)
+        later = Sample(sample.source, replace(sample.roles, as_of=day))
+        matured = replace(self._learnt_from_outcomes(later, fitted), model=None)
         try:
-            fitted = replace(fitted, learned=blank.learn(sample))
+            fitted = self._learnt_from_outcomes(sample, fitted)
+        except InputError as reason:
+            setback = Setback(f"in the reference, {as_clause(reason)}", failed=True)
+            fitted = replace(fitted, setback=setback)
+        return replace(fitted, matured=(day, matured))
+
+    def _learnt_from_outcomes(self, sample: Sample, blank: Fitted) -> Fitted:
+        sample = with_known_outcomes(sample)
+        filled = sample.sums(terms.is_zero, of=[Filled(sample.roles.target)])
+        return replace(self._learnt(sample, blank), unlabelled_share=float(filled.means.sum()))
+
+    def _learnt(self, sample: Sample, blank: Fitted) -> Fitted:
+        try:
+            fitted = replace(blank, learned=self.with_fit(blank).learn(sample))
         except Undefined as reason:
-            fitted = replace(fitted, setback=Setback(f"in the reference, {as_clause(reason)}"))
+            fitted = replace(blank, setback=Setback(f"in the reference, {as_clause(reason)}"))
         return replace(fitted, notes={f"reference_{name}": n for name, n in sample.notes.items()})
 
     def as_reference(self, sample: Sample) -> Sample:
@@ -370,6 +403,7 @@ class Check(BaseEstimator):
 
     def evaluate_sample(self, sample: Sample, fitted: Fitted) -> Result:
         """Judge a sample whose roles are already set, by what was learnt from a reference."""
+        fitted = fitted.as_known_in(sample)
         check, sample = self.with_fit(fitted), fitted.with_model(sample)
         check.columns_read(sample)
         sample = self.in_scope(sample)
@@ -384,7 +418,9 @@ class Check(BaseEstimator):
         if sample.ignored_clients:
             measurement = without_certainty(measurement, self.policy)
         caveats = caveats_on(sample, fitted, self.spec, predicts="prediction" in self.needs)
-        return result_of(self._blank(sample), measurement, sample, caveats, fitted.notes)
+        return result_of(
+            self._blank(sample), self.policy, measurement, sample, caveats, fitted.notes
+        )
 
     def in_scope(self, sample: Sample) -> Sample:
         """Keep the rows that the check can judge: for outcomes, those that are known."""
@@ -440,6 +476,8 @@ class Check(BaseEstimator):
 
     def _open(self, X: Any, y: Any, sample_weight: Any) -> Sample:
         source, roles = open_source(X, y, sample_weight, self.own_roles())
+        roles.require_horizon()
+        require_no_totals(source, roles)
         if self.target_kind == "classes":
             source, roles = rates_as_counts(source, roles)
         lone_column = len(source.columns) == 1 and source.columns[0] not in roles.columns

@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 from skvalid.data import Sample, estimators
 from skvalid.data.adapters import original
-from skvalid.data.outcome_rows import open_windows
+from skvalid.data.outcome_rows import known_until, open_windows
 from skvalid.exceptions import InputError
 from skvalid.results.plain import plain
 from skvalid.storable import storable
@@ -82,6 +82,9 @@ class Fitted:
         What the engine disclosed about the reference, for each result's ``details``.
     unlabelled_share : float
         The share of the reference that had no target.
+    matured : tuple, optional
+        A day by which all the reference's outcome windows have closed, and what was learnt with all
+        of them. A fit cannot know yet whether the sample to be judged is that late.
     """
 
     learned: Any = None
@@ -89,6 +92,13 @@ class Fitted:
     setback: Setback | None = None
     notes: Mapping[str, Any] = field(default_factory=dict)
     unlabelled_share: float = 0.0
+    matured: "tuple[str, Fitted] | None" = None
+
+    def as_known_in(self, sample: Sample) -> "Fitted":
+        """Give what was learnt from the outcomes that are known by the time of a sample."""
+        if self.matured and (day := known_until(sample)) and str(day) >= self.matured[0]:
+            return replace(self.matured[1], model=self.model)
+        return self
 
     def with_model(self, sample: Sample) -> Sample:
         """Let a sample predict with the model of the fit."""

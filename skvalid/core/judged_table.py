@@ -5,10 +5,13 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from skvalid.caching import cached_property
 from skvalid.core.measurement import Measurement
 from skvalid.core.policy import UNJUDGED, Evidence, Policy, Verdict, p_value_of, value_of
 from skvalid.results import Light
+from skvalid.stats.arrays import Mask
 from skvalid.stats.intervals import ALPHA, Estimate
 
 
@@ -120,6 +123,27 @@ class JudgedTable:
         """Keep some rows, with the verdicts that they have in the whole table."""
         keys = {name: labels[rows] for name, labels in self.keys.items()}
         return replace(self, keys=keys, evidence=self.evidence[rows], verdicts=self.verdicts[rows])
+
+    def hiding(self, shown: Mask | None) -> "JudgedTable":
+        """Blank the rows of too few clients. An alarm that noise cannot explain keeps its light.
+
+        Parameters
+        ----------
+        shown : ndarray of bool
+            Whether each row may be shown, as ``GroupSums.shown`` gives it.
+
+        Returns
+        -------
+        JudgedTable
+        """
+        if shown is None or shown.all():
+            return self
+        evidence, verdicts = list(self.evidence), list(self.verdicts)
+        for row in np.flatnonzero(~shown).tolist():
+            evidence[row] = math.nan
+            if not (verdicts[row].proven or Light.GREEN).is_alarm:
+                verdicts[row] = Verdict()
+        return replace(self, evidence=evidence, verdicts=verdicts)
 
     def measurement(self, **fields: Any) -> Measurement:
         """Report the value of the worst row, with the verdict on the whole table.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
@@ -92,6 +92,7 @@ class Policy:
 
     direction: Direction | None
     thresholds: tuple[float, float] | None
+    passes_on_limit: bool = False
 
     @classmethod
     def checked(
@@ -126,14 +127,15 @@ class Policy:
         return -value if self.direction == "higher" else value
 
     def light(self, value: float) -> Light | None:
-        """Colour a value. One on a threshold, rounding aside, takes the worse colour."""
+        """Colour a value. One on a threshold, rounding aside, by default takes the worse colour."""
         if self.thresholds is None:
             return None
         if math.isnan(value):
             return Light.GREY
         badness = self.badness(value)
         for light, limit in self._worst_first:
-            if badness >= limit or math.isclose(badness, limit, rel_tol=1e-12):
+            is_on = math.isclose(badness, limit, rel_tol=1e-12)
+            if not self.passes_on_limit if is_on else badness > limit:
                 return light
         return Light.GREEN
 
@@ -148,7 +150,7 @@ class Policy:
             return [Verdict() for _ in rows]
         # Two families, so that many clearly green rows do not lower the bar for an alarm.
         alarms, greens = self._settled(rows, alarm=True), self._settled(rows, alarm=False)
-        only_red = Policy(self.direction, (self.thresholds[1],) * 2)
+        only_red = replace(self, thresholds=(self.thresholds[1],) * 2)
         reds = only_red._settled(rows, alarm=True) if alarms else set()
         return [
             Verdict(

@@ -40,13 +40,14 @@ def unjudged_result(blank: Mapping[str, Any], reason: str, n_rows: int, *, faile
 
 def result_of(
     blank: Mapping[str, Any],
+    policy: Policy,
     measurement: Measurement,
     sample: Sample,
     caveats: Sequence[str],
     notes: Mapping[str, Any],
 ) -> Result:
     """Judge a measurement and word it."""
-    evidence, policy = measurement.value, Policy(blank["direction"], blank["thresholds"])
+    evidence = measurement.value
     verdict = measurement.verdict or policy.verdicts([evidence])[0]
     if math.isnan(value_of(evidence)) and policy.direction and not verdict.light:
         verdict = UNJUDGED

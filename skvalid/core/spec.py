@@ -32,6 +32,8 @@ class Spec:
         Which way is better. Without one there is no light and no ``score``.
     range : tuple of float
         The values that it can take.
+    passes_on_limit : bool
+        Whether a value that is exactly on a threshold gets the better colour, and not the worse.
     unit : str
         ``"%"`` to show the value as a percentage, or ``"p"`` if it is a p-value.
     p_side : {"one-sided", "two-sided"}, optional
@@ -74,6 +76,7 @@ class Spec:
     registry_ids: tuple[str, ...] = ()
     direction: Direction | None = None
     range: tuple[float, float] = (-math.inf, math.inf)
+    passes_on_limit: bool = False
     unit: str = ""
     p_side: Literal["one-sided", "two-sided", ""] = ""
     percent_details: tuple[str, ...] = ()

@@ -34,12 +34,12 @@ def opening(
     if light is None or policy.thresholds is None:
         return text
     limit = format_value(policy.thresholds[light == Light.RED], unit, digits=6)
-    if light == Light.GREEN:
-        side = {"higher": "above", "lower": "below"}.get(str(policy.direction), "within")
-    else:
-        side = {"higher": "at or below", "lower": "at or above"}.get(
-            str(policy.direction), "outside"
-        )
+    is_green = light == Light.GREEN
+    side = "within" if is_green else "outside"
+    if policy.direction != "zero":
+        side = "above" if is_green == (policy.direction == "higher") else "below"
+        side = side if is_green or policy.passes_on_limit else f"at or {side}"
+        side = "at" if is_green and math.isclose(value, policy.thresholds[0]) else side
     colour = "red" if light == Light.RED else "yellow"
     text += f", {side} the {colour} limit of {'±' if policy.direction == 'zero' else ''}{limit}"
     if verdict.light != light or not isinstance(evidence, Estimate | Significance):

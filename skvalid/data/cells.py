@@ -1,8 +1,10 @@
 """Speak of a cell in a message, which is stored, without giving away what the cell holds."""
 
 import re
+from collections.abc import Callable
 
 _LONGEST_FORM = 40
+_QUOTED_OR_LONG = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)|\d[\d.,]{4,}""")
 # These name nobody, and the user needs their spelling for `na_values=`.
 _GAP_MARKS = {"na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "missing", "unknown"}
 
@@ -24,6 +26,10 @@ def show_cell(text: str) -> str:
     return f"of the form {form_of(text)!r}"
 
 
-def without_cells(message: str) -> str:
+def without_cells(message: str, is_cell: Callable[[str], bool] = bool) -> str:
     """Replace what another library's error quotes, which may be a cell, by its form."""
-    return re.sub(r"""(?<!\w)(['"]).*?\1(?!\w)""", lambda quoted: form_of(quoted[0]), message)
+
+    def masked(found: re.Match[str]) -> str:
+        return form_of(found[0]) if not found[1] or is_cell(found[0][1:-1]) else found[0]
+
+    return _QUOTED_OR_LONG.sub(masked, message)

@@ -6,6 +6,7 @@ from skvalid.data.cells import show_cell
 from skvalid.data.columns import as_label
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.exceptions import InputError
+from skvalid.stats.disclosure import roughly
 from skvalid.stats.labels import natural_key, respellings
 
 
@@ -15,7 +16,8 @@ def show_labels(labels: Sequence[Hashable], limit: int = 5) -> str:
         # So many are no classes or grades, and may be names or ids.
         return f"{len(labels):,} values {show_cell(str(labels[0]))}"
     ordered = sorted(labels, key=natural_key)
-    return ", ".join(map(repr, ordered[:limit])) + (", ..." if len(ordered) > limit else "")
+    shown = (roughly(one) if type(one) in (int, float) else repr(one) for one in ordered[:limit])  # type: ignore[arg-type]
+    return ", ".join(shown) + (", ..." if len(ordered) > limit else "")
 
 
 def require_one_spelling(labels: Sequence[Hashable], what: str) -> None:

@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skvalid.data import requests as ask
+from skvalid.data import terms
 from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.limits import MAX_GRADES
 from skvalid.data.roles import Attached, Roles, describe
@@ -15,6 +17,7 @@ from skvalid.exceptions import InputError
 
 # Grades by periods by segments seldom make more rows, and looking costs nothing on so few.
 _MAX_ROWS = 5_000
+_LARGE_POOL = 20
 
 
 def _whole_weights(source: Source, roles: Roles) -> bool:
@@ -42,10 +45,46 @@ def looks_like_rates(source: Source, roles: Roles) -> bool:
         ask.Sums((), (), None, (ask.Level(roles.target), ask.Level(roles.weight)))
     )
     defaults = np.prod(np.array(pairs.levels, dtype=float), axis=1)
-    few_pds = roles.bands is not None or (
-        source.has(roles.grade) and source.summary(ask.Frequent(roles.grade)).n_levels <= MAX_GRADES
+    few_pds = roles.bands is not None or any(
+        source.has(column) and source.summary(ask.Frequent(column)).n_levels <= MAX_GRADES
+        for column in (roles.grade, roles.prediction)
     )
-    return few_pds and bool(np.allclose(defaults, defaults.round(), rtol=0, atol=1e-6))
+    is_whole = bool(np.allclose(defaults, defaults.round(), rtol=0, atol=1e-6))
+    # Large counts of rows with the very same loss do not occur, so those rows are pools too.
+    sizes = np.array(pairs.levels, dtype=float)[:, 1]
+    are_pools = roles.weight_kind == "frequency" and np.median(sizes) >= _LARGE_POOL
+    return (few_pds and is_whole) or (bool(are_pools) and (few_pds or is_whole))
+
+
+def require_rates(source: Source, roles: Roles) -> None:
+    """Refuse a target that seems to count each pool's defaults, where their rate is needed."""
+    if not (_whole_weights(source, roles) and _holds_fractions(source, roles.prediction)):
+        return
+    found = source.summary(ask.Frequent(roles.target))
+    if found.n_levels <= 2 or not all(isinstance(label, int) for label in found.labels):
+        return
+    inputs = tuple(map(ask.Number, (roles.target, roles.weight, roles.prediction)))
+    sums = source.summary(ask.Sums((terms.first, _expected, _counted, _too_many), inputs))
+    defaults, expected, as_counted, too_many = sums.totals.sum(axis=1)
+    # Read as they are given, the outcomes would be far more than expected, and as counts about so.
+    if not too_many and as_counted > 10 * expected > defaults:
+        raise InputError(
+            f"The target, {describe(roles.target)}, seems to count the defaults of each row's "
+            f"pool. Divide it by {describe(roles.weight)}, and pass that default rate as target=, "
+            "with weight_kind='frequency'."
+        )
+
+
+def _expected(xp: Any, defaults: Any, n: Any, pd: Any) -> Any:
+    return n * pd
+
+
+def _counted(xp: Any, defaults: Any, n: Any, pd: Any) -> Any:
+    return n * defaults
+
+
+def _too_many(xp: Any, defaults: Any, n: Any, pd: Any) -> Any:
+    return xp.where(defaults > n, 1.0, 0.0)
 
 
 def rates_as_counts(source: Source, roles: Roles) -> tuple[Source, Roles]:

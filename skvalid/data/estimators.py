@@ -15,8 +15,17 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from skvalid.data.adapters import METHODS, adapted, margin_objective, name_of, original
-from skvalid.data.models.adapter import ModelError, spelt_as_in
+from skvalid.autologging import without_autologging
+from skvalid.data.adapters import (
+    METHODS,
+    adapted,
+    margin_objective,
+    n_classes,
+    name_of,
+    original,
+    require_scale_of,
+)
+from skvalid.data.models.adapter import ModelError, spelt_as_in, wrapped_model
 from skvalid.data.models.boosters import is_unfitted_catboost, unfitted_copy
 from skvalid.data.outputs import ROUNDING, Output
 from skvalid.data.roles import Attached, Roles, as_columns, describe
@@ -54,7 +63,10 @@ def _unwrapped(estimator: Any) -> Any:
 
 def named_inputs(estimator: Any) -> list[Hashable] | None:
     """List the columns that a model was fitted on, if it knows them."""
-    names = getattr(adapted(_unwrapped(estimator)), "feature_names_in_", None)
+    model = adapted(_unwrapped(estimator))
+    names = getattr(model, "feature_names_in_", None)
+    if names is None and (first := wrapped_model(model, 0)) is not None:
+        return named_inputs(first)
     return None if names is None else as_columns(names)
 
 
@@ -66,13 +78,14 @@ def respond(
     With ``every_class``, a model of more than two classes gives a frame of their probabilities.
     """
     model = adapted(estimator)
+    require_scale_of(model, getattr(y, "name", None))
     output = Output.of(model, _method(model, response), X)
     _require_response(model, response)
     output.require_classes_of(y)
     if every_class and len(output.classes) > 2:
         return class_probabilities(model, output)
     wants_labels = response == "predict" and output.holds_labels
-    return output.labels() if wants_labels else output.score(pos_label)
+    return output.labels() if wants_labels else output.score(pos_label, response != "predict")
 
 
 def class_probabilities(model: Any, output: Output) -> pd.DataFrame:
@@ -101,7 +114,7 @@ def _method(estimator: Any, response: Response) -> str:
 def _require_response(estimator: Any, response: Response) -> None:
     if response != "probability":
         return
-    if hasattr(estimator, "classes_") and not hasattr(estimator, "predict_proba"):
+    if n_classes(estimator) and not hasattr(estimator, "predict_proba"):
         raise InputError(
             f"Calibration needs probabilities, and {name_of(estimator)} has no predict_proba. "
             "Wrap it in sklearn.calibration.CalibratedClassifierCV."
@@ -137,6 +150,8 @@ def input_columns(source: Source, roles: Roles) -> list[Hashable] | None:
     for column in inputs:
         source.require(column, "an input of the estimator")
     target = roles.target.origin if isinstance(roles.target, Attached) else roles.target
+    if roles.target is not None:
+        require_scale_of(model, target)
     if target in inputs:
         raise InputError(
             f"The target, {describe(target)}, is among the estimator's inputs, so the model "
@@ -189,8 +204,8 @@ def output_of(source: Source, roles: Roles, response: Response) -> tuple[Hashabl
 def predicts_many_classes(source: Source, roles: Roles) -> bool:
     """Tell whether the model chooses among more than two classes."""
     model = roles.estimator
-    if hasattr(model, "classes_") or can_be_refitted(model):
-        return len(getattr(model, "classes_", ())) > 2
+    if n_classes(model) or can_be_refitted(model):
+        return n_classes(model) > 2
     return len(output_of(source, roles, "score")[1].classes) > 2
 
 
@@ -201,13 +216,15 @@ def predicted_column(source: Source, roles: Roles, response: Response) -> Attach
     if response == "probability":
         whole.remember((response, call), lambda: _require_response(roles.estimator, response))
     wants_labels = response == "predict" and output.holds_labels
+    # An amount is never turned, nor is a score whose direction the user has given.
+    turns = response != "predict" and not roles.higher_is_safer and roles.pos_label in (0, -1)
 
     def read() -> Any:
         output.require_classes_of(whole.values(roles.target) if whole.has(roles.target) else None)
-        return output.labels() if wants_labels else output.score(roles.pos_label)
+        return output.labels() if wants_labels else output.score(roles.pos_label, turns)
 
     name = Attached(
-        "the estimator's output", (call, "labels" if wants_labels else (roles.pos_label,))
+        "the estimator's output", (call, "labels" if wants_labels else (roles.pos_label, turns))
     )
     source.attach(name, read)
     return name
@@ -229,7 +246,8 @@ def fit_on(whole: Source, roles: Roles) -> Any:
             extra[parameter] = weights[usable]
         if not usable.all():
             X = _safe_indexing(X, np.flatnonzero(usable))
-        return unfitted_copy(estimator).fit(X, np.array(y[usable].tolist()), **extra)
+        with without_autologging():
+            return unfitted_copy(estimator).fit(X, np.array(y[usable].tolist()), **extra)
 
     key = (
         fit_on,

@@ -4,6 +4,7 @@ from skvalid.data import requests as ask
 from skvalid.data.role_columns import RoleColumns
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError
+from skvalid.stats.disclosure import roughly
 
 
 def exposure_of(sample: RoleColumns) -> ask.Number:
@@ -16,8 +17,9 @@ def exposure_of(sample: RoleColumns) -> ask.Number:
     lowest, _ = sample.summary(ask.Extent(exposure.column))
     if lowest < 0:
         raise InputError(
-            f"An exposure cannot be negative, but {describe(exposure.column)} holds {lowest:g}. "
-            "Set a credit balance to 0, and a code for an unknown amount to missing."
+            f"An exposure cannot be negative, but {describe(exposure.column)} holds "
+            f"{roughly(lowest)}. Set a credit balance to 0, and a code for an unknown amount to "
+            "missing."
         )
     if not sample.source.whole.summary(ask.Extent(exposure.column))[1] > 0:
         raise InputError(f"Every exposure in {describe(exposure.column)} is zero or missing.")

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from skvalid.data import requests as ask
+from skvalid.data import terms
 from skvalid.data.classes import show_labels
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError
 from skvalid.stats.censoring import DEFAULT, OPEN, OTHER_EXIT
+from skvalid.stats.disclosure import roughly
 
 # How far a cumulative PD may fall, as one computed in float32 can.
 _ROUNDING = 1e-6
@@ -53,6 +55,11 @@ def require_lifetimes(sample: Sample) -> None:
         whole.source.require(column, f"the PD at horizon {horizon:g}")
     if whole.roles.duration == whole.roles.event:
         raise InputError(f"The {describe(whole.roles.event)} is both the duration and the event.")
+    if whole.roles.pos_label not in (None, DEFAULT) or whole.higher_is_safer:
+        raise InputError(
+            "A lifetime PD takes neither pos_label= nor higher_is_safer=. Recode the event so that "
+            "1 is a default, and pass cumulative PDs as predictions=."
+        )
     demands: list[Callable[[], None]] = [
         partial(_require_durations, whole),
         partial(_require_events, whole),
@@ -60,14 +67,15 @@ def require_lifetimes(sample: Sample) -> None:
         *(partial(_require_rise, whole, *pair) for pair in pairwise(horizons.items())),
     ]
     whole.each(lambda demand: demand(), demands)
+    _require_one_unit(whole, *list(horizons.items())[-1])
 
 
 def _require_durations(sample: Sample) -> None:
     column = sample.finite(sample.column_of("duration"), "duration").column
     if (shortest := sample.summary(ask.Extent(column))[0]) < 0:
         raise InputError(
-            f"A duration cannot be negative, but {describe(column)} holds {shortest:g}. It counts "
-            "the periods from origination until the loan ended or was last seen."
+            f"A duration cannot be negative, but {describe(column)} holds {roughly(shortest)}. "
+            "It counts the periods from origination until the loan ended or was last seen."
         )
 
 
@@ -94,10 +102,41 @@ def _require_rise(
     sample: Sample, earlier: tuple[float, Hashable], later: tuple[float, Hashable]
 ) -> None:
     inputs = ask.Number(earlier[1]), ask.Number(later[1])
-    if count := int(sample.summary(ask.Sums((_falls,), inputs)).totals.sum()):
+    sums = sample.summary(ask.Sums((_falls, terms.first), inputs))
+    if count := int(sums.totals[0].sum()):
+        advice = (
+            "They look like probabilities of survival, S: pass 1 − S."
+            if count > sums.n_rows / 2 and sums.means[1, 0] > 0.5
+            else "If these are the PDs of single periods, accumulate them first."
+        )
         raise InputError(
             f"A cumulative PD cannot fall with the horizon, but {describe(later[1])} (horizon "
             f"{later[0]:g}) is below {describe(earlier[1])} (horizon {earlier[0]:g}) in {count:,} "
-            f"{'row' if count == 1 else 'rows'}. If these are the PDs of single periods, "
-            "accumulate them first."
+            f"{'row' if count == 1 else 'rows'}. {advice}"
         )
+
+
+def _require_one_unit(sample: Sample, horizon: float, column: Hashable) -> None:
+    """Refuse durations in days under horizons in months, by which next to no loan has ended."""
+    duration, event = (ask.Number(sample.column_of(name)) for name in ("duration", "event"))
+    inputs = duration, event, ask.Number(column)
+    sums = sample.summary(ask.Sums((terms.first, _EndedBy(horizon), _third), inputs))
+    (periods, ended, expected), rows = sums.totals.sum(axis=1), sums.n_rows
+    if expected >= 20 and ended < expected / 5 and periods > 10 * horizon * rows:
+        raise InputError(
+            f"{'Hardly any' if ended else 'No'} loan ends by the last horizon, {horizon:g}, and "
+            f"{describe(duration.column)} averages {periods / rows:,.0f}. Horizons are in the "
+            "unit of the durations, which for time spans is days. Give both in one unit."
+        )
+
+
+@dataclass(frozen=True)
+class _EndedBy:
+    horizon: float
+
+    def __call__(self, xp: Any, duration: Any, event: Any, pd: Any) -> Any:
+        return xp.where((duration <= self.horizon) & (event != OPEN), 1.0, 0.0)
+
+
+def _third(xp: Any, duration: Any, event: Any, pd: Any) -> Any:
+    return pd

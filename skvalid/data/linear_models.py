@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sklearn
-from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from skvalid.data import estimators
 from skvalid.data import requests as ask
-from skvalid.data.adapters import name_of, original
+from skvalid.data.adapters import adapted, name_of, original
 from skvalid.data.frames import Frame
+from skvalid.data.models.adapter import is_from, thawed
+from skvalid.data.models.statsmodels_results import level_of
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError
@@ -195,13 +196,13 @@ def _of_statsmodels(result: Any, columns: list[Hashable]) -> LinearModel:
     own = np.array([str(name).lower() not in _INTERCEPTS for name in names])
     # Of a target of text or booleans, a binomial GLM models the first level.
     levels = [] if isinstance(model.endog_names, str) else model.endog_names
-    labels = [str(name).partition("[")[2].removesuffix("]") for name in levels][::-1]
+    labels = [str(name).rpartition("[")[2].removesuffix("]") for name in levels][::-1]
     found = LinearModel(
         columns,
         values[own],
         None if own.all() else float(values[~own][0]),
         penalised=any(word in type(result).__name__ for word in ("Regularized", "L1")),
-        classes=tuple({"True": True, "False": False}.get(x, x) for x in labels) or (0, 1),
+        classes=tuple(map(level_of, labels)) or (0, 1),
     )
     if getattr(model, "formula", None) is None:
         return found
@@ -221,8 +222,11 @@ def _is_sgd(model: Any) -> bool:
 
 
 def _thawed(model: Any) -> Any:
-    model = original(model)
-    return model.estimator if isinstance(model, FrozenEstimator) else model
+    """Take a model out of a pyfunc, a search or a ``FrozenEstimator``."""
+    if is_from(thawed(original(model)), "mlflow") and adapted(model).inner is not None:
+        model = adapted(model).inner
+    model = thawed(original(model))
+    return getattr(model, "best_estimator_", model)
 
 
 def _last_step(model: Any) -> Any:

@@ -118,6 +118,12 @@ def _band(grade: Hashable, entry: Any) -> Band:
 
 
 def _require_fractions(rows: Sequence[Band]) -> None:
+    if any(max(band[1:]) > 100 for band in rows):
+        raise InputError(
+            "The master scale seems to have its bands in points, which it does not take. Give "
+            "each band in PDs, as (low, pd, high). ScorecardScaler.inverse_transform turns points "
+            "into PDs."
+        )
     for band in rows:
         if max(band[1:]) > 1:
             raise InputError(

@@ -8,12 +8,19 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from skvalid.data.adapters import name_of
+from skvalid.data.adapters import (
+    fits_its_target,
+    in_its_order,
+    margin_objective,
+    n_classes,
+    name_of,
+)
+from skvalid.data.cells import without_cells
 from skvalid.data.classes import positive_class, show_labels
-from skvalid.data.columns import as_label
+from skvalid.data.columns import Column, as_label
 from skvalid.data.frames import Frame, as_series
-from skvalid.data.models.adapter import Adapter, ModelError
-from skvalid.data.models.boosters import in_its_order, require_same_categories
+from skvalid.data.models.adapter import Adapter, ModelError, wrapped_model
+from skvalid.data.models.boosters import require_same_categories
 
 # How far probabilities that were computed in float32, or rounded, may be from adding up to one.
 ROUNDING = 1e-3
@@ -33,6 +40,8 @@ class Output:
         The method that was called.
     of_class_one : bool
         Whether a single column is known to be the probability of the label 1.
+    rises_with_label, is_margin : bool
+        Whether a single column is some other fit to the labels, and whether that is a raw score.
     declared : bool
         Whether the model lists its classes, so that they are not read off the columns.
     """
@@ -41,6 +50,8 @@ class Output:
     classes: list[Hashable]
     method: str
     of_class_one: bool = False
+    rises_with_label: bool = False
+    is_margin: bool = False
     declared: bool = True
 
     @classmethod
@@ -54,11 +65,13 @@ class Output:
                 "one row of probabilities, for each."
             )
         _require_same_order(model, X, values)
-        if hasattr(model, "classes_"):
+        if n_classes(model):
             return cls(values, [as_label(label) for label in model.classes_], method)
         if np.shape(values)[1:] in ((), (1,)):
             of_class_one = isinstance(model, Adapter) and model.predicts_class_one
-            return cls(as_series(values, "The estimator's output"), [], method, of_class_one)
+            column = as_series(values, "The estimator's output")
+            is_margin = margin_objective(model) is not None
+            return cls(column, [], method, of_class_one, fits_its_target(model), is_margin)
         if method != "decision_function":
             _require_probabilities(model, np.asarray(values))
         inner = getattr(model.inner, "classes_", None) if isinstance(model, Adapter) else None
@@ -92,10 +105,12 @@ class Output:
         likeliest = pd.Series(self.classes).take(self.values.argmax(axis=1))
         return likeliest.reset_index(drop=True).mask(np.isnan(self.values).any(axis=1))
 
-    def score(self, pos_label: Hashable) -> Any:
+    def score(self, pos_label: Hashable, turns: bool) -> Any:
         """Give a number that is higher for the positive class, or a regression's value."""
         if not self.classes:
-            return 1 - self.values if self.of_class_one and pos_label in (0, -1) else self.values
+            if pos_label in (0, -1) and (self.of_class_one or (turns and self.rises_with_label)):
+                return -self.values if self.is_margin else 1 - self.values
+            return self.values
         values = np.asarray(self.values)
         positive = positive_class(self.classes, pos_label, "the estimator")
         if self.holds_labels:
@@ -112,14 +127,35 @@ class Output:
 def _call(model: Any, method: str, X: Any) -> Any:
     try:
         X = in_its_order(model, X)
-        require_same_categories(model, X)
+        first = model
+        while (inner := wrapped_model(first, 0)) is not None:
+            first = inner
+        require_same_categories(first, X)
         return getattr(model, method)(X)
     except (ModelError, NotFittedError):
         raise
     except Exception as error:
+        cause = f"{type(error).__name__}: {_reason(error, Frame(X))}"
+        # Not chained, since the library's own message may quote rows. Its frames are kept.
         raise ModelError(
-            f"The estimator, {name_of(model)}, could not predict. {type(error).__name__}: {error}"
-        ) from error
+            f"The estimator, {name_of(model)}, could not predict. {cause}"
+        ).with_traceback(error.__traceback__) from None
+
+
+def _reason(error: Exception, given: Frame) -> str:
+    """Give the reason in a model's error, without the rows or the cells that it may quote."""
+    columns = (
+        Column(given.series(name), name) for name in given.columns if given.columns.count(name) == 1
+    )
+    texts = {str(cell) for one in columns if one.kind == "category" for cell in one.levels.labels}
+
+    def is_cell(quoted: str) -> bool:
+        holds_one = any(map(str.isdigit, quoted)) or any(text in quoted for text in texts)
+        return holds_one and quoted not in given.columns
+
+    # MLflow prints the whole input, and then the reason.
+    reason = str(error).rpartition("Error: ")[2].strip().partition("\n")[0]
+    return without_cells(reason, is_cell)
 
 
 def _require_same_order(model: Any, X: Any, values: Any) -> None:

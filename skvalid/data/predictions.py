@@ -3,6 +3,7 @@
 import numpy as np
 
 from skvalid.data import requests as ask
+from skvalid.data.adapters import n_classes
 from skvalid.data.classes import show_labels
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
@@ -21,9 +22,17 @@ def holds_hard_labels(sample: Sample) -> bool:
     return all(np.isin(part.values, list(ends)).all() for part in sample.classes())
 
 
+def has_scores_to_cut(sample: Sample) -> bool:
+    """Tell whether the whole table has scores of two classes, to which a cut-off can apply."""
+    whole = Sample(sample.source.whole, sample.roles)
+    if whole.summary(ask.Frequent(whole.column_of("target"))).n_levels > 2:
+        return False
+    return not whole.predicts_classes and not holds_hard_labels(whole)
+
+
 def require_known_classes(sample: Sample) -> None:
     """Refuse a target with more classes than a two-class model can predict."""
-    two_classes = len(getattr(sample.roles.estimator, "classes_", ())) == 2
+    two_classes = n_classes(sample.roles.estimator) == 2
     if not (two_classes and sample.source.has(sample.roles.target)):
         return
     target = sample.column_of("target")

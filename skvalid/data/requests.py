@@ -175,10 +175,14 @@ class Sketch(Request[RowSketch]):
     """Hashes of the rows' values in some columns, for about ``share`` of the distinct rows.
 
     Equal rows are in the sketch together or not at all, in any table on the same engine.
+    A ``portable`` sketch is the same on every engine and for any width of floats or type of dates.
+    A lazy table takes it from its sample of rows. ``date`` is a column of dates with its format.
     """
 
     columns: tuple[Hashable, ...]
     share: float
+    portable: bool = False
+    date: tuple[Hashable, str | None] = (None, None)
 
 
 @dataclass(frozen=True)
@@ -236,7 +240,7 @@ class Digest(Request[str]):
 
 @dataclass(frozen=True)
 class NotAfter:
-    """A filter: it leaves out the rows that are dated after a day, given in ISO form."""
+    """A filter: it leaves out the rows that have no date, or one after a day in ISO form."""
 
     column: Hashable
     date_format: str | None

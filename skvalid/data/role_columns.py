@@ -9,6 +9,7 @@ import numpy as np
 from skvalid.caching import cached_property
 from skvalid.data import estimators, terms
 from skvalid.data import requests as ask
+from skvalid.data.adapters import n_classes
 from skvalid.data.classes import positive_class, require_one_spelling
 from skvalid.data.columns import not_numbers, spoilt_numbers
 from skvalid.data.count_tables import require_weight_kind
@@ -19,6 +20,7 @@ from skvalid.data.roles import Attached, PeriodName, Roles, as_columns, describe
 from skvalid.data.scale_columns import ScaleColumn, completed
 from skvalid.data.source import GRID_TOLERANCE, Source
 from skvalid.exceptions import InputError, NotApplicable
+from skvalid.stats.disclosure import roughly
 from skvalid.stats.labels import natural_key, spelling_key
 
 # How far a probability may lie outside [0, 1], as one computed in float32 can.
@@ -149,7 +151,9 @@ class RoleColumns:
         column = self.finite(self.column_of("weight"), "weight").column
         low, high = self.summary(ask.Extent(column))
         if low < 0:
-            raise InputError(f"Weights cannot be negative, but {describe(column)} holds {low:g}.")
+            raise InputError(
+                f"Weights cannot be negative, but {describe(column)} holds {roughly(low)}."
+            )
         sampling = self.roles.weight_kind != "frequency"
         if not sampling and low < 1:
             parts = self.summary(ask.Sums((terms.is_fraction,), (ask.Number(column),)))
@@ -160,8 +164,8 @@ class RoleColumns:
                 )
         if not sampling and high > _MOST_ROWS:
             raise InputError(
-                f"Frequency weights count rows, but {describe(column)} holds {high:g}. For "
-                "weights of any other kind, use weight_kind='sampling'."
+                f"Frequency weights count rows, but {describe(column)} holds {roughly(high)}. "
+                "For weights of any other kind, use weight_kind='sampling'."
             )
         require_weight_kind(self.source.whole, self.roles.as_given())
         # Squares and cubes of weights must stay within the range of a float.
@@ -194,7 +198,7 @@ class RoleColumns:
     def any_prediction(self) -> Hashable:
         """The column of predictions, for a check that takes scores, labels and values alike."""
         model = self.roles.estimator
-        scores = len(getattr(model, "classes_", ())) == 2 or not hasattr(model, "predict")
+        scores = n_classes(model) == 2 or not hasattr(model, "predict")
         return self.predicted("score" if scores else "predict")
 
     @property
@@ -234,7 +238,7 @@ class RoleColumns:
         if mostly_inside and len(outside) <= 3 and (outside == outside.round()).all():
             raise InputError(
                 f"The prediction, {describe(number.column)}, holds "
-                f"{' or '.join(f'{code:g}' for code in outside)} in "
+                f"{' or '.join(map(roughly, outside.tolist()))} in "
                 f"{100 * (1 - inside.total / values.total):.3g}% of its rows, and probabilities "
                 "in the others. That looks like a code for a missing value. Set it to missing."
             )
@@ -264,10 +268,11 @@ class RoleColumns:
         number = self._without_codes(self.finite(self.predicted("probability"), "prediction"))
         low, high = self.summary(ask.Extent(number.column))
         if low < -_ROUNDING or high > 1 + _ROUNDING:
+            top = f"{high:.7g}" if 1 < high < 1.01 else roughly(high)
             raise InputError(
                 f"Probabilities from 0 to 1 are needed, but {describe(number.column)} runs from "
-                f"{low:g} to {high:.7g}. It may hold percentages (divide by 100) or scorecard "
-                "points (pass the probability of default instead)."
+                f"{roughly(low)} to {top}. It may hold percentages (divide by 100) or "
+                "scorecard points (pass the probability of default instead)."
             )
         return number
 
@@ -328,9 +333,9 @@ class RoleColumns:
         order = self.roles.grade_order
         if order is not None or (order := self.source.declared_order(column)) is not None:
             return declared_scale(list(order), found, describe(column))
-        if scale := numeric_scale(found):
-            return scale
-        natural = sorted(found, key=natural_key)
+        numbered, natural = numeric_scale(found), sorted(found, key=natural_key)
+        if numbered and not (self.higher_is_safer and self.roles.has_model):
+            return numbered
         if self.roles.has_model:
             sums = self.summary(
                 ask.Sums((terms.first,), (self.prediction,), self.weight, (self.grade,))
@@ -339,6 +344,12 @@ class RoleColumns:
             means = [float(f"{mean:.12g}") for mean in sums.means[0]]
             risk = dict(zip(sums.labels, means, strict=True))
             sign = -1 if self.higher_is_safer else 1
+            if numbered:
+                # Bands of a score in points are often numbered from its lowest, the riskiest.
+                rising = np.diff([risk[grade] for grade in natural if grade in risk]) > 0
+                return GradeScale(
+                    numbered.labels[:: -1 if rising.any() and rising.all() else 1], True
+                )
             if risk:
                 ranked = sorted(natural, key=lambda g: sign * risk[g] if g in risk else math.inf)
                 unplaced = set(self.summary(ask.Frequent(column, self.weight)).labels) - set(risk)
@@ -368,7 +379,11 @@ class RoleColumns:
         """The feature columns. With "all", those that have no other role and are not dates."""
         given = self.roles.features
         if given is None or (isinstance(given, str) and given == "all"):
-            taken = self.roles.columns
+            edges, roles = self.roles.edges, self.roles
+            binned = set(map(str, edges)) if isinstance(edges, Mapping) else set()
+            inputs = set(estimators.named_inputs(roles.estimator) or ())
+            inputs |= {column for column in self.source.columns if str(column) in binned}
+            taken = roles.columns - (inputs - roles.outputs)
             free = [column for column in self.source.columns if column not in taken]
             dated = self.source.map(self.source.holds_dates, free)
             columns = [column for column, is_date in zip(free, dated, strict=True) if not is_date]

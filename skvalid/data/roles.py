@@ -5,6 +5,7 @@ From it derive the parameters of ``Suite`` and ``validate``, what a check inheri
 """
 
 import datetime
+import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, TypeAlias, get_args
@@ -21,6 +22,7 @@ Features: TypeAlias = Sequence[Hashable] | Literal["all"]
 
 # The roles that a master scale can fill.
 _SCALED = ("grade", "prediction")
+_OUTPUTS = ("target", "prediction", "challenger", "grade", "model_grade", "duration", "event")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,9 @@ class Role:
         Completes "It needs ...", for a check that lacks it.
     choices : tuple
         The values that it takes besides ``None``, if they are few.
+    serves : tuple of str
+        The roles that it says something about. It is of use only to a check that reads one of
+        them. "classes" stands for a target or a prediction of classes.
     """
 
     kind: Literal["column", "columns", "model", "setting"]
@@ -44,19 +49,20 @@ class Role:
     description: str
     needed_as: str = ""
     choices: tuple[Any, ...] = ()
+    serves: tuple[str, ...] = ()
 
 
 def _column(description: str, needed_as: str = "") -> Any:
     return _role("column", "hashable", description, needed_as)
 
 
-def _choice(description: str, *choices: Any) -> Any:
+def _choice(description: str, *choices: Any, serves: tuple[str, ...]) -> Any:
     listed = ", ".join(map(repr, choices)).replace("'", '"')
-    return _role("setting", f"{{{listed}}}", description, "", choices)
+    return _role("setting", f"{{{listed}}}", description, "", choices, serves=serves)
 
 
-def _role(*facts: Any) -> Any:
-    return field(default=None, metadata={Role: Role(*facts)})
+def _role(*facts: Any, serves: tuple[str, ...] = ()) -> Any:
+    return field(default=None, metadata={Role: replace(Role(*facts), serves=serves)})
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -79,7 +85,10 @@ class SuiteRoles:
         "as it is. An unfitted one is cloned and fitted on the reference.",
     )
     estimator_features: Sequence[Hashable] | None = _role(
-        "setting", "sequence", "The model's input columns. By default those that it names itself."
+        "setting",
+        "sequence",
+        "The model's input columns. By default those that it names itself.",
+        serves=("estimator", "coefficients"),
     )
     features: Features | None = _role(
         "columns",
@@ -93,7 +102,9 @@ class SuiteRoles:
         "setting",
         "sequence",
         "The grades from safest to riskiest. By default an ordered categorical's order, else "
-        "numeric order, else that of the mean prediction.",
+        "numeric order, else that of the mean prediction. Numbers that rise with a score in points "
+        "run from the riskiest.",
+        serves=("grade",),
     )
     previous_grade: Hashable = _column("The column of grades at the start of the period.")
     model_grade: Hashable = _column(
@@ -107,6 +118,7 @@ class SuiteRoles:
         "order of the grades, the PDs of the back-tests by grade, and ``grade`` or ``prediction`` "
         "where one of them is absent.",
         "a master scale: pass master_scale=",
+        serves=("grade",),
     )
     exposure: Hashable = _column(
         "The column of amounts at risk. Checks show their figure by exposure beside that by count. "
@@ -116,8 +128,9 @@ class SuiteRoles:
     cutoff: float | None = _role(
         "setting",
         "float",
-        "The prediction at which an application is refused.",
+        "The prediction at which an application is refused, or a row is classed as positive.",
         "a cut-off: pass cutoff=",
+        serves=("classes", "group"),
     )
     edges: Mapping[Any, Any] | None = _role(
         "setting",
@@ -134,13 +147,19 @@ class SuiteRoles:
         "The column of another model's scores.", "a second model's scores: pass challenger="
     )
     challenger_higher_is_safer: bool | None = _choice(
-        "The challenger's direction, by default that of the prediction.", True, False
+        "The challenger's direction, by default that of the prediction.",
+        True,
+        False,
+        serves=("challenger",),
     )
     group: Hashable = _column(
         "The column of a protected attribute, such as sex.", "a protected attribute: pass group="
     )
     control: Hashable = _role(
-        "setting", "hashable", "The level of ``group`` that the others are compared with."
+        "setting",
+        "hashable",
+        "The level of ``group`` that the others are compared with.",
+        serves=("group",),
     )
     duration: Hashable = _column(
         "The column of the periods for which each loan was observed.",
@@ -161,23 +180,29 @@ class SuiteRoles:
         "The column of dates: datetime, date or period values, or ISO text.", "dates: pass date="
     )
     date_format: str | None = _role(
-        "setting", "str", "The ``strptime`` format of any other spelling of the dates."
+        "setting",
+        "str",
+        "The ``strptime`` format of any other spelling of the dates.",
+        serves=("date",),
     )
     period: PeriodName | None = _choice(
         "The length of a period. Without it, each check uses its own default.",
         *get_args(PeriodName),
+        serves=("date",),
     )
     horizon: int | None = _role(
         "setting",
         "int",
         "The length of the outcome window in months. Rows whose window is still open on ``as_of`` "
         "are left out of the checks on outcomes. It needs ``date``.",
+        serves=("target",),
     )
     as_of: str | datetime.date | None = _role(
         "setting",
         "date or str",
         "The day up to which outcomes are known, as a date or ISO text. By default the latest date "
         "in the data.",
+        serves=("target",),
     )
     client: Hashable = _role(
         "column",
@@ -199,14 +224,19 @@ class SuiteRoles:
     weight_kind: WeightKind | None = _choice(
         "Whether a weight corrects for sampling (the default) or counts identical rows.",
         *get_args(WeightKind),
+        serves=("weight",),
     )
     pos_label: Hashable = _role(
         "setting",
         "hashable",
         "The default (bad) class. It is needed unless the labels are 0/1, -1/1 or booleans.",
+        serves=("classes", "group"),
     )
     higher_is_safer: bool | None = _choice(
-        "True for scorecard points. Otherwise higher means more likely positive.", True, False
+        "True for scorecard points. Otherwise higher means more likely positive.",
+        True,
+        False,
+        serves=("classes", "group"),
     )
     n_jobs: int | None = _role(
         "setting", "int", "Threads for large tables, by default up to 8. No result depends on it."
@@ -274,6 +304,8 @@ class Roles(SuiteRoles):
             raise InputError("predictions maps each horizon to a column: {12: 'pd_12m'}.")
         if self.client is True:
             raise InputError("client= takes the name of a column, or False.")
+        if self.cutoff is not None:
+            require_between("cutoff", self.cutoff, -math.inf, math.inf)
         if self.horizon is not None:
             require_count("horizon", self.horizon, 1, 1_200)
         if self.as_of is not None:
@@ -311,6 +343,20 @@ class Roles(SuiteRoles):
     def columns(self) -> frozenset[Hashable]:
         """The columns that have a role other than feature."""
         return self.reserved | {*self.named.values(), *(self.predictions or {}).values()}
+
+    @property
+    def outputs(self) -> set[Hashable]:
+        """The columns of outcomes and of what models say, which are never a model's variables."""
+        named = (self.named.get(name) for name in _OUTPUTS)
+        return {*named, *(self.predictions or {}).values()}
+
+    def require_horizon(self) -> None:
+        """Refuse ``as_of`` alone, since the rows that it is meant to leave out would count."""
+        if self.as_of is not None and self.horizon is None:
+            raise InputError(
+                "as_of= says up to which day outcomes are known, so it needs the length of the "
+                "outcome window too: pass horizon=, in months."
+            )
 
     @cached_property
     def named(self) -> Mapping[str, Hashable]:

@@ -1,7 +1,10 @@
 """A table with roles, which hands out the summaries that checks are functions of."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -15,12 +18,12 @@ from skvalid.data.roles import Attached, Roles, describe
 from skvalid.data.source import Kind
 from skvalid.exceptions import InputError, NeedsRows, Undefined
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.binning import MIN_LEVEL_ROWS, BinCounts, Bins, CategoryBins, NumericBins
-from skvalid.stats.clusters import ClientSums
+from skvalid.stats.binning import BinCounts, Bins, CategoryBins, NumericBins
 from skvalid.stats.design_effects import LevelEffects, RankingEffects, ranking_edges
+from skvalid.stats.disclosure import MIN_CLIENTS, TOO_FEW, outwards
 from skvalid.stats.distribution import EMPTY, Distribution
 from skvalid.stats.edges import Edge
-from skvalid.stats.groups import GroupSums, LevelCounts
+from skvalid.stats.groups import GroupSums, Headcount, LevelCounts
 from skvalid.stats.labels import natural_key
 from skvalid.stats.moments import ColumnMoments
 from skvalid.stats.ranking import Ranking
@@ -81,13 +84,19 @@ class Sample(RoleColumns):
         """Sum row expressions (see ``skvalid.data.terms``) of some inputs in each group."""
         request = ask.Sums(expressions, tuple(of), self.weight, tuple(by))
         sums, client = self.summary(request), self.client
-        if client is None:
+        if client is None and self.weight is None:
             return sums
+        fetch = None if client is None else partial(self.summary, ask.ByClient(request, client))
+        return replace(sums, fetch_clients=fetch, headcount=self.headcount)
 
-        def fetch() -> ClientSums:
-            return self.summary(ask.ByClient(request, client))
-
-        return replace(sums, fetch_clients=fetch)
+    @property
+    def headcount(self) -> Headcount:
+        """What counts the people in a group of rows."""
+        if self.weight is None or not self.weight.sampling:
+            return "rows" if self.weight is None else "weight"
+        # So short a table with weights is a table of counts or shares, whose rows are no people.
+        is_short = self.source.whole.n_rows <= _SHORTEST_SAMPLE
+        return None if is_short and self.roles.weight_kind is None else "rows"
 
     def totals(self, *expressions: ask.Term, of: Sequence[ask.Input]) -> GroupSums:
         """Sum row expressions over the whole sample, as one group."""
@@ -225,10 +234,11 @@ class Sample(RoleColumns):
 
         def fit() -> NumericBins:
             values = self.distribution(column, labelled=labelled)
-            return NumericBins.fit(values, n_bins, min_rows=min_rows, from_top=from_top)
+            least = min_rows and self.fewest_rows
+            return NumericBins.fit(values, n_bins, min_rows=least, from_top=from_top)
 
         present = self._present(labelled)
-        key = (NumericBins, column, n_bins, self.weight, present, from_top, min_rows)
+        key = (NumericBins, column, n_bins, self.weight, present, from_top, min_rows, self.client)
         return self.remember(key, fit)
 
     def min_named_rows(self, column: Hashable) -> int:
@@ -236,14 +246,62 @@ class Sample(RoleColumns):
         is_prediction = column == self.roles.prediction or isinstance(column, Attached)
         # So short a table with weights is a table of counts, whose rows are no persons.
         is_counts = self.weight is not None and self.source.whole.n_rows <= _SHORTEST_SAMPLE
-        return 0 if is_prediction or is_counts else MIN_LEVEL_ROWS
+        return 0 if is_prediction or is_counts else MIN_CLIENTS
 
     def nameable(self, column: Hashable) -> set[Hashable]:
-        """Give those of a column's 1,000 commonest levels that cannot identify a person."""
+        """Give those of a column's 1,000 commonest levels that cannot identify a client."""
         # A row with a large sampling weight is still one person.
         counted = None if self.weight is None or self.weight.sampling else self.weight
         found, least = self.summary(ask.Frequent(column, counted)), self.min_named_rows(column)
-        return {label for label, n in zip(found.labels, found.weight, strict=True) if n >= least}
+        common = [label for label, n in zip(found.labels, found.weight, strict=True) if n >= least]
+        if self.client is None or not (least and common) or self.source.kind(column) == "date":
+            return set(common)
+        bins = CategoryBins(tuple(sorted(common, key=natural_key)))
+        held = self.shown_bins(ask.Binned(column, bins))
+        return {level for place, level in enumerate(bins.levels) if place in held}
+
+    def shown_bins(self, key: ask.Binned) -> set[Hashable]:
+        """Give the numbers of the bins that hold enough clients to be named."""
+
+        def find() -> set[Hashable]:
+            sums = self.sums(by=[key])
+            return set(compress(sums.labels, sums.shown))
+
+        return self.remember((set, key, self.weight, self.client), find)
+
+    def common_numbers(self, column: Hashable, values: Iterable[float]) -> set[float]:
+        """Keep those of some values of a numeric column that enough clients share."""
+        if not (wanted := sorted({value for value in values if math.isfinite(value)})):
+            return set()
+        bins = NumericBins(tuple((value, below) for value in wanted for below in (False, True)))
+        held = self.shown_bins(ask.Binned(column, bins))
+        return {value for place, value in enumerate(wanted) if 2 * place + 1 in held}
+
+    @property
+    def fewest_rows(self) -> int:
+        """The rows that five clients have, if each has as many as is usual."""
+        if self.client is None:
+            return MIN_CLIENTS
+
+        def count() -> int:
+            whole = self.sums()
+            rows = whole.rows if self.headcount == "rows" else whole.weight
+            # Merged clients are many more than five, whatever their rows.
+            is_merged = not len(whole) or (whole.by_client and whole.by_client.merged)
+            return MIN_CLIENTS * (1 if is_merged else math.ceil(rows[0] / whole.n_clients[0] - 0.1))
+
+        return self.remember((int, self.weight, self.client), count)
+
+    @property
+    def too_few(self) -> str:
+        """The words for a group that is too small to be shown."""
+        return f"fewer than {MIN_CLIENTS} rows" if self.client is None else TOO_FEW
+
+    def inner_range(self, values: Distribution, tail: float = 0.0) -> tuple[float, float]:
+        """Give a range without the five most extreme clients at each end, or a longer ``tail``."""
+        share = min(max(self.fewest_rows / max(values.size, 1), tail), 0.25)
+        low, high = values.quantiles([share, 1 - share]).tolist()
+        return outwards(low, high)
 
     def grouped(
         self, column: Hashable, role: str, limit: int = MAX_LEVELS

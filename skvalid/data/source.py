@@ -75,6 +75,11 @@ class Source(ABC):
         return self
 
     @property
+    def drawn_share(self) -> float:
+        """The share of the rows that is handed out to a check that reads single rows."""
+        return 1.0
+
+    @property
     @abstractmethod
     def n_rows(self) -> int:
         """The number of rows."""

@@ -9,6 +9,7 @@ import numpy as np
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, effective_size, ratio
 from skvalid.stats.design_effects import share_effect
+from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.distribution import ROUNDING, Distribution
 from skvalid.stats.edges import Edge, interval_names, moved_off_values, quantile_edges, rounding_of
 from skvalid.stats.groups import GroupSums, LevelCounts
@@ -22,8 +23,6 @@ UNSEEN = "(new)"
 
 MAX_UNPOOLED_LEVELS = 50
 MIN_LEVEL_SHARE = 0.01
-# A level of fewer rows could identify a person, so its name is never kept or shown.
-MIN_LEVEL_ROWS = 5
 # More rare levels than this, if they hold most rows, make even a short column an identifier.
 _FEW_LEVELS = 10
 # With more edges or fewer values than these, a binary search beats one comparison per edge.
@@ -68,7 +67,7 @@ class NumericBins:
         nominal = quantile_edges(column.mirrored() if from_top else column, n_bins, min_rows)
         if from_top:
             nominal = [(0.0 - value, not below) for value, below in nominal[::-1]]
-        moved = moved_off_values(column, nominal, min_rows)
+        moved = moved_off_values(column, nominal, min(min_rows, MIN_CLIENTS))
         *names, top = interval_names([shown for shown, _ in moved])
         # The edges of two neighbouring values meet halfway, and the empty bin between them goes.
         kept: dict[Edge, str] = {}
@@ -209,12 +208,14 @@ class BinCounts:
 
     Where rows belong together, Σv includes their mean design effect, and ``covariance`` is that of
     the bins' weights. A shift of the whole column is then noisier than a ripple between bins.
+    ``sampled`` says that the weights are sampling weights, whose scale means nothing.
     """
 
     weight: Floats
     squares: Floats
     rows: int
     covariance: Floats | None = None
+    sampled: bool = False
 
     @classmethod
     def of(cls, sums: GroupSums | None, bins: Bins) -> "BinCounts":
@@ -232,7 +233,7 @@ class BinCounts:
             merge[-1] = merge[bins.missing_bin]
             weight, squares = weight @ merge, squares @ merge
             covariance = None if covariance is None else merge.T @ covariance @ merge
-        return cls(weight, squares, sums.n_rows, covariance)
+        return cls(weight, squares, sums.n_rows, covariance, sums.headcount == "rows")
 
     def further_effect(self, influence: Floats) -> float:
         """Give one estimate's design effect over the mean effect, from each bin's influence."""
@@ -261,4 +262,4 @@ class BinCounts:
     @property
     def half_row(self) -> float:
         """The share that stands in for an empty bin."""
-        return 0.5 / max(self.total, self.rows)
+        return 0.5 / (self.rows if self.sampled else max(self.total, self.rows))

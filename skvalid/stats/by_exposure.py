@@ -9,7 +9,7 @@ from skvalid.stats.arrays import ratio
 from skvalid.stats.binomial import exact_rate
 from skvalid.stats.clusters import ClientSums
 from skvalid.stats.groups import GroupSums
-from skvalid.stats.intervals import Estimate, Interval, critical_value
+from skvalid.stats.intervals import MIN_SIZE, Estimate, Interval, critical_value
 
 
 def in_amounts(sums: GroupSums) -> GroupSums:
@@ -57,7 +57,7 @@ def ratio_estimate(sums: GroupSums, residuals: GroupSums, within: Interval) -> E
     exposure, top, bottom = sums.totals[:, 0].tolist()
     amounts, say = in_amounts(sums), float(in_amounts(residuals).row_size[0])
     size, rows = float(amounts.size[0]), float(amounts.row_size[0])
-    if min(size, say) <= 1 + 1e-9:
+    if min(size, say) < MIN_SIZE:
         return Estimate(top / bottom)
     mean, second, third = (residuals.totals[1:, 0] / residuals.totals[0, 0]).tolist()
     spread = max(second - mean * mean, 0.0)
@@ -72,7 +72,7 @@ def ratio_estimate(sums: GroupSums, residuals: GroupSums, within: Interval) -> E
 
 def skewed(value: float, variance: float, size: float, skew: float, within: Interval) -> Estimate:
     """Build Student's interval, lengthened on the side of the long tail by Edgeworth's term."""
-    if not (math.isfinite(variance + skew) and size > 1 + 1e-9):
+    if not (math.isfinite(variance + skew) and size >= MIN_SIZE):
         return Estimate(value)
 
     def limits(alpha: float) -> Interval:

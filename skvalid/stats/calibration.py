@@ -41,6 +41,8 @@ class Pools:
         it exceeds their mean, which gives the survivors' weights a larger part in the variance.
     rows : int
         The rows in all pools.
+    shown : ndarray, optional
+        Which pools hold enough clients for their PD to be shown. By default all do.
     """
 
     labels: list[Hashable]
@@ -51,6 +53,7 @@ class Pools:
     survivor_weight: Floats
     noisy_pd: Floats
     rows: int
+    shown: Mask | None = None
 
     @classmethod
     def of(cls, sums: GroupSums, effect: float | None = None) -> "Pools":
@@ -87,6 +90,7 @@ class Pools:
             weight_per_observation(sums.squares - sums.cross[0], survivors),
             noisy_pd,
             sums.n_rows,
+            sums.shown,
         )
 
     @classmethod
@@ -98,6 +102,10 @@ class Pools:
     def named(self, labels: list[Hashable]) -> "Pools":
         """Give the pools other names."""
         return replace(self, labels=labels)
+
+    def public(self, figures: Floats) -> Floats:
+        """Blank the small pools in a figure from which their PD follows."""
+        return figures if self.shown is None else np.where(self.shown, figures, np.nan)
 
     @property
     def rate(self) -> Floats:

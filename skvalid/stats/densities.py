@@ -21,11 +21,9 @@ def even_edges(low: float, high: float, count: int) -> Floats:
     return np.array([low - margin, low + margin])
 
 
-def density_line(values: Distribution) -> tuple[Floats, Floats]:
-    """Smooth the central 99% of finite values with a Gaussian kernel of Silverman's width."""
-    low, quartile_1, quartile_3, high = values.quantiles([0.005, 0.25, 0.75, 0.995]).tolist()
-    if low == high:
-        low, high = float(values.values[0]), float(values.values[-1])
+def density_line(values: Distribution, low: float, high: float) -> tuple[Floats, Floats]:
+    """Smooth the finite values in a range with a Gaussian kernel of Silverman's width."""
+    quartile_1, quartile_3 = values.quantiles([0.25, 0.75]).tolist()
     edges = even_edges(low, high, DENSITY_POINTS)
     below = values.weight_up_to(edges)
     below[0] = values.weight_up_to(edges[:1], "left")[0]

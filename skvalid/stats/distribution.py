@@ -161,8 +161,8 @@ class Distribution:
         return np.asarray(self.values.take(positions, mode="clip"))
 
     def interpolated(self, shares: ArrayLike) -> Floats:
-        """Give NumPy's default (linear) quantiles of the rows, repeated by their weights."""
-        count = max(self.total, self.rows)
+        """Give NumPy's default (linear) quantiles of the rows, each as often as it counts."""
+        count = self.total if self.squares is None else self.rows
         places = np.asarray(shares, dtype=float) * (count - 1)
         before = np.floor(places + 1e-9)
         low, high = (self.quantiles((before + step + 0.5) / count) for step in (0, 1))
@@ -176,7 +176,7 @@ class Distribution:
         if not len(part.values):
             return np.nan, np.nan
         infinite = self.infinite_rows or len(self.values) - len(part.values)
-        count = max(part.total, self.rows - infinite)
+        count = part.total if self.squares is None else self.rows - infinite
         with np.errstate(over="ignore", invalid="ignore"):
             mean = float(np.average(part.values, weights=part.weights))
             spread = float(np.average((part.values - mean) ** 2, weights=part.weights))

@@ -78,7 +78,7 @@ def moved_off_values(
     Give each edge as it is to be shown, and the place where it cuts.
     """
     scale = column.distinct(_SCALE_VALUES)
-    is_scale = scale is not None and column.rows + column.total >= 4 * len(scale)
+    is_scale = scale is not None and max(column.rows, column.size) >= 2 * len(scale)
     values = np.array([value for value, _ in edges])
     common = _weight_at(column, values) >= _COMMON_SHARE * column.total * (1 - ROUNDING)
     rare = _rows_at(column, values) < min_rows

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skvalid.caching import cached_property
-from skvalid.stats.arrays import Floats, Ints, effective_size, ratio
+from skvalid.stats.arrays import Floats, Ints, Mask, effective_size, ratio
 from skvalid.stats.clusters import ClientSums, Scatter
+from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.intervals import Estimate, Interval, normal
+
+Headcount: TypeAlias = Literal["rows", "weight"] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,9 @@ class GroupSums:
     fetch_clients : callable, optional
         Gives the same sums for each client, where rows belong together. It is called only if a
         size, a variance or a design effect is asked for, all of which then allow for clients.
+    headcount : {"rows", "weight"} or None, default "rows"
+        What counts the people in a group if there are no clients. ``None`` says that the sums are
+        nobody's own, as in a published table.
     """
 
     levels: list[tuple[Hashable, ...]]
@@ -42,6 +48,7 @@ class GroupSums:
     cross: Floats
     products: Floats
     fetch_clients: Callable[[], ClientSums | None] | None = None
+    headcount: Headcount = "rows"
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -64,6 +71,22 @@ class GroupSums:
     def by_client(self) -> ClientSums | None:
         """Each client's part of the sums, or ``None`` if rows are independent."""
         return self.fetch_clients() if self.fetch_clients else None
+
+    @property
+    def n_clients(self) -> Floats:
+        """The clients in each group. A row with a large sampling weight is still one client."""
+        if self.by_client is not None:
+            return np.diff(self.by_client.starts).astype(float)
+        return self.rows if self.headcount == "rows" else self.weight
+
+    @property
+    def shown(self) -> Mask:
+        """Which groups hold so many clients that their names and sums may be shown."""
+        return (self.n_clients >= MIN_CLIENTS - 1e-9) | (self.headcount is None)
+
+    def shows(self, chosen: Mask) -> bool:
+        """Tell whether a sum over some of the groups may be shown. One over none of them may."""
+        return not chosen.any() or bool(self.take(np.flatnonzero(chosen)).pooled().shown[0])
 
     @property
     def row_size(self) -> Floats:
@@ -204,7 +227,8 @@ class GroupSums:
         arrays = self.rows, self.weight, self.squares, self.totals, self.cross, self.products
         rows, weight, squares, totals, cross, products = map(of_array, arrays)
         clients = fetch if self.fetch_clients else None
-        return GroupSums(levels, rows, weight, squares, totals, cross, products, clients)
+        sums = rows, weight, squares, totals, cross, products
+        return GroupSums(levels, *sums, clients, self.headcount)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from skvalid.caching import cached_property
-from skvalid.stats.arrays import Floats, Ints, blocks
+from skvalid.stats.arrays import Floats, Ints, Mask, blocks
 
+_ROWS_COMPARED, _FEWEST_DISTINCT = 5_000, 100
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -69,6 +70,7 @@ def draw_rows(
     counted: bool,
     max_rows: int,
     seed: int,
+    are_copies: bool,
 ) -> tuple[Half, Floats, float]:
     """Draw the clients of about ``max_rows`` rows, of those that have a weight.
 
@@ -86,6 +88,8 @@ def draw_rows(
 
     place, mark = _numbered(marks[single])
     copies = np.bincount(place, weights[single] if counted else None).astype(float)
+    alike = copies if are_copies else np.ones(len(mark))
+    copies = copies / alike
     distinct = np.empty(len(mark), dtype=np.intp)
     distinct[place] = single
     owner, client_mark = _client_marks(marks[shared], clients[shared])
@@ -102,8 +106,29 @@ def draw_rows(
     weight = np.where(counted & (kept < len(distinct)), 1.0, weights[rows])
     # What a frequency weight has beyond a whole number is spread over its copies.
     weight *= copies[unit] / np.floor(copies[unit])
+    weight *= np.append(alike, np.ones(len(client_mark)))[unit]
     first = _binomial(_mix(mark[unit], 2), drawn[unit], 0.5)
     return Half(rows, weight, drawn[unit], pd.factorize(unit)[0]), first, share
+
+
+def unspelt(codes: Floats, others: Sequence[Floats], counts: Mask) -> Floats:
+    """Renumber a feature's levels by their lowest row mark, so that their names decide nothing."""
+    places, marks = codes.astype(np.intp), _row_marks(others or [np.zeros(len(codes))], 0)
+    lowest = np.full(places.max() + 1, np.iinfo(np.uint64).max)
+    np.minimum.at(lowest, places[counts], marks[counts])
+    return np.argsort(np.argsort(lowest, kind="stable"))[places].astype(float)
+
+
+def repeats_are_copies(features: Sequence[Floats]) -> bool:
+    """Tell whether equal rows are one row repeated, and not equal by chance.
+
+    They are if each half of the features alone tells the rows apart, as all of them do.
+    """
+    if len(features) < 2:
+        return False
+    head = [column[:_ROWS_COMPARED] for column in features]
+    every, *halves = (len(np.unique(_row_marks(some, 0))) for some in (head, head[::2], head[1::2]))
+    return every >= _FEWEST_DISTINCT and min(halves) >= 0.9 * every
 
 
 def in_first_half(names: Sequence[str], seed: int) -> Floats:

@@ -11,6 +11,8 @@ from scipy import special
 Interval: TypeAlias = tuple[float, float]
 
 ALPHA = 0.05
+# With fewer effective rows, Student's quantile has under one degree of freedom and runs to 1e30.
+MIN_SIZE = 2 - 1e-6
 
 
 @lru_cache(maxsize=256)
@@ -197,7 +199,7 @@ def normal(
     degrees: float = math.inf,
 ) -> Estimate:
     """Build a normal or Student estimate, with its interval held ``within`` the possible range."""
-    if not (math.isfinite(variance) and degrees > 0):
+    if not (math.isfinite(variance) and degrees >= MIN_SIZE - 1):
         return Estimate(float(value))
 
     def limits(alpha: float) -> Interval:
@@ -260,6 +262,11 @@ def extreme(estimates: Sequence[Estimate], *, largest: bool = True) -> Estimate:
 
 def quotient(top: Estimate, bottom: Estimate) -> Estimate:
     """Divide independent estimates, the bottom one positive: Fieller's interval, with skewness."""
+    # The squares below must stay within the range of a float.
+    units = [abs(one.value) if 1e50 < abs(one.value) < math.inf else 1.0 for one in (top, bottom)]
+    if units != [1.0, 1.0]:
+        scaled = quotient(top.map(lambda x: x / units[0]), bottom.map(lambda x: x / units[1]))
+        return scaled.map(lambda x: x * (units[0] / units[1]))
 
     def limits(alpha: float) -> Interval:
         (low_top, high_top), (low, high) = top.bounds(alpha), bottom.bounds(alpha)

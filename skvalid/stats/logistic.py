@@ -4,7 +4,7 @@ This is a binomial GLM. It is written out because statsmodels' needs the rows, a
 time on a million of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,16 +14,35 @@ from scipy import special
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats
 from skvalid.stats.distribution import Distribution
+from skvalid.stats.intervals import Interval
 from skvalid.storable import storable
 
-# Probabilities of exactly 0 or 1 have no log-odds, so they are moved this far in.
-_EDGE = 1e-9
+# The probabilities that stand in for 0 and 1, which have no log-odds.
+EDGES = (1e-9, 1 - 1e-9)
 
 
-def log_odds(probabilities: Distribution) -> Distribution:
+def edges_of(parts: Iterable[Distribution]) -> Interval:
+    """Place 0 and 1 halfway to their neighbours. Further out, they would decide a fit alone."""
+    values = [part.values for part in parts if part.rows]
+    inner = [one[np.searchsorted(one, 0, "right") : np.searchsorted(one, 1)] for one in values]
+    if not (ends := [one[end] for one in inner if len(one) for end in (0, -1)]):
+        return EDGES
+    low = min(ends) / 2 if any(one[0] <= 0 for one in values) else 0.0
+    high = (1 + max(ends)) / 2 if any(one[-1] >= 1 for one in values) else 1.0
+    return max(float(f"{low:.2g}"), EDGES[0]), min(1 - float(f"{1 - high:.2g}"), EDGES[1])
+
+
+def log_odds(probabilities: Distribution, edges: Interval) -> Distribution:
     """Carry a distribution of probabilities over to log-odds."""
-    values = special.logit(probabilities.values.clip(_EDGE, 1 - _EDGE))
+    values = special.logit(probabilities.values.clip(*edges))
     return Distribution(values, probabilities.rows, probabilities.weights, probabilities.squares)
+
+
+def logit_term(xp: Any, probability: Any, edges: Interval) -> Any:
+    """Write ``log_odds`` within a term."""
+    low, high = edges
+    p = xp.where(probability < low, low, xp.where(probability > high, high, probability))
+    return xp.log(p / (1 - p))
 
 
 @storable("logistic_fit")
@@ -102,20 +121,21 @@ class SlopeInfluence:
     intercept: float
     slope: float
     middle: float
+    edges: Interval
 
     @classmethod
-    def of(cls, fit: LogisticFit, classes: Sequence[Distribution]) -> "SlopeInfluence":
+    def of(
+        cls, fit: LogisticFit, classes: Sequence[Distribution], edges: Interval
+    ) -> "SlopeInfluence":
         """Take a fit without knots, and the log-odds that it was fitted on."""
         parts = [(_design(part.values, fit.centre, ()), part) for part in classes]
         information = _derivatives(parts, fit.coefficients)[1]
         middle = fit.centre + float(information[0, 1] / information[0, 0])
-        return cls(fit.intercept, fit.slope, middle)
+        return cls(fit.intercept, fit.slope, middle, edges)
 
     def __call__(self, xp: Any, outcome: Any, probability: Any) -> Any:
         """Evaluate the term."""
-        p = xp.where(probability < _EDGE, _EDGE, probability)
-        p = xp.where(p > 1 - _EDGE, 1 - _EDGE, p)
-        x = xp.log(p / (1 - p))
+        x = logit_term(xp, probability, self.edges)
         against = -self.intercept - self.slope * x
         # Some engines refuse a number that overflows.
         fitted = 1 / (1 + xp.exp(xp.where(against > 500, 500.0, against)))

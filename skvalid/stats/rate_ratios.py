@@ -9,11 +9,14 @@ _HALVINGS = 56
 
 
 def rate_ratio(rate: float, size: float, base: float, base_size: float) -> Estimate:
-    """Divide a rate by a positive ``base``, with Koopman's score interval.
+    """Divide two rates, which are not both zero, with Koopman's score interval.
 
     The sizes are effective rows, so they need not be whole. The interval is found by bisection,
     since the closed form breaks down at a rate of 0 or 1, which a small group often has.
     """
+    if not base:
+        inverse = rate_ratio(base, base_size, rate, size)
+        return inverse.map(lambda ratio: 1 / ratio if ratio else math.inf)
     value, events = rate / base, rate * size + base * base_size
 
     def score_excess(ratio: float, critical: float) -> float:

@@ -32,6 +32,8 @@ def with_pds(sums: GroupSums, pds: Floats) -> GroupSums:
         cross=np.array([sums.cross[0], pds * sums.squares]),
         products=np.array([[sums.products[0, 0], mixed], [mixed, pds**2 * sums.squares]]),
         fetch_clients=fetch if sums.fetch_clients else None,
+        # A master scale is public.
+        headcount=None,
     )
 
 

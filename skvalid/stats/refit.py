@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from skvalid.autologging import without_autologging
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, Mask, effective_size
 from skvalid.stats.clusters import Scatter
@@ -178,7 +179,7 @@ class _Fit:
             hasconst=intercept,
         )
         # Its warnings are about separation and convergence, which the caller reports.
-        with _FILTERS, warnings.catch_warnings(action="ignore"):
+        with _FILTERS, without_autologging(), warnings.catch_warnings(action="ignore"):
             fitted = model.fit(tol=1e-9, scale=1.0)
             self.values, self.means = fitted.params * self.unit, fitted.mu * self.unit
         self.converged = bool(fitted.converged) or link == "identity"

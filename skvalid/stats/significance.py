@@ -1,6 +1,7 @@
 """Tests on tables of counts, and what all tests share."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import special, stats
@@ -63,6 +64,31 @@ class Homogeneity:
         draws = generator.multivariate_hypergeometric(margins, sizes[0], MONTE_CARLO_DRAWS)
         simulated = _homogeneity(draws.astype(float), margins.astype(float))
         return Significance(self.p_value, monte_carlo_p(simulated, self.statistic))
+
+
+ChiSquareMethod: TypeAlias = Literal["homogeneity", "goodness_of_fit"]
+
+
+@dataclass(frozen=True, eq=False)
+class GoodnessOfFit(Homogeneity):
+    """Pearson's χ² test of the second row of counts, with the first row's shares as exact."""
+
+    @classmethod
+    def of(cls, first: Floats, second: Floats) -> "GoodnessOfFit":
+        """Compare the second row with the first, scaled to its total."""
+        counts = Homogeneity.of(first, second).counts
+        expected = counts[0] / counts[0].sum() * counts[1].sum()
+        statistic = float(ratio((counts[1] - expected) ** 2, expected).sum())
+        return cls(counts, statistic, counts.shape[1] - 1)
+
+    def significance(self, random_state: int) -> Significance:
+        """Let the test of homogeneity decide what is conclusive, since both rows are samples."""
+        return Significance(
+            self.p_value, Homogeneity.of(*self.counts).significance(random_state).deciding_p
+        )
+
+
+CHI_SQUARE_TESTS = {"homogeneity": Homogeneity, "goodness_of_fit": GoodnessOfFit}
 
 
 def _homogeneity(firsts: Floats, margins: Floats) -> Floats:

@@ -20,7 +20,7 @@ Fault: TypeAlias = Literal["excess", "shortfall", "ranking"]
 Slice: TypeAlias = tuple[tuple[int, int], ...]
 
 MIN_SHARE = 0.02
-MIN_CLIENTS = 20
+FEWEST_CLIENTS = 20
 # A slice needs this many positives: expected ones or, to show an excess, observed ones.
 _MIN_EVENTS = 3
 _MIN_RANKED = 10
@@ -29,6 +29,8 @@ _HARMLESS = 0.15
 # A range has two ends to choose, so it is less plausible than a condition with one.
 _RANGE_PRIOR = 0.2
 _SLACK = 1 - 1e-9
+# A mean expectation below this is zero in all but name, and its square would underflow.
+_NO_CHANCE = 1e-50
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,9 +150,9 @@ class Scored:
         half, y, p = self.half, self.y * inside, self.p * inside
         observed, expected = float(half.mass @ y), float(half.mass @ p)
         persons = float(half.persons @ inside)
-        if persons < MIN_CLIENTS / 2 * _SLACK:
+        if persons < FEWEST_CLIENTS / 2 * _SLACK:
             return None
-        if expected <= 0:
+        if expected <= _NO_CHANCE * persons * float(half.weight.max()):
             # Chance cannot explain a positive whose probability was zero.
             disproved = self.events and observed > 0
             return Estimate(math.inf, lambda _: (math.inf, math.inf)) if disproved else None
@@ -210,7 +212,7 @@ def _scores(
     """Give each slice a rough z-score for each fault. It only decides which slice is tested."""
     mass, persons, y, p = sums[:4]
     is_large = (np.minimum(mass, totals[0] - mass) >= MIN_SHARE * totals[0] * _SLACK) & (
-        np.minimum(persons, totals[1] - persons) >= MIN_CLIENTS * _SLACK
+        np.minimum(persons, totals[1] - persons) >= FEWEST_CLIENTS * _SLACK
     )
     for fault in faults:
         with np.errstate(all="ignore"):

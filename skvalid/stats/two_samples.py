@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from skvalid.autologging import without_autologging
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.cross_tables import PairChange, pair_table
 from skvalid.stats.halves import Half
@@ -48,11 +49,13 @@ def tell_apart(
     size = sum(len(half.rows) for half in trained)
     model = HistGradientBoostingClassifier(
         learning_rate=0.25, max_iter=20, max_depth=3, early_stopping=False, random_state=seed
-    ).fit(
-        np.vstack([rows[half.rows] for rows, half in zip(inputs, trained, strict=True)]),
-        np.repeat([0, 1], [len(half.rows) for half in trained]),
-        np.concatenate([size / 2 * half.mass / half.mass.sum() for half in trained]).round(9),
     )
+    with without_autologging():
+        model.fit(
+            np.vstack([rows[half.rows] for rows, half in zip(inputs, trained, strict=True)]),
+            np.repeat([0, 1], [len(half.rows) for half in trained]),
+            np.concatenate([size / 2 * half.mass / half.mass.sum() for half in trained]).round(9),
+        )
 
     held = [one.test for one in samples]
     tested = [rows[half.rows] for rows, half in zip(coarse, held, strict=True)]

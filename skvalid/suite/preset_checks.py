@@ -37,7 +37,7 @@ def _pd_model(settings: Settings) -> list[Check]:
         checks.KS(),
         checks.AccuracyRatio(),
         checks.Lift(),
-        checks.ScoreBands(),
+        checks.ScoreBands(exact_extremes=False),
         checks.ObservedToExpected(),
         checks.ObservedToExpectedByGrade(),
         checks.ObservedToExpectedByPeriod(),
@@ -174,7 +174,7 @@ def _data_profile(settings: Settings) -> list[Check]:
     if settings.get("features") is None and settings.get("estimator") is None:
         unlit = [check.set_params(features="all") for check in unlit]
     return [
-        checks.Describe(),
+        checks.Describe(exact_extremes=False),
         checks.Densities(),
         *unlit,
         checks.UnusualValues(),
@@ -189,7 +189,15 @@ def _data_profile(settings: Settings) -> list[Check]:
 def _registry(settings: Settings) -> list[Check]:
     registered = [check for check in built_in_checks() if check.spec.registry_ids]
     registered.sort(key=lambda check: natural_key(check.spec.registry_ids[0]))
-    return [check(advisory=check.spec.topic == "features") for check in registered]
+    own: dict[type[Check], dict[str, Any]] = {
+        checks.ScoreBands: {"exact_extremes": False},
+        checks.Describe: {"exact_extremes": False},
+        checks.ChiSquareClasses: {"method": "goodness_of_fit"},
+        checks.ChiSquareColumns: {"method": "goodness_of_fit"},
+    }
+    return [
+        check(advisory=check.spec.topic == "features", **own.get(check, {})) for check in registered
+    ]
 
 
 # Each preset's checks, and its defaults for the suite's parameters.

@@ -47,11 +47,16 @@ def record_of(source: Source, roles: Roles, digest: ask.Digest) -> SampleRecord:
 
 
 def assumptions_of(
-    report: Report, roles: Roles, *, found_client: bool, unused: Sequence[str] = ()
+    report: Report,
+    roles: Roles,
+    *,
+    found_client: bool,
+    unused: Sequence[str] = (),
+    owner: str = "preset",
 ) -> list[str]:
     """Say which rows were taken to belong together, and which rows and roles did not count."""
     said = (
-        [f"No check of this preset uses {list_some(list(unused), len(unused))}."] if unused else []
+        [f"No check of this {owner} uses {list_some(list(unused), len(unused))}."] if unused else []
     )
     if "client" not in roles.named:
         if any(result.interval or result.p_value is not None for result in report.values()):
@@ -72,10 +77,17 @@ def assumptions_of(
             f"Horizons are in the unit of {describe(roles.duration)}. A loan that is still open is "
             f"taken to go on like other loans{alike} with a similar PD.{remedy}"
         )
-    for note, which in (
-        ("open_windows", f"have an outcome window of {roles.horizon} months that is still open"),
-        ("default_grade", "are already in default, with a PD of 1"),
-    ):
-        if count := max((result.details.get(note, 0) for result in report.values()), default=0):
-            said.append(f"The checks on outcomes leave out the {count:,} rows that {which}.")
+    details = [result.details for result in report.values()]
+    for prefix, rows in (("", "rows"), ("reference_", "rows of the reference")):
+        day = next((one[f"{prefix}as_of"] for one in details if f"{prefix}as_of" in one), None)
+        for note, which in (
+            ("undated", "have no date, so that their outcome window is unknown"),
+            (
+                "open_windows",
+                f"have an outcome window of {roles.horizon} months that is still open on {day}",
+            ),
+            ("default_grade", "are already in default, with a PD of 1"),
+        ):
+            if count := max((one.get(prefix + note, 0) for one in details), default=0):
+                said.append(f"The checks on outcomes leave out the {count:,} {rows} that {which}.")
     return said

@@ -1,21 +1,23 @@
 """The checks that a preset runs only once their roles are given. None is listed as skipped."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
+
+from sklearn.exceptions import NotFittedError
 
 from skvalid import checks
 from skvalid.checks import Check
 from skvalid.checks.explanation.suspects import Predicts
-from skvalid.data import Roles
+from skvalid.data import Sample
+from skvalid.data.adapters import adapted, n_classes
+from skvalid.data.predictions import has_scores_to_cut
+from skvalid.data.roles import SUITE_ROLES
 from skvalid.exceptions import InputError
 
 # A suite's parameters, without those that are `None`.
 Settings: TypeAlias = Mapping[str, Any]
 
-_ASKING_ROLES = (
-    *("previous_grade", "model_grade", "master_scale", "exposure", "coefficients", "challenger"),
-    *("group", "duration", "event", "predictions"),
-)
 _PREDICTS: dict[str, Predicts] = {
     "pd_model": "probabilities",
     "lgd_model": "amounts",
@@ -30,10 +32,27 @@ def checks_for_roles(preset: str, settings: Settings) -> list[Check]:
     return [check for topic in topics for check in topic(preset, settings)]
 
 
-def unused_roles(members: Sequence[Check], roles: Roles) -> list[str]:
-    """Name the roles that ask for checks, but that none of a preset's checks reads."""
-    given = (name for name in _ASKING_ROLES if getattr(roles, name) is not None)
-    return [name for name in given if not any(hasattr(check, name) for check in members)]
+def unused_roles(ran: Sequence[Check], sample: Sample, defaults: Settings) -> list[str]:
+    """Name the roles that were given, and that none of the checks which ran makes use of."""
+    used, roles = {"n_jobs"}, sample.roles
+    for check in ran:
+        own = check.own_roles()
+        shadowed = {name for name in own.named if own.named[name] != roles.named.get(name)}
+        used |= check.roles_used(own.over(roles)) - shadowed
+    binned = {*map(str, roles.columns)} & {*map(str, roles.edges or ())}
+    if not binned and not any({"features", "edges"} <= {*check.role_names} for check in ran):
+        used.discard("edges")
+    if roles.cutoff is not None and roles.group is None:
+        with contextlib.suppress(InputError, NotFittedError):
+            used -= set() if has_scores_to_cut(sample) else {"cutoff"}
+    given = {name: getattr(roles, name) for name in SUITE_ROLES if name not in used}
+    return [
+        name
+        for name, value in given.items()
+        if value is not None
+        and value is not False
+        and not (name in defaults and value == defaults[name])
+    ]
 
 
 def _explanation(preset: str, settings: Settings) -> list[Check]:
@@ -44,7 +63,7 @@ def _explanation(preset: str, settings: Settings) -> list[Check]:
     if preset in _PREDICTS:
         unlit: dict[str, Any] = {"thresholds": None} if preset == "classifier" else {}
         found.append(checks.WeakSegments(predicts=_PREDICTS[preset], **unlit))
-    two_classes = len(getattr(settings.get("estimator"), "classes_", ())) == 2
+    two_classes = n_classes(adapted(settings.get("estimator"))) == 2
     if preset in (*_PREDICTS, "monitoring") and (preset != "classifier" or two_classes):
         found.append(checks.DriftImpact())
     return found

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from skvalid.checks import ExcludedRows
 from skvalid.core import Check
 from skvalid.core.fitted import Fitted, Model, Setback
 from skvalid.core.wording import as_clause
@@ -15,6 +17,7 @@ from skvalid.data.cells import without_cells
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.models.adapter import ModelError
 from skvalid.data.predictions import HARD_LABELS
+from skvalid.data.requests import Level, Number
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError, NeedsRows, NotApplicable
 from skvalid.results import Report, Result, SampleRecord
@@ -123,9 +126,11 @@ class Runner:
         outcomes: dict[str, Result | Setback] = {}
         ready, columns = [], []
         for unbound in self.checks:
-            check = unbound.with_fit(reference.fits[unbound.label] if reference else Fitted())
+            fitted = reference.fits[unbound.label] if reference else Fitted()
+            check = unbound.with_fit(fitted)
             try:
-                sample = check.fitted_.with_model(self._sample(check, source, roles))
+                sample = fitted.with_model(self._sample(check, source, roles))
+                check = unbound.with_fit(fitted.as_known_in(sample))
                 columns += check.columns_read(sample)
                 if reference is None:
                     self._require_no_fit(check, sample)
@@ -169,6 +174,8 @@ class Runner:
                 check.screen(check.in_scope(sample))
             if setback is None and sample.source.n_rows and check.needs_scores(sample):
                 setback = Setback(HARD_LABELS, failed=True)
+            if setback is None and not self.strict and _would_show_clients(check, sample):
+                setback = Setback(f"it would show the values of {sample.too_few}")
             if setback is None:
                 return check.evaluate_sample(sample, check.fitted_)
         except Exception as error:
@@ -190,7 +197,9 @@ class Runner:
             listed = set(map(str, roles.edges)) if isinstance(roles.edges, Mapping) else set()
             binned = [column for column in source.columns if str(column) in listed]
             inputs = binned if roles.estimator is None else estimators.input_columns(source, roles)
-            free = [c for c in inputs or () if c not in roles.columns and not source.holds_dates(c)]
+            # A variable of the model stays one if it is also the exposure, the group or a segment.
+            others = roles.outputs
+            free = [c for c in inputs or () if c not in others and not source.holds_dates(c)]
             roles = replace(roles, features="all" if inputs is None else free)
         return Sample(source, roles)
 
@@ -225,3 +234,22 @@ class Runner:
         is_bug = isinstance(error, AttributeError | NameError | TypeError | ImportError)
         text = str(error) if is_bug else without_cells(str(error))
         return Setback(f"it failed with {type(error).__name__}: {text}", failed=True)
+
+
+def _would_show_clients(check: Check, sample: Sample) -> bool:
+    """Tell whether so few clients have an outcome and a prediction that a mean is their own."""
+    if "prediction" not in check.needs or isinstance(check, ExcludedRows):
+        return False
+    known = check.in_scope(sample)
+    if known.source.kind(column := known.any_prediction) != "number":
+        return False
+    inputs, target = [Number(column)], known.roles.target if "target" in check.needs else None
+    is_amount = target is not None and known.source.kind(target) == "number"
+    by = [Level(target)] if target is not None and not is_amount else []
+    inputs += [Number(target)] if is_amount else []
+
+    def is_few() -> bool:
+        sums = known.sums(of=inputs, by=by)
+        return not sums.shows(np.ones(len(sums), dtype=bool))
+
+    return known.remember((_would_show_clients, *inputs, *by, known.weight, known.client), is_few)

@@ -19,7 +19,8 @@ from skvalid.suite.runner import Reference
 from skvalid.suite.segments import FittedSuite
 
 FORMAT = "skvalid.suite"
-FORMAT_VERSION = 1
+# Version 2 added fields to what is learnt. Their defaults read version 1 as it was meant.
+FORMAT_VERSION = 2
 
 
 def write_fitted(parameters: Mapping[str, Any], fitted: FittedSuite) -> str:
@@ -62,10 +63,10 @@ def read_fitted(text: bytes, estimator: Any) -> tuple[dict[str, Any], FittedSuit
         raise InputError("This is not a saved skvalid suite, or the file is cut short.") from error
     if kind != FORMAT:
         raise InputError(f"This is not a saved suite: its format is {kind!r}.")
-    if version != FORMAT_VERSION:
+    if version not in (1, FORMAT_VERSION):
         raise InputError(
-            f"The saved suite has format version {version!r}, and this skvalid reads version "
-            f"{FORMAT_VERSION}. Upgrade skvalid."
+            f"The saved suite has format version {version!r}, and this skvalid reads up to "
+            f"version {FORMAT_VERSION}. Upgrade skvalid."
         )
     if content.pop("checksum", None) != _checksum(content):
         raise InputError(

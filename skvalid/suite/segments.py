@@ -1,8 +1,9 @@
 """Judge each segment of a table against the same segment of the reference."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, TypeAlias, cast
 
 from skvalid.data import Roles, Sample
@@ -15,8 +16,9 @@ from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 from skvalid.results import Report
 from skvalid.results.formatting import count_of
-from skvalid.stats.binning import MIN_LEVEL_ROWS, MISSING, RARE, Bins
-from skvalid.stats.labels import apart_from
+from skvalid.stats.binning import MISSING, RARE, Bins
+from skvalid.stats.disclosure import TOO_FEW
+from skvalid.stats.labels import apart_from, spelling_key
 from skvalid.storable import storable
 from skvalid.suite.runner import Reference, Runner
 from skvalid.suite.schedule import run_segments
@@ -27,7 +29,7 @@ _BINS = 5
 # Beyond this, the combinations are refused before they are counted.
 _MOST_CELLS = 100_000
 _JOINED = " / "
-_TOO_RARE = f"these levels have fewer than {MIN_LEVEL_ROWS} rows each, so they are not named"
+_TOO_RARE = f"these levels have {TOO_FEW} each, so they are not named"
 _VANISHED = "the reference has this segment, and the current sample has no row of it"
 
 
@@ -105,14 +107,7 @@ class Segments:
         if math.prod(_levels_of(sample, key) for key in keys) > _MOST_CELLS:
             raise _too_many(by)
         sums = sample.sums(by=keys)
-        # A row with a large sampling weight is still one person.
-        sizes = sums.weight if sample.weight and not sample.weight.sampling else sums.rows
-        least = max(map(sample.min_named_rows, columns))
-        cells = [
-            cell
-            for cell, size in zip(sums.levels, sizes, strict=True)
-            if size >= least or cell == (None,)
-        ]
+        cells = list(compress(sums.levels, sums.shown))
         if len(keys) > 1 and len(cells) > MAX_SEGMENTS:
             raise _too_many(by)
         parts = dict(zip(_labels(keys, cells), source.split(keys, cells), strict=True))
@@ -147,6 +142,7 @@ class Segments:
             results = (c.unjudged(reason, sample) for c in runner.checks if c.label in whole)
             return Report(replace(result, n_rows=0) for result in results)
 
+        _require_spelt_alike(fitted.segments if fitted else (), self.parts, fitted and fitted.by)
         reports = run_segments(judge, self.source, list(self.parts))
         gone = [level for level in (fitted.segments if fitted else ()) if level not in reports]
         if self.has_rare:
@@ -172,9 +168,28 @@ def _levels_of(sample: Sample, key: ask.Level | ask.Binned) -> int:
     """Count a key's levels, refusing two spellings of one."""
     if isinstance(key, ask.Binned):
         return len(key.bins)
-    labels = sample.summary(ask.Frequent(key.column)).labels
-    require_one_spelling(labels, describe(key.column))
+    labels, named = sample.summary(ask.Frequent(key.column)).labels, sample.nameable(key.column)
+    # A rare level is named only as another spelling of a common one.
+    known = set(map(spelling_key, named))
+    require_one_spelling(
+        [one for one in labels if spelling_key(one) in known], describe(key.column)
+    )
     return len(labels) + 1
+
+
+def _require_spelt_alike(before: Collection[Hashable], now: Collection[Hashable], by: By) -> None:
+    """Refuse a segment that the reference has under another spelling, such as "Card" or "1"."""
+
+    def key(level: Hashable) -> Hashable:
+        return tuple(map(spelling_key, str(level).split(_JOINED)))
+
+    gone = {key(level): level for level in before if level not in now}
+    for level in now:
+        if level not in before and key(level) in gone:
+            raise InputError(
+                f"The segment {level!r} of {name_of(by)} is {gone[key(level)]!r} in the reference. "
+                "They differ only in letter case, spaces or type. Spell them alike in both samples."
+            )
 
 
 def _labels(

@@ -17,9 +17,14 @@ from skvalid.checks import Check
 from skvalid.core import Thresholds
 from skvalid.core.fitted import fixed_parameters, ready_to_refit, require_unchanged
 from skvalid.core.parameters import with_all_parameters
-from skvalid.data import Roles
+from skvalid.data import Roles, Sample
 from skvalid.data.clients import find_client
-from skvalid.data.count_tables import looks_like_rates, rates_as_counts, require_weight_kind
+from skvalid.data.count_tables import (
+    looks_like_rates,
+    rates_as_counts,
+    require_rates,
+    require_weight_kind,
+)
 from skvalid.data.limits import require_choice, require_count
 from skvalid.data.opening import open_source
 from skvalid.data.roles import (
@@ -27,11 +32,14 @@ from skvalid.data.roles import (
     SuiteRoles,
 )
 from skvalid.data.source import Source
+from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError
 from skvalid.results import Report
 from skvalid.results.files import FilePath, write_whole
 from skvalid.results.plain import plain
 from skvalid.suite import config
+from skvalid.suite.data_warnings import data_warnings
+from skvalid.suite.preset_checks import PRESETS
 from skvalid.suite.record import assumptions_of
 from skvalid.suite.role_checks import unused_roles
 from skvalid.suite.rules.counts import Terms
@@ -170,7 +178,7 @@ class Suite(SuiteRoles, BaseEstimator):
         runner = Runner(self.checks, self.strict, self._at_default())
         segments = Segments.of(source, roles, by, fitted.bins if fitted else None)
         report = runner.evaluate(source, roles, fitted.whole if fitted else None)
-        title, terms = self.title or report.title, self._terms(roles)
+        title, terms = self.title or report.title, self._terms(source, roles, report)
         header = {
             "fields": self.fields,
             "versions": _versions(),
@@ -187,13 +195,19 @@ class Suite(SuiteRoles, BaseEstimator):
                 runner.for_segments(), fitted, report, self.min_segment_rows
             ).items()
         }
+        if terms.counts_segments:
+            terms = replace(terms, warnings=data_warnings(Sample(source, roles), self.from_preset))
         return judged(
             report,
             title=title,
             segments=parts,
             by=name_of(by),
             assumptions=assumptions_of(
-                report, roles, found_client=self.client is None, unused=terms.unused_roles
+                report,
+                roles,
+                found_client=self.client is None,
+                unused=terms.unused_roles,
+                owner="preset" if self.from_preset else "suite",
             ),
         )
 
@@ -310,8 +324,12 @@ class Suite(SuiteRoles, BaseEstimator):
     def _open(self, X: Any, y: Any, sample_weight: Any, by: By) -> tuple[Source, Roles]:
         shared, own = self.check_params(), [check.own_roles() for check in self.checks]
         source, roles = open_source(X, y, sample_weight, shared, own)
+        if all(one.horizon is None for one in own):
+            roles.require_horizon()
+        require_no_totals(source, roles, every_column=True)
         kinds = {check.target_kind for check in self.checks}
         if "classes" in kinds:
+            require_rates(source, roles)
             require_weight_kind(source, roles)
             if "amounts" not in kinds or looks_like_rates(source, roles):
                 source, roles = rates_as_counts(source, roles)
@@ -340,7 +358,7 @@ class Suite(SuiteRoles, BaseEstimator):
             if check.label in limits and plain(limits[check.label]) == plain(check.thresholds)
         )
 
-    def _terms(self, roles: Roles) -> Terms:
+    def _terms(self, source: Source, roles: Roles, report: Report) -> Terms:
         at_default, is_ours = self._at_default(), self.from_preset not in (None, "registry")
 
         def is_demanded(check: Check) -> bool:
@@ -351,6 +369,9 @@ class Suite(SuiteRoles, BaseEstimator):
         limited = [c for c in self.checks if c.thresholds is not None and not c.advisory]
         is_lifetime = roles.duration is not None or roles.event is not None
         has_model = roles.has_model or roles.grade is not None
+        ran = [check for check in self.checks if check.label in report]
+        defaults = PRESETS[self.from_preset][1] if self.from_preset in PRESETS else {}
+        given = Sample(source, replace(roles, client=self.client))
         return Terms(
             as_proven=at_default if is_ours else frozenset(),
             demanded=frozenset(check.label for check in limited if is_demanded(check)),
@@ -360,7 +381,7 @@ class Suite(SuiteRoles, BaseEstimator):
             judges_stability=self.from_preset == "monitoring",
             counts_segments=is_ours,
             two_sided=self.two_sided,
-            unused_roles=tuple(unused_roles(self.checks, roles)) if self.from_preset else (),
+            unused_roles=tuple(unused_roles(ran, given, defaults)),
         )
 
     def _keep(self, fitted: FittedSuite) -> Self:

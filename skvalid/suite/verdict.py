@@ -41,9 +41,12 @@ def answers_of(report: Report, terms: Terms) -> dict[str, Answer]:
     if terms.judges_stability and not grounds["stability"]:
         reason = "nothing was compared with a reference, which needs a model or features in both"
         grounds["stability"].append(Ground.unjudged(None, reason))
-    if "group" in terms.unused_roles:
+    if "group" in terms.unused_roles and terms.counts_segments:
         reason = "this preset cannot compare groups, so add a check such as AdverseImpact"
         grounds["fairness"].append(Ground.unjudged(None, reason))
+    for question, ground in terms.warnings:
+        if question == "data" or grounds[question]:
+            grounds[question].append(ground)
     if _model_holds(grounds):
         grounds["stability"] = [
             replace(

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
@@ -128,6 +129,11 @@ def _without_secrets(text: str, uri: str) -> str:
 
 def _cause(error: BaseException) -> str:
     """Prefer the network's own words, such as "Connection refused", to the layers around them."""
+    if isinstance(error, ImportError) and str(error.name).startswith("sqlalchemy"):
+        return (
+            f"MLflow {version('mlflow-skinny')} does not work with SQLAlchemy "
+            f"{version('sqlalchemy')}. Install 'mlflow-skinny>=3.9', or 'sqlalchemy<2.1'"
+        )
     link: BaseException | None = error
     while link is not None:
         if isinstance(link, TimeoutError):

@@ -94,6 +94,9 @@ class Entries:
         return key
 
 
+_MOST_CHANGED = 4
+
+
 def describes_a_report(tag: str, prefix: str) -> bool:
     """Tell the tags that ``Entries`` writes from any that the user keeps under the same prefix."""
     return f"{tag}/".startswith(tuple(f"{prefix}/{folder}/" for folder in _TAG_FOLDERS))
@@ -112,18 +115,35 @@ def params_of(
     """List the params to add to those that a run has ``logged``.
 
     A param can never change, so a check whose parameters differ from those that the run first saw
-    has them recorded under its step.
+    has them recorded under its step. Where many do, as when ``as_of`` moves on, the step has one
+    param for all of them, since a store may allow only 1,600 in a run.
     """
     of_step = f"steps/{step}"
     params = {
         keys.spell(f"{of_step}/digest/{key_part(sample)}"): record.digest
         for sample, record in report.samples.items()
     }
+    changed = {}
     for name, result in report.items():
         text, path = _params_text(result.params), f"params/{check_part(name)}"
-        changed = logged.get(keys.spell(path), text) != text
-        params[keys.spell(f"{of_step}/{path}" if changed else path)] = text
+        params[keys.spell(path)] = text
+        if (first := logged.get(keys.spell(path), text)) != text:
+            changed[name] = first, text
+    if len(changed) > _MOST_CHANGED:
+        differences = {name: _differences(*texts) for name, texts in changed.items()}
+        params[keys.spell(f"{of_step}/params")] = _clipped(json.dumps(differences), MAX_PARAM)
+    else:
+        params |= {keys.spell(f"{of_step}/params/{check_part(n)}"): changed[n][1] for n in changed}
     return {key: value for key, value in params.items() if key not in logged}
+
+
+def _differences(*texts: str) -> Any:
+    """Give the parameters that differ in the second text, unless a text was cut short."""
+    try:
+        first, now = map(json.loads, texts)
+    except ValueError:
+        return "see report.json"
+    return {name: now.get(name) for name in first | now if first.get(name) != now.get(name)}
 
 
 def _severity(report: Report) -> int:

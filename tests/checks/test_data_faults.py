@@ -2,7 +2,6 @@
 
 import json
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -189,15 +188,6 @@ def test_a_panel_with_fixed_features_raises_no_alarm(dated, light):
     panel = make_credit_panel(500, months=8)
     early, frame = panel["date"] < "2022-05", panel[["income", "dti", "age", "default", *dated]]
     assert overlap(frame[early], frame[~early]).light == light
-
-
-def test_hashes_of_another_engine_are_not_compared():
-    result = overlap(REFERENCE, duckdb.from_df(CURRENT))
-    assert result.light == "green"
-    assert result.message.endswith(
-        "; rows were not compared with the reference, which was read by another engine."
-    )
-    assert is_proven(overlap(duckdb.from_df(REFERENCE), duckdb.from_df(HALF_COPIED)))
 
 
 def leakage(x, y=BAD):

@@ -18,6 +18,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 from skvalid import InputError, Suite, metrics, presets, validate
 from skvalid.checks import AdverseImpact, GroupGaps
 from skvalid.stats.rate_ratios import rate_ratio
+from tests import books
 from tests.engines.harness import assert_same_report, on_duckdb, on_polars
 
 CUT = {"prediction": "p", "group": "g", "cutoff": 0.2}
@@ -139,7 +140,7 @@ def test_the_number_of_groups_is_corrected_for():
 def test_the_ratios_sentences():
     frame = applications(a=(1718, 2041), b=(191, 339), c=(300, 400))
     assert AdverseImpact(**CUT, control="a").evaluate(frame[frame.g != "c"]).message == (
-        "The adverse impact ratio of b is 66.9% (95% interval 60.5% to 73.2%), at or below the red "
+        "The adverse impact ratio of b is 66.9% (95% interval 60.5% to 73.2%), below the red "
         "limit of 80%, and sampling noise does not explain it; 56.3% of them are approved, against "
         "84.2% of the control, a; a prediction of 0.2 or more counts as a refusal."
     )
@@ -207,7 +208,7 @@ def test_a_group_without_predictions_is_not_passed_over():
     [
         ({"control": "A "}, r"The control, 'A ', is not among the levels of column 'g' .* 'a'\?"),
         ({"control": ["a"]}, "control= takes one level of column 'g'"),
-        ({"cutoff": 20}, "The cut-off is 20, but the predictions lie between 0 and 1"),
+        ({"cutoff": 20}, "cutoff has 20, but column 'p' lies between 0 and 1"),
         ({"cutoff": "0.2"}, "cutoff must lie in"),
         ({"cutoff": math.nan}, "cutoff must lie in"),
         ({"group": "odds"}, "group='odds' has 600 distinct values, and the limit is 50"),
@@ -487,3 +488,29 @@ def test_lazy_tables(engine, settings):
     expected = suite.evaluate(frame)
     assert not any(math.isnan(result.value) for result in expected.values())
     assert_same_report(suite.evaluate(engine(frame)), expected)
+
+
+def test_exactly_four_fifths_passes_that_rule():
+    results = [
+        AdverseImpact(**CUT).evaluate(applications(a=(500, 1000), b=(n, 1000))) for n in (400, 399)
+    ]
+    assert [result.light for result in results] == ["yellow", "red"]
+
+
+def test_a_small_group_with_the_highest_rate_is_named():
+    frame = applications(a=(6800, 10000), b=(6200, 10000), c=(32, 40))
+    result = AdverseImpact(**CUT).evaluate(frame)
+    assert (result.value, result.details["ratio_to_highest"]) == pytest.approx((62 / 68, 62 / 80))
+    for text in (result.message, str(fairness(frame, **CUT))):
+        assert "most approved" not in text
+        assert (
+            "the highest rate is that of the smaller group c, and the lowest ratio to that is 77.5%"
+            in text
+        )
+
+
+def test_a_control_without_defaults_is_a_gap():
+    frame = books.loans(6_000).assign(g=lambda rows: np.where(rows.index % 5 < 3, "a", "b"))
+    frame.loc[frame.g == "a", "y"] = 0
+    report = validate(frame, **books.PD, group="g", cutoff=0.15)
+    assert report["group_gaps"].light == report.answers["fairness"].light == "red"

@@ -14,6 +14,7 @@ from skvalid import InputError, Suite, checks, presets, validate
 from skvalid.datasets import make_lifetime_loans
 from skvalid.render.figures.doubts import chart_with_doubts
 from skvalid.stats.censoring import Censoring
+from tests import books
 from tests.engines.harness import assert_same_report, on_duckdb, on_polars
 
 COLUMNS = {"duration": "duration", "event": "event"}
@@ -451,3 +452,27 @@ def test_durations_without_pds_are_not_green():
 
 def test_a_config_has_text_for_its_horizons():
     assert presets.lifetime_pd(**ONE).to_config()["predictions"] == {"12": "pd_12"}
+
+
+def test_censoring_that_depends_on_the_pd_is_allowed_for_without_dates():
+    frame = make_lifetime_loans(8_000, trend=1.0)
+    roles = {"duration": "duration", "event": "event", "predictions": {48: "pd_48"}}
+    dated, undated = (checks.HorizonAuc(**roles, date=d).evaluate(frame) for d in ("date", None))
+    assert undated.value == pytest.approx(dated.value, abs=0.02)
+    assert undated.table.pooled[0] > undated.value + 0.05
+
+
+def test_days_under_monthly_horizons_and_survival_are_named():
+    frame = books.with_every_column(2_000).assign(later=lambda rows: 1 - (1 - rows.pd) ** 2)
+    roles = {"duration": "duration", "event": "event"}
+    days = frame.assign(duration=pd.to_timedelta(frame.duration * 30, unit="D"))
+    with pytest.raises(
+        InputError, match=r"No loan ends by the last horizon, 12.*time spans is days"
+    ):
+        validate(days, **roles, predictions={12: "pd"})
+    with pytest.raises(InputError, match="probabilities of survival, S: pass 1 − S"):
+        validate(
+            frame.assign(pd=1 - frame.pd, later=1 - frame.later),
+            **roles,
+            predictions={12: "pd", 24: "later"},
+        )

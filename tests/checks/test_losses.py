@@ -12,9 +12,10 @@ from sklearn import metrics as sk
 from sklearn.exceptions import UndefinedMetricWarning
 
 import skvalid
-from skvalid import InputError, Suite, checks, presets
+from skvalid import InputError, Suite, checks, presets, validate
 from skvalid.checks.losses import capture
 from skvalid.metrics.losses import loss_capture_ratio, loss_shortfall
+from tests import books
 from tests.checks.every_check import assert_same, book, build, close
 
 LGD = {"target": "loss", "prediction": "estimate", "exposure": "amount"}
@@ -311,3 +312,15 @@ def test_a_tiny_segment_shows_only_its_count_and_amounts_have_no_segments():
     assert (result.light, result.table["n"][2]) == ("green", 1)
     assert "0.123" not in skvalid.Report([result]).to_json()
     assert t_test(frame * 1000).table.empty
+
+
+def test_one_loan_with_nearly_all_the_exposure_gives_no_interval():
+    frame = books.with_every_column()
+    frame.loc[0, "ead"] = 1e9
+    report = validate(
+        frame, preset="lgd_model", target="loss", prediction="estimate", exposure="ead"
+    )
+    assert report["loss_shortfall"].interval is None
+    assert report["loss_shortfall"].table[["low", "high"]].iloc[-1].isna().all()
+    for name in ("loss_shortfall", "mae"):
+        assert "one client holds most of the exposure" in report[name].message

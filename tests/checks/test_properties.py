@@ -126,6 +126,8 @@ def is_test(check):
         and check.key not in SERIES | {"binomial_test", "bootstrap_gini", "feature_bootstrap_gini"}
         # Their values are from held-out rows, and repeated rows are dealt to both halves.
         and check.key not in ("weak_segments", "joint_drift")
+        # An empty bin counts as half a row, and repeating the rows makes that share smaller.
+        and not check.key.startswith("psi")
     )
 )
 @examples(1)
@@ -208,8 +210,13 @@ def test_lights_are_monotone_in_the_value(check, numbers):
     policy = build(check, thresholds=tuple(sorted(limits, reverse=direction == "higher"))).policy
     better, worse = sorted([one, two], reverse=direction == "higher")
     assert policy.light(better).severity <= policy.light(worse).severity
-    assert policy.light(policy.thresholds[0]) in (Light.YELLOW, Light.RED)
-    assert policy.light(policy.thresholds[1]) == Light.RED
+    on_yellow, on_red = map(policy.light, policy.thresholds)
+    if check.spec.passes_on_limit:
+        assert on_yellow == Light.GREEN
+        assert on_red != Light.RED
+    else:
+        assert on_yellow in (Light.YELLOW, Light.RED)
+        assert on_red == Light.RED
 
 
 @examples(20)

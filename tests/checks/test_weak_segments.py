@@ -111,7 +111,9 @@ def test_amounts_and_classes(frame, fault, gap, question, light, words):
     assert 0 < row["low"] < gap < row["high"]
     report = validate(frame, target="y", prediction="p", features=features)
     assert report.light == report.answers[question].light == light
-    assert re.search(rf"{words} c > 0\.\d+ and channel is broker", report.answers[question].message)
+    assert re.search(
+        rf"{words} c > -?0\.\d+ and channel is broker", report.answers[question].message
+    )
 
 
 def test_errors_that_grow_with_the_prediction_are_no_segment():
@@ -146,7 +148,7 @@ def test_the_draw_is_bounded_and_keeps_clients_together():
     clients = np.arange(20_000) // 4
     values = np.random.default_rng(0).random(20_000)
     whole, copies, share = draw_rows(
-        [values], np.ones(20_000), clients, counted=True, max_rows=4_000, seed=0
+        [values], np.ones(20_000), clients, counted=True, max_rows=4_000, seed=0, are_copies=False
     )
     first, second = whole.with_copies(copies), whole.with_copies(whole.copies - copies)
     assert share == 0.2

@@ -1,9 +1,12 @@
 """DuckDB's own types and settings change no result."""
 
 import duckdb
+import pandas as pd
 import pytest
 
+import skvalid
 from skvalid import Suite, checks
+from tests import books
 from tests.engines.awkward import REQUESTS, assert_same_answers
 from tests.engines.harness import ZONE, as_arrow
 
@@ -77,3 +80,18 @@ def test_a_default_collation_merges_no_levels_of_an_enum():
     level = "(CASE WHEN range < 12 THEN 'a' ELSE 'A' END)::ENUM('a', 'A')"
     result = checks.Mode(column="g").evaluate(connection.sql(f"SELECT {level} g FROM range(20)"))
     assert "is a, in 60% of the rows" in result.message
+
+
+def test_a_year_of_days_keeps_its_length():
+    frame = pd.DataFrame({"span": pd.to_timedelta([30, 360, 400, 1_000], unit="D")})
+    assert checks.Mean(column="span").evaluate(duckdb.from_df(frame)).value == pytest.approx(447.5)
+
+
+def test_lossless_conversion_to_arrow_changes_nothing():
+    frame, connection = books.loans(500), duckdb.connect(config={"arrow_lossless_conversion": True})
+    roles = {**books.PD, "date": "date", "features": ["x1", "purpose"]}
+    found, expected = (
+        skvalid.validate(one, one, **roles) for one in (connection.from_df(frame), frame)
+    )
+    assert not any(result.failed for result in found.values())
+    assert found["gini"].value == pytest.approx(expected["gini"].value)

@@ -46,7 +46,7 @@ def test_preset(engine, preset):
 def test_reference_and_current_on_different_engines(reference, current):
     report = preset_report("pd_model", reference, current)
     assert_same_report(report, expected("pd_model"), but={"sample_overlap"})
-    assert "was read by another engine" in report["sample_overlap"].message
+    assert (report["sample_overlap"].value, report["sample_overlap"].light) == (0, "green")
 
 
 @pytest.mark.parametrize(

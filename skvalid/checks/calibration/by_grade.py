@@ -26,6 +26,7 @@ from skvalid.core.pools import portfolio_and_pools
 from skvalid.core.wording import noise_clause
 from skvalid.data import Sample
 from skvalid.data.limits import MAX_BINS, require_count
+from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Light, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
 from skvalid.stats.binomial import (
@@ -36,6 +37,7 @@ from skvalid.stats.binomial import (
     tails,
 )
 from skvalid.stats.calibration import Pools, jeffreys_p_values, jeffreys_posterior
+from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.intervals import Significance
 
 
@@ -141,10 +143,17 @@ def excess_by_pool(
 ) -> Measurement:
     """Judge each pool's defaults against those expected. ``label`` and ``title`` name the pools."""
     estimates = excess_estimates(pools, correlation_of(sample))
-    judged = JudgedTable.of(policy, {label: pools.labels}, estimates)
-    columns, expected = judged.columns, pools.n * pools.pd
+    judged = JudgedTable.of(policy, {label: pools.labels}, estimates).hiding(pools.shown)
+    if judged.worst is None:
+        raise Undefined(f"every {label} has {TOO_FEW}")
+    columns, expected = judged.columns, pools.public(pools.n * pools.pd)
+    unseen = [
+        gap_clause(pools, row, label) + f", which is {verdict.light}"
+        for row, verdict in enumerate(judged.verdicts)
+        if verdict.light and math.isnan(expected[row])
+    ]
     counts = {label: pools.labels, "n": pools.n, "defaults": pools.defaults}
-    place = judged.worst.place if judged.worst else 0
+    place = judged.worst.place
     points = map(columns.get, ("value", "low", "high", "light"))
     layer = Layer("points", "Observed over expected", pools.labels, *points)
     return judged.measurement(
@@ -152,7 +161,8 @@ def excess_by_pool(
         subject=f"The excess of observed over expected defaults in {label} {pools.labels[place]}",
         remarks=[
             f"it had {format_value(pools.defaults[place])} against "
-            f"{format_value(expected[place])} expected"
+            f"{format_value(expected[place])} expected",
+            *unseen[:1],
         ],
         table={**counts, "expected": expected, **columns},
         percent=("value", "low", "high"),
@@ -248,8 +258,8 @@ class BinomialTest(CalibrationCheck, UsesGrade):
 
         table = pool_table(pools, "grade")
         table["value"] = table.pop("default_rate")
-        table |= {"low": ranges.low, "high": ranges.high, "critical": ranges.critical}
-        table["p_value"] = ranges.upper_tail
+        table |= {name: pools.public(getattr(ranges, name)) for name in ("low", "high", "critical")}
+        table["p_value"] = pools.public(ranges.upper_tail)
         table |= JudgedTable(
             self.policy, {"grade": pools.labels}, pools.rate.tolist(), verdicts
         ).light_columns
@@ -263,8 +273,9 @@ class BinomialTest(CalibrationCheck, UsesGrade):
                 f"{count_of(len(pools.labels), 'grade')}: {gap_clause(pools, worst, 'grade')}"
                 + noise_clause(worst in clear)
             )
+        allowed = table["mean_pd"], table["low"], table["high"]
         layers = (
-            Layer("band", f"PD and its {band}", pools.labels, pools.pd, ranges.low, ranges.high),
+            Layer("band", f"PD and its {band}", pools.labels, *allowed),
             Layer("points", "Observed", pools.labels, pools.rate, lights=table.get("light")),
         )
         return Measurement(
@@ -344,6 +355,7 @@ class Jeffreys(CalibrationCheck, UsesGrade):
             f"it defaulted at {rate} against {pd} predicted",
             dict(zip(pools.labels, tests(pools), strict=True)) if graded else {},
             lambda grade: gap_clause(pools, grade, "grade"),
+            pools.shown if graded else None,
         )
         measurement.dropped_because = (
             "of the grades' tests for lack of a value" if graded else measurement.dropped_because
@@ -364,7 +376,7 @@ class Jeffreys(CalibrationCheck, UsesGrade):
             measurement.details = {**measurement.details, "ecb_p_value": float(formula[0])}
             replaced.append("the portfolio")
         if grades is not None:
-            formula = jeffreys_posterior(grades)
+            formula = grades.public(jeffreys_posterior(grades))
             if len(places := np.flatnonzero(formula < jeffreys_p_values(grades))):
                 measurement.table = {**measurement.table, "ecb_p_value": formula}
                 replaced += [f"grade {grades.labels[place]}" for place in places]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from skvalid.checks.by_exposure import BY_EXPOSURE, UsesExposure, amount_sums
+from skvalid.checks.by_exposure import BY_EXPOSURE, UsesExposure, amount_sums, held_cells
 from skvalid.checks.calibration import pooling
 from skvalid.checks.calibration.pooling import CalibrationCheck, pool_table
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
@@ -22,6 +22,7 @@ from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.binomial import rate_estimates
 from skvalid.stats.by_exposure import default_excess
+from skvalid.stats.disclosure import TOO_FEW, outwards
 from skvalid.stats.intervals import Estimate
 
 
@@ -87,6 +88,8 @@ def excesses_by_exposure(sample: Sample, *by: ask.Key) -> list[Estimate]:
     sums = amount_sums(sample, terms.first, terms.second, of=inputs, by=by)
     if sums.totals[2].sum() <= 0:
         raise Undefined("every probability is zero")
+    if not held_cells(sample, inputs, sample.outcome).shown.all():
+        raise Undefined(f"it would show the exposure of {TOO_FEW} with one outcome")
     spread = sample.sums(_default_variance, of=(*inputs, exposure_of(sample)), by=by)
     variances = spread.totals[0] * pooling.portfolio(sample).default_weight[0]
     expected, correlation = (
@@ -200,9 +203,9 @@ class CalibrationLine(CalibrationCheck):
     def measure(self, sample: Sample) -> Measurement:
         fit, pools = pooling.recalibration(sample), pooling.bands(sample, self.n_bins)
         rates = evidence_columns(rate_estimates(pools, pooling.correlation_of(sample)))
-        span = np.linspace(pools.pd[0], pools.pd[-1], 50).clip(1e-9, 1 - 1e-9)
+        span = np.linspace(*outwards(pools.pd[0], pools.pd[-1]), 50).clip(1e-9, 1 - 1e-9)
         layers = (
-            Layer("points", "Observed", pools.pd, *rates.values()),
+            Layer("points", "Observed", pools.public(pools.pd), *rates.values()),
             Layer("line", "Recalibration", span, fit.predict(special.logit(span))),
             Layer("guide", "Perfect calibration", [0, span[-1]], [0, span[-1]]),
         )

@@ -15,7 +15,7 @@ from skvalid.checks.by_exposure import (
     amount_sums,
     gaps_clause,
     rows_without_exposure,
-    shows_no_loan,
+    shown_amounts,
 )
 from skvalid.checks.discrimination.generalized_auc import ECB_SEGMENT_EDGES, holds_fractions
 from skvalid.checks.regression import errors
@@ -33,6 +33,7 @@ from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import P_VALUE, format_value
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.binning import NumericBins
+from skvalid.stats.disclosure import TOO_FEW, amounts_shown
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Significance, critical_value
 
@@ -70,6 +71,8 @@ def error_powers(sample: Sample, *by: ask.Key) -> GroupSums:
 
 
 def _gap(actual: float, predicted: float) -> str:
+    if math.isnan(actual):
+        return f"has {TOO_FEW}"
     return f"realised {format_value(actual)} against {format_value(predicted)} estimated"
 
 
@@ -84,10 +87,12 @@ def _groups(sample: Sample, *by: ask.Key) -> tuple[GroupSums, dict[str, Any]]:
     if by:
         order = sample.scale.labels if isinstance(by[0], ask.Level) else range(len(_SEGMENTS))
         powers, means = powers.arranged(order), means.arranged(order)
-    table = {"n": powers.weight, "realised": means.means[0], "estimated": means.means[1]}
+    table = {"realised": means.means[0], "estimated": means.means[1]}
     if sample.roles.exposure is not None:
         table |= _by_exposure(sample, powers.levels, *by)
-    return powers, {**table, "t": mean_error_tests(powers)[0]}
+    table["t"] = mean_error_tests(powers)[0]
+    shown = {name: np.where(powers.shown, cells, np.nan) for name, cells in table.items()}
+    return powers, {"n": powers.weight, **shown}
 
 
 def _plot(
@@ -105,15 +110,20 @@ def _plot(
     return Plot(category_axis(title), Axis("Mean"), layers)
 
 
-def _by_exposure(sample: Sample, levels: Sequence[Hashable], *by: ask.Key) -> dict[str, Floats]:
+def _by_exposure(
+    sample: Sample, levels: Sequence[tuple[Hashable, ...]], *by: ask.Key
+) -> dict[str, Floats]:
     """Give each group's exposure, and its means with each row counting by that."""
     values, totals = (sample.actual, sample.forecast), np.zeros((3, len(levels)))
     with contextlib.suppress(Undefined):
         sums = amount_sums(sample, terms.first, terms.second, of=values, by=by)
         totals[:, [levels.index(level) for level in sums.levels]] = sums.totals
-    realised, estimated = ratio(totals[1:], totals[0])
+    shown = np.ones(len(levels), dtype=bool)
+    if by:
+        shown = shown_amounts(sample, values, by[0], [level[0] for level in levels])
+    realised, estimated = np.where(shown, ratio(totals[1:], totals[0]), np.nan)
     return {
-        "exposure": totals[0],
+        "exposure": amounts_shown(totals[0], shown),
         "realised_by_exposure": realised,
         "estimated_by_exposure": estimated,
     }
@@ -207,6 +217,7 @@ class MeanErrorTest(RegressionCheck, UsesGrade, UsesExposure):
             _on_average(sample),
             dict(zip(labels, tests, strict=True)),
             lambda at: f"pool {labels[at]} {_gap(table['realised'][at], table['estimated'][at])}",
+            pools.shown,
         )
         measurement.table = {"grade": labels, **table, **measurement.table}
         measurement.n_rows = pools.n_rows
@@ -217,15 +228,14 @@ class MeanErrorTest(RegressionCheck, UsesGrade, UsesExposure):
         """Add the ECB's segments. Among twelve, one is often yellow by chance."""
         segments, table = _groups(sample, ask.Binned(sample.forecast.column, _SEGMENTS))
         labels, tests = segments.labels_from(_SEGMENTS.labels), mean_error_tests(segments)[1]
-        shown = shows_no_loan(sample, segments)
-        table = {name: np.where(shown, cells, np.nan) for name, cells in table.items()}
+        shown = segments.shown
         tests = [
             test if ok else Significance(math.nan) for test, ok in zip(tests, shown, strict=True)
         ]
         verdicts = self.policy.verdicts([overall, *tests])[1:]
         judged = JudgedTable(self.policy, {"segment": labels}, tests, verdicts)
         measurement = self._whole(sample, overall)
-        measurement.table = {"segment": labels, **table, "n": segments.weight, **judged.columns}
+        measurement.table = {"segment": labels, **table, **judged.columns}
         measurement.chart = _plot("Segment of the estimate", labels, segments, measurement.table)
         proven = [place for place, verdict in enumerate(verdicts) if verdict.conclusive]
         if not proven or len(labels) == 1:

@@ -21,6 +21,7 @@ from skvalid.stats.arrays import ratio
 from skvalid.stats.binomial import BINOMIAL_METHODS, exact_rate, rate_estimates, tails
 from skvalid.stats.calibration import Pools, conditional_pd
 from skvalid.stats.design_effects import pool_effects
+from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import (
     Estimate,
@@ -30,7 +31,7 @@ from skvalid.stats.intervals import (
     normal,
     proportion,
 )
-from skvalid.stats.logistic import LogisticFit, SlopeInfluence, log_odds
+from skvalid.stats.logistic import LogisticFit, SlopeInfluence, edges_of, log_odds
 from skvalid.stats.low_defaults import FEW_DEFAULTS, detectable_ratio
 from skvalid.stats.ratings import with_pds
 
@@ -158,7 +159,8 @@ def observed_to_expected(sample: Sample) -> Estimate:
 
 def recalibration(sample: Sample) -> LogisticFit:
     """Regress the outcome on the probability's log-odds."""
-    negatives, positives = map(log_odds, sample.classes(sample.probability.column))
+    classes = sample.classes(sample.probability.column)
+    negatives, positives = (log_odds(part, edges_of(classes)) for part in classes)
     return LogisticFit.of(negatives, positives)
 
 
@@ -167,7 +169,8 @@ def slope_error(sample: Sample, fit: LogisticFit) -> Estimate:
     classes = sample.classes(sample.probability.column)
     variance, rarer = float(fit.covariance[1, 1]), min(part.size for part in classes)
     if sample.client is not None:
-        influence = SlopeInfluence.of(fit, [log_odds(part) for part in classes])
+        edges = edges_of(classes)
+        influence = SlopeInfluence.of(fit, [log_odds(part, edges) for part in classes], edges)
         sums = sample.totals(influence, of=(sample.outcome, sample.probability))
         variance *= float(sums.design_effect()[0])
         rarer = float(sample.sums(of=[sample.probability], by=[sample.outcome]).size.min())
@@ -208,7 +211,7 @@ def pool_table(pools: Pools, label: str) -> dict[str, Any]:
         label: pools.labels,
         "n": pools.n,
         "defaults": pools.defaults,
-        "mean_pd": pools.pd,
+        "mean_pd": pools.public(pools.pd),
         "default_rate": pools.rate,
     }
 
@@ -219,15 +222,18 @@ def pool_plot(pools: Pools, title: str, lights: Any = None, correlation: float =
     low, high = zip(*(rate.bounds(0.05) for rate in rates), strict=True)
     layers = (
         Layer("connected", "Observed", pools.labels, pools.rate, low, high, lights),
-        Layer("connected", "Predicted", pools.labels, pools.pd),
+        Layer("connected", "Predicted", pools.labels, pools.public(pools.pd)),
     )
     return Plot(category_axis(title), Axis("Default rate", PERCENT), layers)
 
 
 def gap_clause(pools: Pools, place: int, label: str) -> str:
     """Say how one pool's default rate compares with its prediction."""
-    rate, pd = (format_value(rates[place], PERCENT) for rates in (pools.rate, pools.pd))
-    return f"{label} {pools.labels[place]} defaulted at {rate} against {pd} predicted"
+    rate, pd = pools.rate[place], pools.public(pools.pd)[place]
+    said = f"{label} {pools.labels[place]} defaulted at {format_value(rate, PERCENT)}"
+    if math.isnan(pd):
+        return f"{said}, with {TOO_FEW}"
+    return f"{said} against {format_value(pd, PERCENT)} predicted"
 
 
 def clearest_gap(pools: Pools) -> int:

@@ -97,7 +97,7 @@ class HosmerLemeshow(CalibrationCheck, UsesGrade):
         )
         significance = test.significance(pools, self.random_state, correlation)
         with np.errstate(over="ignore"):
-            contributions = pools.z_scores() ** 2
+            contributions = pools.public(pools.z_scores() ** 2)
         return Measurement(
             value=significance,
             n_rows=pools.rows,

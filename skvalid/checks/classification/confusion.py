@@ -11,14 +11,15 @@ from skvalid.caching import cached_property
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.classes import positive_class, require_one_spelling, show_labels
+from skvalid.data.cutoff import Cutoff
 from skvalid.data.limits import MAX_CLASSES, require_between, require_choice
+from skvalid.data.predictions import has_scores_to_cut
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, Ints, Mask, effective_size, ratio
-from skvalid.stats.binning import NumericBins
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, proportion
 from skvalid.stats.labels import natural_key
-from skvalid.stats.significance import Homogeneity
+from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod, Homogeneity
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "auto"]
 LabelMeasure: TypeAlias = Literal["precision", "recall", "f1"]
@@ -35,6 +36,13 @@ def check_label_params(cutoff: float | None, average: str = "binary") -> None:
     if cutoff is not None:
         require_between("cutoff", cutoff, -math.inf, math.inf)
     require_choice("average", average, ("binary", "micro", "macro", "weighted", "auto"))
+
+
+def cutoff_for(sample: Sample, own: float | None) -> float | None:
+    """Give a check's own cut-off, or else the suite's if there are scores of two classes to cut."""
+    if own is not None or sample.roles.cutoff is None:
+        return own
+    return sample.roles.cutoff if has_scores_to_cut(sample) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +63,7 @@ class Confusion:
     def of(cls, sample: Sample, cutoff: float | None) -> "Confusion":
         """Cross the target with the predicted labels, or with scores cut at ``cutoff``."""
         target = sample.level(sample.column_of("target"), "target", MAX_CLASSES)
+        cutoff = cutoff_for(sample, cutoff)
         if cutoff is None and _holds_labels(sample, column := sample.predicted("predict")):
             sums = sample.sums(by=[target, sample.level(column, "prediction", MAX_CLASSES)])
             labels = sorted({label for pair in sums.levels for label in pair}, key=natural_key)
@@ -75,15 +84,17 @@ class Confusion:
         outcome, safer = sample.outcome, sample.higher_is_safer
         if cutoff is None and safer:
             raise NotApplicable("It needs cutoff= to turn a score in points into classes.")
-        column = (sample.probability if cutoff is None else sample.prediction).column
-        cutoff = 0.5 if cutoff is None else float(cutoff)
-        key = ask.Binned(column, NumericBins(((cutoff, safer),)))
-        sums = sample.sums(of=[ask.Number(column)], by=[outcome, key])
+        cut = (
+            Cutoff(sample.probability.column, 0.5, safer)
+            if cutoff is None
+            else Cutoff.of(sample, cutoff)
+        )
+        sums = sample.sums(of=[ask.Number(cut.column)], by=[outcome, cut.steps.key])
         sides = (1, 0) if safer else (0, 1)
         found = sample.levels(outcome.column).labels
         other = next((label for label in found if label != outcome.positive), "other")
         return cls(
-            [other, outcome.positive], sums, sums.cells((0, 1), sides), outcome.positive, cutoff
+            [other, outcome.positive], sums, sums.cells((0, 1), sides), outcome.positive, cut.value
         )
 
     @property
@@ -169,13 +180,14 @@ class Confusion:
         values = np.nan_to_num([estimate.value for estimate in estimates])
         return Estimate(float(np.average(values, weights=weights)))
 
-    def homogeneity(self) -> Homogeneity:
+    def homogeneity(self, method: ChiSquareMethod = "homogeneity") -> Homogeneity:
         """Test that the actual and the predicted classes have one distribution."""
         actual, predicted = self.cells
         gaps = (1.0 * (actual == place) - (predicted == place) for place in range(len(self.labels)))
         effect = max(map(self.sums.cell_effect, gaps))
         rows_per_weight = self.weight.sum() / self.squares.sum() / effect
-        return Homogeneity.of(*(self.weight.sum(axis=axis) * rows_per_weight for axis in (1, 0)))
+        counts = (self.weight.sum(axis=axis) * rows_per_weight for axis in (1, 0))
+        return CHI_SQUARE_TESTS[method].of(*counts)
 
 
 def _share_size(hits: Floats, hit_squares: Floats, weight: Floats, squares: Floats) -> Floats:

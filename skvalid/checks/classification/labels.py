@@ -15,12 +15,15 @@ from skvalid.checks.data.distributions import homogeneity_measurement
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.parameters import role
 from skvalid.core.policy import P_VALUE_THRESHOLDS
 from skvalid.data import Sample
 from skvalid.data.estimators import Response
+from skvalid.data.limits import require_choice
 from skvalid.exceptions import InputError
 from skvalid.results import Axis, Heatmap, Layer, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, format_value
+from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod
 
 
 def _spec(title: str, registry_id: str, formula: str, metric: str | None, **rest: Any) -> Spec:
@@ -44,10 +47,10 @@ class LabelCheck(ModelCheck):
     ----------
     cutoff : float, optional
         A score at or above it is positive (at or below, with ``higher_is_safer``). Probabilities
-        are cut at 0.5 unless it is given.
+        are cut at 0.5 unless it is given, here or to the suite.
     """
 
-    cutoff: float | None = None
+    cutoff: float | None = role()
 
     @property
     def response(self) -> Response:
@@ -190,6 +193,9 @@ class ChiSquareClasses(LabelCheck):
 
     Parameters
     ----------
+    method : {"homogeneity", "goodness_of_fit"}, default "homogeneity"
+        Whether both sets of counts are samples, or the actual classes' shares are taken as exact.
+        ``presets.registry`` runs the second. The first always decides ``conclusive``.
     random_state : int, default 0
         The seed of the Monte Carlo p-value, which is used when the counts are small.
 
@@ -220,12 +226,17 @@ class ChiSquareClasses(LabelCheck):
         p_side="two-sided",
     )
     thresholds: Thresholds = P_VALUE_THRESHOLDS
+    method: ChiSquareMethod = "homogeneity"
     random_state: int = 0
+
+    def validate_params(self) -> None:
+        super().validate_params()
+        require_choice("method", self.method, CHI_SQUARE_TESTS)
 
     def measure(self, sample: Sample) -> Measurement:
         confusion = Confusion.of(sample, self.cutoff)
         sides = {"actual": confusion.weight.sum(axis=1), "predicted": confusion.weight.sum(axis=0)}
-        test = confusion.homogeneity()
+        test = confusion.homogeneity(self.method)
         measurement = homogeneity_measurement(test, confusion.labels, sides, self.random_state)
         measurement.subject = "The χ² p-value of actual against predicted class counts"
         measurement.remarks = [*measurement.remarks, *_cut_remarks(confusion)]

@@ -17,7 +17,8 @@ from skvalid.data.requests import Binned, Extent, Filled, Number
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Direction, Layer, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, format_value
-from skvalid.stats.binning import MIN_LEVEL_ROWS, NumericBins
+from skvalid.stats.binning import NumericBins
+from skvalid.stats.disclosure import rounded
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.intervals import Estimate, Interval, Significance, critical_value
 
@@ -227,8 +228,8 @@ class Mode(ColumnCheck):
         shown = [place for place, label in enumerate(counts.labels) if label in named][: self.top]
         if not shown or shown[0]:
             raise Undefined(
-                f"the most common of the {counts.n_levels:,} values of {column} has fewer than "
-                f"{MIN_LEVEL_ROWS} rows, so it could identify a person"
+                f"the most common of the {counts.n_levels:,} values of {column} has "
+                f"{sample.too_few}, so it could identify a person"
             )
         labels, n, mode = [counts.labels[i] for i in shown], counts.weight[shown], counts.labels[0]
         tied = len(counts.weight) > 1 and bool(counts.weight[1] == n[0])
@@ -372,8 +373,9 @@ class ShapiroWilk(ColumnCheck):
             raise Undefined(f"{column} is constant or has fewer than three values")
         scaled = tested / np.abs(tested).max()
         statistic, p_value = stats.shapiro((scaled - scaled[0]) / (scaled[-1] - scaled[0]))
-        shares = (np.arange(count := min(len(values), 100)) + 0.5) / count
-        expected, found = stats.norm.ppf(shares), np.quantile(values, shares, method="inverted_cdf")
+        tail = min(max(sample.fewest_rows / len(values), 0.005), 0.25)
+        shares = np.linspace(tail, 1 - tail, min(len(values), 100))
+        expected, found = stats.norm.ppf(shares), rounded(np.quantile(values, shares), 3)
         mean, deviation = Distribution(values, len(values)).moments()
         ends = expected[[0, -1]]
         layers = (

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from skvalid.checks.decisions.applications import DecisionCheck, Steps
 from skvalid.core import (
     FeatureCheck,
     FeatureMeasurement,
@@ -18,6 +17,7 @@ from skvalid.core.charts import category_axis
 from skvalid.core.parameters import role
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.cutoff import Cutoff
 from skvalid.data.requests import Filled
 from skvalid.exceptions import InputError
 from skvalid.results import Axis, Layer, Plot
@@ -98,10 +98,9 @@ def _unscored_positives(sample: Sample) -> Estimate | None:
 
 def _refused_without_outcome(sample: Sample) -> float:
     """Weigh the rows that the cut-off refuses and that have no outcome."""
-    if sample.roles.cutoff is None:
+    if sample.roles.cutoff is None or not sample.source.has_missing(sample.column_of("target")):
         return 0.0
-    cutoff = DecisionCheck.checked_cutoff(sample, sample.roles.cutoff)
-    steps = Steps(sample.prediction.column, (cutoff,), sample.higher_is_safer)
+    steps = Cutoff.of(sample).steps
     sums = sample.sums(terms.is_zero, of=[Filled(sample.column_of("target"))], by=[steps.key])
     return float(sums.totals[0] @ (steps.of(sums) == 1))
 
@@ -171,7 +170,9 @@ class ExcludedRows(ModelCheck):
             "value": shares,
         }
         # Rows without a weight are left out too. They count as of average weight.
-        weighed = sums.n_rows / sample.n_rows
+        undated = sample.notes.get("undated", 0)
+        dated = sample.source.n_rows + sample.notes.get("open_windows", 0)
+        weighed = sums.n_rows / sample.n_rows * dated / (dated + undated)
         excluded = float(shares[2] * weighed + (1 - weighed))
         bars = Layer("bars", "Share of rows", table["lacking"], shares)
         empty = sample.source.whole.n_empty_rows
@@ -204,7 +205,8 @@ class ExcludedRows(ModelCheck):
             n_rows=sums.n_rows,
             dropped_because="for lack of a weight",
             subject="The share of rows without a target or a prediction"
-            + (" or a weight" if weighed < 1 else ""),
+            + (" or a weight" if sums.n_rows < sample.n_rows else "")
+            + (" or a date" if undated else ""),
             table=table,
             percent=("value",),
             chart=Plot(category_axis("Lacking"), Axis("Share of rows", PERCENT), (bars,))

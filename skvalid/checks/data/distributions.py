@@ -12,25 +12,25 @@ from skvalid.core import ColumnCheck, Measurement, Spec, Thresholds, UsesFeature
 from skvalid.core.charts import category_axis
 from skvalid.core.policy import P_VALUE_THRESHOLDS
 from skvalid.data import Sample, terms
-from skvalid.data.limits import MAX_BINS, MAX_LEVELS, require_count
-from skvalid.data.requests import Filled
+from skvalid.data.limits import MAX_BINS, MAX_LEVELS, require_choice, require_count
+from skvalid.data.requests import Filled, Number
 from skvalid.data.roles import as_columns
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Panels, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
 from skvalid.stats.binning import (
     MAX_UNPOOLED_LEVELS,
-    MIN_LEVEL_ROWS,
     Bins,
     CategoryBins,
     NumericBins,
 )
 from skvalid.stats.categories import without_missing
 from skvalid.stats.densities import density_line, even_edges
+from skvalid.stats.disclosure import MIN_CLIENTS, outwards
 from skvalid.stats.divergence import unevenness
 from skvalid.stats.edges import could_identify
 from skvalid.stats.labels import natural_key
-from skvalid.stats.significance import Homogeneity
+from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod, Homogeneity
 
 # Among so few values, the quartiles of an id column would name much of it.
 _FEW_VALUES = 50
@@ -52,6 +52,13 @@ class Describe(_EveryColumn):
     Every column gets counts, and a numeric column also gets its moments and quartiles. The
     quartiles and the standard deviation are those of ``pandas.DataFrame.describe``.
 
+    Parameters
+    ----------
+    exact_extremes : bool, default True
+        Whether to give each minimum and maximum in full, although it may be one client's value.
+        Otherwise they are rounded outwards, and a column of fewer than five clients has only its
+        counts. The presets set it to False.
+
     Examples
     --------
     >>> from skvalid import checks, datasets
@@ -69,6 +76,7 @@ class Describe(_EveryColumn):
         registry_ids=("cd_2_1_Df_Stats", "cd_2_2_Df_Stats_features"),
         needs=(),
     )
+    exact_extremes: bool = True
 
     def measure(self, sample: Sample) -> Measurement:
         def describe(column: Hashable) -> list[float]:
@@ -76,8 +84,17 @@ class Describe(_EveryColumn):
             if not sample.has_numbers(column) or not (values := sample.distribution(column)).rows:
                 return [*counts, *[math.nan] * 7]
             low, high = extremes(sample, column)
+            if not self.exact_extremes:
+                if not sample.sums(of=[Number(column)]).shown.all():
+                    return [*counts, *[math.nan] * 7]
+                # A value that many clients share, such as a code, is nobody's own.
+                common = sample.common_numbers(column, [low, high])
+                low, high = (
+                    end if end in common else wide
+                    for end, wide in zip((low, high), outwards(low, high), strict=True)
+                )
 
-            def shown(figure: float, least: int = MIN_LEVEL_ROWS) -> float:
+            def shown(figure: float, least: int = MIN_CLIENTS) -> float:
                 is_id = values.rows < least and could_identify(figure) and figure in values.values
                 return math.nan if is_id else figure
 
@@ -142,10 +159,11 @@ class Densities(_EveryColumn):
             if not sample.has_numbers(column):
                 return None
             values = sample.distribution(column).finite()
-            if not len(values.values):
+            if not len(values.values) or not sample.sums(of=[Number(column)]).shown.all():
                 return None
             if values.distinct(self.max_categories) is None:
-                line = Layer("line", str(column), *density_line(values))
+                ends = sample.inner_range(values, 0.005)
+                line = Layer("line", str(column), *density_line(values, *ends))
                 return Plot(Axis(str(column)), Axis("Density"), (line,))
             bins = sample.bins(column, max(self.max_categories, 2))
             weight = sample.bin_counts(column, bins).weight[:-1]
@@ -302,6 +320,9 @@ class ChiSquareColumns(ColumnCheck):
     n_bins : int, default 10
         Numeric columns with more than 50 distinct values are cut into this many bins, at the
         quantiles of ``column``.
+    method : {"homogeneity", "goodness_of_fit"}, default "homogeneity"
+        Whether both sets of counts are samples, or the shares of ``column`` are taken as exact.
+        ``presets.registry`` runs the second. The first always decides ``conclusive``.
     random_state : int, default 0
         The seed of the Monte Carlo p-value, which decides ``conclusive`` when the counts are small.
 
@@ -338,9 +359,11 @@ class ChiSquareColumns(ColumnCheck):
     other: Hashable = None
     n_bins: int = 10
     thresholds: Thresholds = P_VALUE_THRESHOLDS
+    method: ChiSquareMethod = "homogeneity"
     random_state: int = 0
 
     def validate_params(self) -> None:
+        require_choice("method", self.method, CHI_SQUARE_TESTS)
         require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def measure(self, sample: Sample) -> Measurement:
@@ -358,7 +381,7 @@ class ChiSquareColumns(ColumnCheck):
         sides[
             f"share of {self.other}" + (" (again)" if str(self.other) == str(self.column) else "")
         ] = weight[1, held]
-        test = Homogeneity.of(*effective)
+        test = CHI_SQUARE_TESTS[self.method].of(*effective)
         measurement = homogeneity_measurement(
             test, [names[i] for i in held], sides, self.random_state
         )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from skvalid.data.roles import as_columns
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value
+from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.labels import apart_from
 
@@ -130,6 +132,10 @@ class PivotTable(Check):
         groups = sample.sums(by=keys).levels
         if not groups:
             raise Undefined("no row has a weight")
+        for (column, how), cells in zip(pairs, found, strict=True):
+            if how != "count":
+                held = sample.sums(of=[ask.Number(column)], by=keys)
+                cells |= dict.fromkeys(compress(held.levels, ~held.shown), math.nan)
         views: dict[Any, dict[str, list[Any]]] = {}
         for group in groups:
             view = views.setdefault(group[:-1], {})
@@ -222,8 +228,11 @@ class TargetRateBySegment(ModelCheck, ColumnCheck):
         if not len(sums):
             raise Undefined("no row has both an outcome and a prediction")
         levels, (actual, predicted) = sums.labels_from(names), sums.means
+        if not sums.shown.any():
+            raise Undefined(f"every level has {TOO_FEW}")
+        actual, predicted = np.where(sums.shown, [actual, predicted], np.nan)
         # Weighted by size, or a level with one row would always be the one named.
-        clearest = int((np.abs(actual - predicted) * np.sqrt(sums.row_size)).round(9).argmax())
+        clearest = int(np.nanargmax((np.abs(actual - predicted) * np.sqrt(sums.row_size)).round(9)))
         unit = PERCENT if binary else ""
         has, was = (format_value(side[clearest], unit) for side in (actual, predicted))
         bars = (

@@ -131,7 +131,8 @@ def _find_splits(sample: Sample) -> list[_Split]:
     found = sample.source.whole.summary(ask.Frequent(target))
     ways: list[tuple[ask.Key, tuple[str, str], bool]] = []
     is_text = any(isinstance(label, str) for label in found.labels)
-    if found.n_levels <= 2 and is_text and sample.roles.pos_label is None:
+    is_unsigned = is_text or not (set(found.labels) <= {0, 1} or set(found.labels) <= {-1, 1})
+    if 0 < found.n_levels <= 2 and is_unsigned and sample.roles.pos_label is None:
         # A classifier needs no positive class, and its sample may hold only two of its classes.
         names = "the commoner class", "the rarer class"
         ways.append((ask.Outcome(target, found.labels[-1]), names, False))

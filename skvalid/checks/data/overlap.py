@@ -1,16 +1,20 @@
 """Does the current sample repeat its own rows, or those of the reference?"""
 
+import contextlib
 import math
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from skvalid.core import Measurement, Spec, Thresholds, UsesDate, Verdict
 from skvalid.core.parameters import role
 from skvalid.data import Sample
 from skvalid.data import requests as ask
+from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.roles import Attached, Features, as_columns
+from skvalid.exceptions import InputError
+from skvalid.results import Light
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, proportion
 from skvalid.stats.sketches import RowSketch
@@ -27,15 +31,22 @@ _MOST_CHANCE = 0.2
 _MOST_COPIES = 10
 # Below this share, it does not matter whether equal rows are copies.
 _NOTABLE = 0.02
+# A comparison that could miss a larger share of copies says nothing.
+_MOST_UNSEEN = 0.05
 
 
 @storable("kept_rows")
 @dataclass(frozen=True, eq=False)
 class KeptRows:
-    """Sketches of the reference by their columns, the widest first, and its first and last day."""
+    """Sketches of the reference by their columns, the widest first, and its first and last day.
+
+    ``sketches`` are the engine's own. The ``portable`` ones rest on a share, ``drawn``, of it.
+    """
 
     sketches: dict[tuple[Hashable, ...], RowSketch]
     dates: tuple[str, str] | None
+    portable: dict[tuple[Hashable, ...], RowSketch] = field(default_factory=dict)
+    drawn: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -58,8 +69,9 @@ class SampleOverlap(UsesDate):
 
     Rows are compared with the reference on all of its columns except the target. If the current
     sample lacks any of those columns, rows are compared on the features, the prediction, the date
-    and the client. The check stores about 1,024 row hashes, which can be compared only on the
-    engine that computed them.
+    and the client. The check stores about 1,024 row hashes, which do not depend on the engine, the
+    width of the floats or the type of the dates. If the rows cannot be compared, the light is not
+    green, and ``details["not_compared"]`` says why.
 
     Examples
     --------
@@ -98,8 +110,19 @@ class SampleOverlap(UsesDate):
         used = {*listed, roles.prediction, roles.date, roles.client}
         narrow = tuple(column for column in every if column in used)
         choices = [columns for columns in dict.fromkeys([every, narrow]) if columns]
-        sketches = sample.each(lambda c: _sketch(sample, c, _KEPT_HASHES).compact(), choices)
-        return KeptRows(dict(zip(choices, sketches, strict=True)), _dates(sample))
+        source = sample.source
+
+        def sketches(*, portable: bool) -> dict[tuple[Hashable, ...], RowSketch]:
+            found = sample.each(lambda c: _sketch(sample, c, _KEPT_HASHES, portable), choices)
+            return {columns: one.compact() for columns, one in zip(choices, found, strict=True)}
+
+        in_memory, portable = isinstance(source, MemorySource), {}
+        # Each segment of a lazy table would take a pass of its own.
+        if in_memory or source.whole is source:
+            with contextlib.suppress(InputError):
+                portable = sketches(portable=True)
+        own = {} if in_memory else sketches(portable=False)
+        return KeptRows(own, _dates(sample), portable, source.drawn_share)
 
     def measure(self, sample: Sample) -> Measurement:
         kept: KeptRows | None = self.learned
@@ -117,6 +140,7 @@ class SampleOverlap(UsesDate):
                 "duplicate_share": duplicates.share,
                 "shared_share": shared.share,
                 "dates_overlap": dates_overlap,
+                **({"not_compared": shared.remark} if kept and shared.excess is None else {}),
             },
         )
         judged = [part.excess for part in (duplicates, shared) if part.excess is not None]
@@ -126,6 +150,10 @@ class SampleOverlap(UsesDate):
         if is_counts or is_open or sample.source.n_rows < _FEWEST_ROWS:
             measurement.value, measurement.verdict = 0.0, Verdict()
             measurement.statement = "Copied rows cannot be told from rows that are equal by chance"
+        elif kept and shared.excess is None and self.policy.light(worst.value) == Light.GREEN:
+            measurement.value, measurement.verdict = worst.value, Verdict()
+            measurement.statement = shared.remark[0].upper() + shared.remark[1:]
+            measurement.remarks = [duplicates.remark, remark]
         else:
             measurement.value = worst
         return measurement
@@ -136,9 +164,17 @@ def _columns(sample: Sample) -> list[Hashable]:
     return [name for name, count in counts.items() if count == 1 and not isinstance(name, Attached)]
 
 
-def _sketch(sample: Sample, columns: tuple[Hashable, ...], hashes: float) -> RowSketch:
+def _sketch(
+    sample: Sample,
+    columns: tuple[Hashable, ...],
+    hashes: float,
+    portable: bool = False,
+    most: float = 1.0,
+) -> RowSketch:
     # The share is that of the whole table, so that segments are hashed in one pass.
-    return sample.summary(ask.Sketch(columns, min(hashes / sample.source.whole.n_rows, 1.0)))
+    whole, date = sample.source.whole, (sample.roles.date, sample.roles.date_format)
+    share = min(hashes / whole.n_rows / (whole.drawn_share if portable else 1.0), most)
+    return sample.summary(ask.Sketch(columns, share, portable, date if portable else (None, None)))
 
 
 def _dates(sample: Sample) -> tuple[str, str] | None:
@@ -147,27 +183,47 @@ def _dates(sample: Sample) -> tuple[str, str] | None:
     return sample.summary(ask.DateRange(sample.column_of("date"), sample.roles.date_format))
 
 
+def _comparable(
+    sample: Sample, kept: KeptRows, columns: tuple[Hashable, ...]
+) -> tuple[RowSketch, RowSketch] | None:
+    """Hash the sample as the reference was: by the same engine if that agrees, else portably."""
+    for portable, sketches in ((False, kept.sketches), (True, kept.portable)):
+        if before := sketches.get(columns):
+            with contextlib.suppress(InputError):
+                now = _sketch(sample, columns, _READ_HASHES, portable, before.share)
+                # A suite of format version 1 does not say which types it hashed.
+                if before.method in (now.method, now.method.partition(" of ")[0]):
+                    return before, now
+    return None
+
+
 def _shared(sample: Sample, kept: KeptRows | None) -> _Part:
     if kept is None:
         return _Part()
     present, unknown = set(_columns(sample)), "rows were not compared with the reference"
-    columns = next((choice for choice in kept.sketches if present.issuperset(choice)), None)
+    columns = next((one for one in kept.sketches or kept.portable if present.issuperset(one)), None)
     if columns is None:
         return _Part(remark=f"{unknown}, which has other columns")
-    before = kept.sketches[columns]
-    now = _sketch(sample, columns, min(before.share * sample.source.whole.n_rows, _READ_HASHES))
-    if now.method != before.method:
-        return _Part(remark=f"{unknown}, which was read by another engine")
+    if (pair := _comparable(sample, kept, columns)) is None:
+        return _Part(remark=f"{unknown}, which was read by another engine or has other types")
+    before, now = pair
+    drawn = kept.drawn if before.method == "portable" else 1.0
     if not (now.rows and before.rows):
         return _Part(remark=f"{unknown}, since too few of them were hashed")
     anywhere, once = (count / now.rows for count in now.matches(before))
+    anywhere = min(anywhere / drawn, 1.0)
     remark = f"{format_value(anywhere, PERCENT)} of the rows are also in the reference"
     # Good and Turing's estimate of how often a new row equals one that the reference has once.
     chance = 2 * before.occurring(2) / before.rows
     if chance > _MOST_CHANCE or before.occurring(1) < before.rows / 2:
         return _Part(remark=f"{unknown}, in which many are equal by chance")
     # Twice that, since a population that has moved can meet the reference's rows more often.
-    excess = proportion(once, len(now.counts)).map(lambda share: max(share - 2 * chance, 0.0))
+    excess = proportion(once, len(now.counts)).map(
+        lambda share: min(max(share / drawn - 2 * chance, 0.0), 1.0)
+    )
+    low, high = excess.bounds(ALPHA)
+    if drawn < 1 and low < _NOTABLE and high > _MOST_UNSEEN:
+        return _Part(remark=f"{unknown}, of which too few rows were kept for another engine")
     return _Part(anywhere, excess, remark if anywhere else "")
 
 

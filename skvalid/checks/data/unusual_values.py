@@ -1,5 +1,6 @@
 """Do the features hold values that the reference makes implausible?"""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -14,8 +15,9 @@ from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results.formatting import PERCENT, format_value, list_some
 from skvalid.stats.arrays import Floats
-from skvalid.stats.binning import MIN_LEVEL_ROWS, CategoryBins
+from skvalid.stats.binning import CategoryBins
 from skvalid.stats.codes import common_values, plausible_range
+from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.given_bins import without_codes
 from skvalid.stats.intervals import Estimate, difference, proportion
@@ -61,6 +63,7 @@ class UsualLevels:
     size: float
 
 
+_Common: TypeAlias = dict[float, tuple[float, bool]]
 _Usual: TypeAlias = UsualNumbers | UsualLevels | None
 
 
@@ -147,8 +150,8 @@ class UnusualValues(UsesEdges, FeatureCheck):
         if not ordinary:
             return None
         size *= ordinary
-        low, high = plausible_range(column, MIN_LEVEL_ROWS * max(column.size / size, 1))
-        common = common_values(column, MIN_LEVEL_ROWS)
+        low, high = plausible_range(column, MIN_CLIENTS * max(column.size / size, 1))
+        common = _common(sample, feature, column)
         return UsualNumbers(low, high, _share_outside(column, low, high), common, size)
 
     def _unusual(self, sample: Sample, feature: Hashable, learned: _Usual) -> FeatureMeasurement:
@@ -167,7 +170,7 @@ class UnusualValues(UsesEdges, FeatureCheck):
             if not (filled := filled * ordinary):
                 note = "it holds only special codes"
                 return FeatureMeasurement(value=proportion(0.0, size), note=note)
-            found = _odd_numbers(column, learned, size * filled)
+            found = _odd_numbers(column, _common(sample, feature, column), learned, size * filled)
         share = found.excess.map(lambda excess: min(max(excess * filled, 0.0), 1.0))
         return FeatureMeasurement(value=share, note=found.note if share.value >= 0.001 else "")
 
@@ -186,6 +189,14 @@ class UnusualValues(UsesEdges, FeatureCheck):
 
 def _filled_share(sample: Sample, feature: Hashable) -> float:
     return min(float(sample.totals(terms.first, of=[ask.Filled(feature)]).means[0, 0]), 1.0)
+
+
+def _common(sample: Sample, feature: Hashable, column: Distribution) -> _Common:
+    found = common_values(column, MIN_CLIENTS)
+    if sample.client is None:
+        return found
+    shared = sample.common_numbers(feature, found)
+    return {value: one for value, one in found.items() if value in shared or math.isinf(value)}
 
 
 def _independent_rows(sample: Sample) -> float:
@@ -214,18 +225,18 @@ def _learn_levels(
 ) -> UsualLevels:
     counted = None if sample.weight is None or sample.weight.sampling else sample.weight
     found = sample.summary(ask.Frequent(feature, counted))
-    least = MIN_LEVEL_ROWS
+    least = MIN_CLIENTS
     if found.n_levels > len(found.labels):
         least = max(least, int(found.weight[-1]) + 1)
-    rows = {level: n for level, n in zip(found.labels, found.weight, strict=True) if n >= least}
+    counts, named = zip(found.labels, found.weight, strict=True), sample.nameable(feature)
+    rows = {level: n for level, n in counts if n >= least and level in named}
     levels = tuple(sorted({*rows, *declared}, key=natural_key))
-    # Good and Turing's estimate: a level that just made the list, or that one client holds, stands
-    # for another that did not.
+    # Good and Turing's estimate: a level that just made the list stands for another that did not.
     settled = np.array([rows.get(level, 0) > least for level in levels], dtype=bool)
     bins = CategoryBins(levels)
     if sample.client is not None:
-        clients = sample.summary(ask.Distinct(sample.client, ask.Binned(feature, bins)))
-        settled &= np.array([clients.get(place, 2) > 1 for place in range(len(levels))], dtype=bool)
+        sums = sample.sums(by=[ask.Binned(feature, bins)])
+        settled &= sums.spread(sums.n_clients, range(len(bins)))[: len(levels)] > MIN_CLIENTS
     settled |= np.array([level in declared for level in levels], dtype=bool)
     weight = _level_weights(sample, feature, bins)
     others = float(weight[np.append(~settled, True)].sum() / weight.sum())
@@ -247,7 +258,9 @@ def _share_outside(column: Distribution, low: float, high: float) -> float:
     return max(round(1 - float(inside) / column.total, 12), 0.0)
 
 
-def _odd_numbers(column: Distribution, usual: UsualNumbers, size: float) -> _Finding:
+def _odd_numbers(
+    column: Distribution, common: _Common, usual: UsualNumbers, size: float
+) -> _Finding:
     def now(value: float) -> float:
         return 1 - _share_outside(column, value, value)
 
@@ -263,7 +276,7 @@ def _odd_numbers(column: Distribution, usual: UsualNumbers, size: float) -> _Fin
 
     jumped = [
         value
-        for value, (share, is_code) in common_values(column, MIN_LEVEL_ROWS).items()
+        for value, (share, is_code) in common.items()
         if is_code and share >= _JUMP * before(value)
     ]
     vanished = [

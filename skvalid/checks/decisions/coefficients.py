@@ -211,6 +211,7 @@ class Coefficients(ModelCheck, UsesFeatures):
             details |= {"intercept": model.intercept, "refitted_intercept": changes.intercept}
         subject = f"The largest standardised change in a coefficient, that of {worst},"
         start = "" if self.learned is None else " in a refit on the reference"
+        units = "rows" if task.rows.clients is None else "clients"
         rare = len(model.names) - len(changes.names)
         drawn = {name: np.array(cells, dtype=object)[has_value] for name, cells in table.items()}
         signs = [
@@ -237,7 +238,7 @@ class Coefficients(ModelCheck, UsesFeatures):
                 *signs,
                 _about(details["not_significant"], "the refit is not significant at 5% for {}"),
                 _about(list(unjudged), "separation leaves no finite estimate for {}"),
-                f"it leaves out {count_of(rare, 'term')}, varying in under five rows"
+                f"it leaves out {count_of(rare, 'term')}, varying in under five {units}"
                 if rare
                 else "",
                 *provisos,

@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from skvalid.checks.by_exposure import held_cells
 from skvalid.checks.decisions.applications import (
     LEAST_KNOWN,
     DecisionCheck,
-    Steps,
-    levels_on,
     percent,
-    scored,
     without_exposure,
     without_outcome,
 )
@@ -23,12 +21,14 @@ from skvalid.core.charts import threshold_rules
 from skvalid.core.judged_table import evidence_columns
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.cutoff import Cutoff, Steps, levels_on, scored
 from skvalid.data.limits import require_between, require_count
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_interval, format_value
 from skvalid.stats.arrays import Floats, Mask, ratio
 from skvalid.stats.cell_shares import share_within
+from skvalid.stats.disclosure import amounts_shown
 from skvalid.stats.edges import rounding_of
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, proportion
@@ -95,7 +95,7 @@ class CutoffTable(DecisionCheck):
             require_between("cutoffs", cutoff, -math.inf, math.inf)
 
     def measure(self, sample: Sample) -> Measurement:
-        cutoff, safer = self.checked_cutoff(sample, sample.roles.cutoff), sample.higher_is_safer
+        cutoff, safer = Cutoff.of(sample).value, sample.higher_is_safer
         others = (
             one for one in self._others(sample) if abs(one - cutoff) > 8 * rounding_of(cutoff)
         )
@@ -133,12 +133,16 @@ class CutoffTable(DecisionCheck):
         if "exposure" in sample.roles.named:
             amounts = self.exposures(sample, [steps], outcomes=False)
             losses = self.exposures(known, [steps], outcomes=True)
-            table["exposure"] = exposure = _up_to(steps, amounts, amounts.totals[0])
-            table["exposure_share"] = ratio(exposure, amounts.totals[0].sum())
+            exposure = _up_to(steps, amounts, amounts.totals[0])
+            sized = _shown_up_to(steps, held_cells(sample, (), steps.key))
+            table["exposure"] = amounts_shown(exposure, sized)
+            table["exposure_share"] = amounts_shown(ratio(exposure, amounts.totals[0].sum()), sized)
             lent, lost = (_up_to(steps, losses, total) for total in losses.totals)
-            table["rate_by_exposure"] = np.where(shown, ratio(lost, lent), np.nan)
+            classes = held_cells(known, (), steps.key, known.outcome).split(1).values()
+            rated = np.logical_and.reduce([shown, *(_shown_up_to(steps, c) for c in classes)])
+            table["rate_by_exposure"] = amounts_shown(ratio(lost, lent), rated)
             rate = _rate_by_exposure(losses.take(np.flatnonzero(steps.of(losses) <= own)))
-            rate = rate if shown[own] else _NO_VALUE
+            rate = rate if rated[own] else _NO_VALUE
             details |= _with_interval("rate_by_exposure", rate)
             if interval := rate.interval():
                 remarks.append(
@@ -170,7 +174,7 @@ class CutoffTable(DecisionCheck):
 
     def _others(self, sample: Sample) -> list[float]:
         if isinstance(self.cutoffs, Iterable):
-            return [self.checked_cutoff(sample, cutoff, "cutoffs") for cutoff in self.cutoffs]
+            return [Cutoff.of(sample, cutoff, name="cutoffs").value for cutoff in self.cutoffs]
         scores = sample.by_risk(sample.distribution(sample.prediction.column))
         if not scores.rows:
             return []
@@ -232,6 +236,16 @@ def _up_to(steps: Steps, cells: GroupSums, values: Floats) -> Floats:
     return np.cumsum(by_step, dtype=float)[:-1]
 
 
+def _shown_up_to(steps: Steps, cells: GroupSums) -> Mask:
+    """Tell at which cut-offs a sum over the approved shows no client, alone or by subtraction."""
+    cells, shown = scored(cells, [steps]), np.zeros(len(steps.limits), dtype=bool)
+    places, last = steps.of(cells), -1
+    for row in range(len(shown)):
+        if cells.shows((last < places) & (places <= row)) and cells.shows(places > row):
+            shown[row], last = True, row
+    return shown
+
+
 def _mean_pd(known: Sample, steps: Steps, shown: Mask) -> dict[str, Floats]:
     """Give the mean prediction of the approved who have an outcome, if it is a probability."""
     low, high = known.summary(ask.Extent(steps.column))
@@ -239,7 +253,7 @@ def _mean_pd(known: Sample, steps: Steps, shown: Mask) -> dict[str, Floats]:
         return {}
     sums = known.sums(terms.second, of=[known.outcome, known.prediction], by=[steps.key])
     means = ratio(_up_to(steps, sums, sums.totals[0]), _up_to(steps, sums, sums.weight))
-    return {"mean_pd": np.where(shown, means, np.nan)}
+    return {"mean_pd": np.where(shown & _shown_up_to(steps, sums), means, np.nan)}
 
 
 def _rate_by_exposure(cells: GroupSums) -> Estimate:

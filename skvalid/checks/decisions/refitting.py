@@ -13,7 +13,7 @@ from skvalid.data import Sample
 from skvalid.data.linear_models import LinearModel
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, Mask, ratio
-from skvalid.stats.binning import MIN_LEVEL_ROWS
+from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.intervals import Estimate, normal
 from skvalid.stats.refit import Link, Refit, Rows
 
@@ -82,8 +82,11 @@ class Refitting:
         rows = self.rows
         if self.model.transform is None:
             return np.ones(len(self.model.names), dtype=bool)
+        varies = rows.terms != np.median(rows.terms, axis=0)
+        if rows.clients is not None:
+            return np.array([len(np.unique(rows.clients[one])) >= MIN_CLIENTS for one in varies.T])
         counts = np.ones(len(rows.weights)) if rows.sampling else rows.weights
-        return np.asarray(counts @ (rows.terms != np.median(rows.terms, axis=0)) >= MIN_LEVEL_ROWS)
+        return np.asarray(counts @ varies >= MIN_CLIENTS)
 
     def refit(self, held_at: Floats) -> Refit:
         """Refit the model. A term that cannot be estimated or named keeps its value."""

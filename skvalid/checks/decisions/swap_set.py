@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from skvalid.checks.by_exposure import held_cells
 from skvalid.checks.decisions.applications import (
     LEAST_KNOWN,
     DecisionCheck,
-    Steps,
-    levels_on,
     percent,
-    scored,
     without_exposure,
     without_outcome,
 )
@@ -22,11 +20,13 @@ from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.data import Sample
+from skvalid.data.cutoff import Cutoff, Steps, levels_on, scored
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT
-from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.arrays import Floats, Mask, ratio
 from skvalid.stats.cell_shares import share_within, variance_of
+from skvalid.stats.disclosure import amounts_shown
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, difference, normal
@@ -58,6 +58,11 @@ class _Swap:
         old, step = 1.0 * (self.model.of(cells) == 0), self.challenger.of(cells, 1)
         new = np.where(step == _TIED, self.tied_part, step < _TIED)
         return np.array([old * new, old * (1 - new), (1 - old) * new, (1 - old) * (1 - new)])
+
+    def shown(self, cells: GroupSums) -> Mask:
+        """Tell which of ``SETS`` hold enough of some cells' clients to show an amount."""
+        cells = scored(cells, [self.model, self.challenger])
+        return np.array([cells.shows(member > 0) for member in self.members(cells)])
 
     def at_equal_approval(self, cells: GroupSums) -> "_Swap":
         """Approve as much of the tie as makes both approval rates equal."""
@@ -160,8 +165,12 @@ class SwapSet(DecisionCheck):
             amounts = self.exposures(sample, steps, outcomes=False)
             losses = self.exposures(known, steps, outcomes=True)
             lent, lost = losses.totals @ swap.members(losses).T
-            table["exposure"] = swap.members(amounts) @ amounts.totals[0]
-            table["rate_by_exposure"] = np.where(known_enough, ratio(lost, lent), np.nan)
+            keys = [one.key for one in steps]
+            sized = swap.shown(held_cells(sample, (), *keys))
+            classes = held_cells(known, (), *keys, known.outcome).split(2).values()
+            rated = np.logical_and.reduce([known_enough, *map(swap.shown, classes)])
+            table["exposure"] = amounts_shown(swap.members(amounts) @ amounts.totals[0], sized)
+            table["rate_by_exposure"] = amounts_shown(ratio(lost, lent), rated)
             remarks.append(without_exposure(cells, amounts))
         bars = Layer("bars", "Default rate", SETS, table["value"], table["low"], table["high"])
         return Measurement(
@@ -188,8 +197,7 @@ class SwapSet(DecisionCheck):
         )
 
     def _swap(self, sample: Sample) -> _Swap:
-        cutoff, safer = self.checked_cutoff(sample, sample.roles.cutoff), sample.higher_is_safer
-        model = Steps(sample.prediction.column, (cutoff,), safer)
+        model, safer = Cutoff.of(sample).steps, sample.higher_is_safer
         column = sample.finite(sample.column_of("challenger"), "challenger").column
         if sample.roles.challenger_higher_is_safer is not None:
             safer = sample.roles.challenger_higher_is_safer

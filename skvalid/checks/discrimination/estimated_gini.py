@@ -20,8 +20,8 @@ from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.expected_gini import ExpectedGini
-from skvalid.stats.intervals import ALPHA, normal
-from skvalid.stats.logistic import LogisticFit, log_odds
+from skvalid.stats.intervals import ALPHA, Interval, normal
+from skvalid.stats.logistic import EDGES, LogisticFit, edges_of, log_odds
 from skvalid.stats.ranking import Ranking
 from skvalid.stats.ranking_intervals import Auc
 from skvalid.storable import storable
@@ -43,13 +43,14 @@ class _Calibration:
     # The calibration slope on the reference, if it gives the model's training rows away.
     training_slope: float | None = None
     on_reference: ExpectedGini | None = None
+    edges: Interval = EDGES
 
 
 def _expected(
-    sample: Sample, scores: Distribution, fit: LogisticFit, *, on_log_odds: bool
+    sample: Sample, scores: Distribution, fit: LogisticFit, edges: Interval | None
 ) -> ExpectedGini:
     scores = sample.by_risk(scores).with_effect(_score_effect(sample))
-    return ExpectedGini.of(log_odds(scores) if on_log_odds else scores, fit)
+    return ExpectedGini.of(log_odds(scores, edges) if edges else scores, fit)
 
 
 def _score_effect(sample: Sample) -> float:
@@ -141,7 +142,8 @@ class EstimatedGini(ModelCheck, UsesPeriod):
         low, high = sample.summary(Extent(sample.prediction.column))
         on_log_odds = not sample.higher_is_safer and low >= 0 and high <= 1
         classes = [sample.by_risk(part) for part in sample.classes()]
-        goods, bads = map(log_odds, classes) if on_log_odds else classes
+        edges = edges_of(classes)
+        goods, bads = (log_odds(part, edges) if on_log_odds else part for part in classes)
         fit = LogisticFit.of(goods, bads)
         if on_log_odds and (slope := _training_slope(fit, *classes)):
             return _Calibration(fit, on_log_odds, sample.ranking().gini, slope)
@@ -154,8 +156,8 @@ class EstimatedGini(ModelCheck, UsesPeriod):
             alone = Auc.of(Ranking.of(*classes)).variance
             fit = replace(fit, covariance=fit.covariance * max(sample.auc().variance / alone, 1))
         scores = sample.distribution(sample.prediction.column)
-        on_reference = _expected(sample, scores, fit, on_log_odds=on_log_odds)
-        return _Calibration(fit, on_log_odds, sample.ranking().gini, on_reference=on_reference)
+        on_reference = _expected(sample, scores, fit, edges if on_log_odds else None)
+        return _Calibration(fit, on_log_odds, sample.ranking().gini, None, on_reference, edges)
 
     def auto_thresholds(self) -> tuple[float, float] | None:
         if self.learned is None or self.learned.on_reference is None:
@@ -176,7 +178,8 @@ class EstimatedGini(ModelCheck, UsesPeriod):
         scores, covariance = sample.distribution(column), learned.fit.covariance
         if not scores.rows:
             raise Undefined("no row has a prediction")
-        expected = partial(_expected, sample, fit=learned.fit, on_log_odds=learned.on_log_odds)
+        edges = learned.edges if learned.on_log_odds else None
+        expected = partial(_expected, sample, fit=learned.fit, edges=edges)
         overall, before = expected(scores), learned.on_reference
         change = overall.change_from(before, covariance)
         parts = {"(all)": scores}

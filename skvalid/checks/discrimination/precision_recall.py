@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skvalid.checks.discrimination.ranking import ranking_remarks
+from skvalid.checks.discrimination.ranking import ranking_remarks, shown_cutoff
 from skvalid.core import Measurement, ModelCheck, Spec
 from skvalid.core.charts import cap_plot, curve
 from skvalid.data import Sample
@@ -95,7 +95,7 @@ class PrAuc(ModelCheck):
         precision, recall = ranking.precision_recall
         f1 = 2 * precision * recall / (precision + recall)
         best = int(f1.round(12).argmax())
-        cutoff = ranking.scores[::-1][best] * (-1 if sample.higher_is_safer else 1)
+        cutoff = shown_cutoff(sample, float(ranking.scores[::-1][best]))
         chance = Layer("guide", "Random model", [0, 1], [ranking.positive_rate] * 2)
         mark = Rule("x", recall[best], f"best F1, at cut-off {format_value(cutoff)}")
         return Measurement(

@@ -10,12 +10,14 @@ from skvalid.core import Measurement, ModelCheck, Policy, Spec, Thresholds, Verd
 from skvalid.core.charts import cap_plot, roc_plot, threshold_rules
 from skvalid.core.policy import UNJUDGED
 from skvalid.data import Sample
+from skvalid.data import requests as ask
 from skvalid.data.limits import MAX_BINS, require_between, require_count
 from skvalid.results import Axis, Layer, Light, Plot, Rule
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.arrays import CURVE_POINTS, ratio
 from skvalid.stats.bands import score_bands
 from skvalid.stats.binning import NumericBins
+from skvalid.stats.disclosure import outwards, rounded
 from skvalid.stats.intervals import ALPHA
 from skvalid.stats.ranking import Ranking
 from skvalid.stats.ranking_intervals import Auc, ks_estimate, lift_estimate
@@ -53,6 +55,16 @@ def ranking_remarks(sample: Sample) -> list[str]:
     if all(part is not None for part in found) and values in ({0, 1}, {-1, 1}):
         remarks.append("the predictions are hard 0/1 labels, and ranking needs scores")
     return remarks
+
+
+def shown_cutoff(sample: Sample, risk: float) -> float:
+    """Give a positive's place on the ranking as a score, rounded if few others lie beyond it."""
+    positives = sample.by_risk(sample.classes()[1])
+    beyond = 1 - float(positives.weight_up_to(risk, "left")) / positives.total
+    if beyond * positives.size < sample.fewest_rows - 1e-6:
+        scores = sample.by_risk(sample.classes()[0]).values
+        risk = outwards(risk, risk + float(scores[-1] - scores[0]))[0]
+    return -risk if sample.higher_is_safer else risk
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -236,7 +248,7 @@ class KS(ModelCheck):
 
     def measure(self, sample: Sample) -> Measurement:
         ranking = sample.ranking()
-        score = ranking.score_at(ranking.ks_point()) * (-1 if sample.higher_is_safer else 1)
+        score = float(f"{shown_cutoff(sample, ranking.score_at(ranking.ks_point())):.4g}")
         measurement = ks_measurement(ranking, self.policy, self.spec.title)
         measurement.remarks, measurement.details = ranking_remarks(sample), {"score": score}
         measurement.chart = self._cumulative_plot(sample, score)
@@ -244,11 +256,18 @@ class KS(ModelCheck):
 
     @staticmethod
     def _cumulative_plot(sample: Sample, score: float) -> Plot:
-        layers = []
-        for name, part in zip(("Negatives", "Positives"), sample.classes(), strict=True):
-            points = np.unique([*part.quantiles(np.linspace(0, 1, CURVE_POINTS // 2)), score])
+        classes, layers = sample.classes(), []
+        # One grid for both classes, since a quantile of a small class is one client's score.
+        ends = [sample.inner_range(part) for part in classes if part.size >= sample.fewest_rows]
+        larger = max(classes, key=lambda part: part.size)
+        ends = ends or [sample.inner_range(larger)]
+        low, high = min(low for low, _ in ends), max(high for _, high in ends)
+        inner = larger.quantiles(np.linspace(0, 1, CURVE_POINTS // 8)).clip(low, high)
+        grid = rounded([*np.linspace(low, high, CURVE_POINTS // 8), *inner], 3)
+        points = np.unique([*grid, score])
+        for name, part in zip(("Negatives", "Positives"), classes, strict=True):
             shares = part.weight_up_to(points) / part.total
-            layers.append(Layer("step", name, [points[0], *points], [0.0, *shares.round(6)]))
+            layers.append(Layer("step", name, points, shares.round(6)))
         y = Axis("Share at or below", PERCENT)
         return Plot(Axis("Prediction"), y, tuple(layers), (Rule("x", score, "largest gap"),))
 
@@ -338,6 +357,10 @@ class ScoreBands(ModelCheck):
         The requested number of bands. There may be fewer, as tied scores are never split.
     edges : sequence of float, optional
         The boundaries of the bands, in place of quantiles.
+    exact_extremes : bool, default True
+        Whether to give each band's lowest and highest score in full, although each is one client's.
+        Otherwise they are rounded, and a band of fewer than five clients shows no score. The
+        presets set it to False.
 
     Examples
     --------
@@ -357,6 +380,7 @@ class ScoreBands(ModelCheck):
     )
     n_bins: int = 20
     edges: Sequence[float] | None = None
+    exact_extremes: bool = True
 
     def validate_params(self) -> None:
         require_count("n_bins", self.n_bins, 2, MAX_BINS)
@@ -368,6 +392,15 @@ class ScoreBands(ModelCheck):
         classes = sample.classes()
         bands = score_bands(*classes, bins, highest_first=not safer)
         n, defaults = bands["n"], bands["defaults"]
+        if not self.exact_extremes:
+            cells = sample.sums(
+                of=[sample.outcome, sample.prediction], by=[ask.Binned(column, bins)]
+            )
+            lows, highs = rounded([bands["min_score"], bands["max_score"]], 4)
+            lows[lows.argmin()], highs[highs.argmax()] = outwards(lows.min(), highs.max())
+            shown = cells.shown[:: 1 if safer else -1]
+            scores = {"min_score": lows, "max_score": highs, "mean_score": bands["mean_score"]}
+            bands |= {name: np.where(shown, column, np.nan) for name, column in scores.items()}
         passed, captured = np.cumsum(n), np.cumsum(defaults)
         table = {
             "band": np.arange(len(n)) + 1,

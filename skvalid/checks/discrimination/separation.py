@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -157,10 +158,15 @@ class Divergence(ModelCheck):
     def measure(self, sample: Sample) -> Measurement:
         gap, names = ClassGap.of(sample), ("Negatives", "Positives")
         classes = zip(names, sample.classes(), strict=True)
-        lines = tuple(Layer("line", name, *density_line(part)) for name, part in classes)
+        shown = sample.sums(of=[sample.prediction], by=[sample.outcome]).shown
+        lines = tuple(
+            Layer("line", name, *density_line(part, *sample.inner_range(part, 0.005)))
+            for name, part in compress(classes, shown)
+        )
+        means, variances = np.where(shown, [gap.means, gap.variances], np.nan)
         return Measurement(
             value=gap.divergence,
             n_rows=gap.rows,
-            table={"class": names, "n": gap.n, "mean": gap.means, "variance": gap.variances},
-            chart=Plot(Axis("Prediction"), Axis("Density"), lines),
+            table={"class": names, "n": gap.n, "mean": means, "variance": variances},
+            chart=Plot(Axis("Prediction"), Axis("Density"), lines) if lines else None,
         )

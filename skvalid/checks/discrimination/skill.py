@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_regressor
 
-from skvalid.checks.classification.confusion import Confusion, check_label_params
+from skvalid.checks.classification.confusion import Confusion, check_label_params, cutoff_for
 from skvalid.checks.regression.errors import Distance
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import category_axis
 from skvalid.core.fitted import Fitted
+from skvalid.core.parameters import role
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.adapters import n_classes, regresses
 from skvalid.data.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES, require_choice
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot, Result
@@ -83,7 +84,7 @@ class Skill(ModelCheck):
     _limits = _LIMITS["amounts"]
 
     thresholds: Thresholds = "auto"
-    cutoff: float | None = None
+    cutoff: float | None = role()
     target_holds: Literal["amounts", "classes"] | None = None
 
     def validate_params(self) -> None:
@@ -109,12 +110,12 @@ class Skill(ModelCheck):
     def _kind(self, part: Sample) -> Kind:
         # A segment's few rows could look like another kind.
         sample, model = Sample(part.source.whole, part.roles), part.roles.estimator
-        if self.cutoff is not None:
-            return "classes"
-        if self.target_holds == "amounts":
+        if self.target_holds == "amounts" and self.cutoff is None:
             return "amounts"
-        if hasattr(model, "classes_"):
-            has_chances = len(model.classes_) == 2 and hasattr(model, "predict_proba")
+        if cutoff_for(sample, self.cutoff) is not None:
+            return "classes"
+        if n_classes(model):
+            has_chances = n_classes(model) == 2 and hasattr(model, "predict_proba")
             return "probabilities" if has_chances else "classes"
         if sample.higher_is_safer:
             raise NotApplicable("It needs cutoff= to turn a score in points into classes.")
@@ -123,9 +124,8 @@ class Skill(ModelCheck):
             return "classes"
         found = sample.summary(ask.Frequent(target))
         numeric = self.target_holds is None and sample.source.kind(target) == "number"
-        regresses = isinstance(model, BaseEstimator) and is_regressor(model)
         fractions = any(isinstance(label, float) for label in found.labels)
-        if numeric and (regresses or fractions or found.n_levels > MAX_NUMBERED_CLASSES):
+        if numeric and (regresses(model) or fractions or found.n_levels > MAX_NUMBERED_CLASSES):
             return "amounts"
         values = sample.distribution(sample.finite(column, "prediction").column)
         labels = values.distinct(MAX_CLASSES if found.n_levels > 2 else 2)

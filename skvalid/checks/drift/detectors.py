@@ -26,6 +26,7 @@ from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Light, Panels, Plot, Rule
 from skvalid.results.formatting import count_of, format_value
 from skvalid.stats.arrays import Floats
+from skvalid.stats.disclosure import rounded
 from skvalid.stats.intervals import ALPHA, Estimate, extreme
 from skvalid.stats.series import Level, block_means, in_time_order, run_detector
 from skvalid.storable import storable
@@ -34,8 +35,6 @@ from skvalid.storable import storable
 MAX_ALARMS = 100
 MAX_PANELS = 12
 _SERIES_POINTS = 300
-# The figure shows means of at least this many rows, so that it gives away none of them.
-_SMALLEST_BLOCK = 5
 # A longer lead-in takes time and hardly changes when a detector alarms.
 _LONGEST_LEAD_IN = 50_000
 _LONG_SERIES = 100_000
@@ -244,8 +243,10 @@ class DriftDetector(Guard, UsesModel, UsesDate):
         dates = [str(day) for day in days]
         later = whole if start else Level.of(values[len(values) // 2 :])
         starts, means = block_means(
-            values, min(len(values) // _SMALLEST_BLOCK or 1, _SERIES_POINTS)
+            values, min(len(values) // sample.fewest_rows or 1, _SERIES_POINTS)
         )
+        # A block may hold the rows of one client alone.
+        means = rounded(means, 3)
         per_block = round(len(values) / len(starts))
         layers = (
             Layer("line", f"Mean of {count_of(per_block, 'row')}", starts, means),

@@ -16,8 +16,9 @@ from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_interval, format_value, list_some
 from skvalid.stats.arrays import Floats, Ints, Mask
-from skvalid.stats.binning import MIN_LEVEL_ROWS, BinCounts, Bins
+from skvalid.stats.binning import BinCounts, Bins
 from skvalid.stats.cross_tables import AdditiveFit
+from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.intervals import normal
 from skvalid.storable import storable
 
@@ -131,6 +132,7 @@ class DriftImpact(DrawsRows, UsesModel):
                 del bins[feature], codes[feature]
         fit = AdditiveFit.of(list(codes.values()), list(map(len, bins.values())), p, rows)
         counted = rows.copies if sample.weight and sample.weight.sampling else rows.mass
+        counted = counted if sample.client is None else rows.persons
         features = {
             name: _effects(sample, name, bins[name], codes[name], counted, *fitted)
             for name, *fitted in zip(bins, fit.effects, fit.covariances, strict=True)
@@ -261,7 +263,7 @@ def _effects(
 ) -> FeatureEffects:
     """Centre the effects, and drop those of bins so small that they would describe a person."""
     counts, rows = _scored_counts(sample, feature, bins), np.bincount(codes, counted, len(bins))
-    if not (known := rows >= MIN_LEVEL_ROWS).any():
-        raise Undefined(f"no bin of {feature} has {MIN_LEVEL_ROWS} rows")
+    if not (known := rows >= MIN_CLIENTS - 1e-9).any():
+        raise Undefined(f"no bin of {feature} has {MIN_CLIENTS} clients")
     centred = effects - np.average(effects, weights=counts.weight * known)
     return FeatureEffects(bins, counts, centred * known, covariance * np.outer(known, known), known)

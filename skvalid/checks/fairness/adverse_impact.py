@@ -1,13 +1,16 @@
 """Are the groups approved at the same rate?"""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
+
+import numpy as np
 
 from skvalid.checks.fairness.groups import (
     FEWEST_ROWS,
     Groups,
+    in_words,
     unjudged_clauses,
     unseen_majority,
     without_unearned_greens,
@@ -148,8 +151,10 @@ class AdverseImpact(GroupCheck):
         "not say why, and it is no legal finding.",
         direction="higher",
         range=(0, math.inf),
+        # The rule finds an adverse impact below four fifths, and not at four fifths.
+        passes_on_limit=True,
         unit=PERCENT,
-        percent_details=("control_approval_rate", "share_without_group"),
+        percent_details=("control_approval_rate", "share_without_group", "ratio_to_highest"),
         needs=("prediction", "group", "cutoff"),
         response="predict",
         metric="adverse_impact_ratio",
@@ -192,6 +197,9 @@ class AdverseImpact(GroupCheck):
             if pool != worst and verdict.conclusive and verdict.light and verdict.light.is_alarm
         ]
         chosen = groups.control is None
+        top, highest = int(np.argmax(np.round(rates, 12))), dict[str, Any]()
+        if chosen and rates[top] > rates[control] * (1 + 1e-9):
+            highest = {"highest": levels[top], "ratio_to_highest": min(rates) / rates[top]}
         own, base = (format_value(rates[pool], PERCENT) for pool in (worst, control))
         return judged.measurement(
             n_rows=found.pools.rows,
@@ -200,7 +208,8 @@ class AdverseImpact(GroupCheck):
             + (f", the lowest of {len(ratios)} groups," if len(ratios) > 1 else ""),
             remarks=[
                 f"{own} of them are approved, against {base} of the control, {names[control]}",
-                "no control was given, so it is the most approved group" if chosen else "",
+                f"no control was given, so it is {default_control(highest)}" if chosen else "",
+                highest_clause(highest, str(groups.key.column)),
                 f"{found.refusals.words} counts as a refusal",
                 f"a limit is clearly passed for {list_some(also)}" if also else "",
                 *unjudged_clauses(judged.not_judged),
@@ -215,6 +224,7 @@ class AdverseImpact(GroupCheck):
                 "control_approval_rate": rates[control],
                 "refused": found.refusals.words,
                 "share_without_group": groups.ungrouped,
+                **highest,
             },
             chart=self._chart(found, levels, table),
         )
@@ -237,3 +247,19 @@ class AdverseImpact(GroupCheck):
         ratios = replace(ratios, x=category_axis(str(found.groups.key.column)))
         approvals = replace(ratios, y=Axis("Approval rate", PERCENT), layers=(bars,), rules=())
         return Panels(("Adverse impact ratio", "Approval rate"), (ratios, approvals))
+
+
+def default_control(details: Mapping[str, Any]) -> str:
+    """Say which group the data chose as the control."""
+    surely = "the group whose approval rate is most surely high"
+    return surely if "highest" in details else "the most approved group"
+
+
+def highest_clause(details: Mapping[str, Any], attribute: str) -> str:
+    """Give the ratio that the four-fifths rule itself takes, where the control is another group."""
+    if "highest" not in details:
+        return ""
+    return (
+        f"the highest rate is that of the smaller group {in_words(attribute, details['highest'])}, "
+        f"and the lowest ratio to that is {format_value(details['ratio_to_highest'], PERCENT)}"
+    )

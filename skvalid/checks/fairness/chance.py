@@ -9,7 +9,8 @@ import numpy as np
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.exceptions import Undefined
-from skvalid.stats.logistic import LogisticFit, log_odds
+from skvalid.stats.intervals import Interval
+from skvalid.stats.logistic import LogisticFit, edges_of, log_odds, logit_term
 
 # From so many rows of the rarer outcome on, the curve bends at these quantiles of their scores.
 _BENDS = {
@@ -17,8 +18,6 @@ _BENDS = {
     100: (0.05, 0.25, 0.5, 0.75, 0.95),
     20: (0.25, 0.5, 0.75),
 }
-# As in ``log_odds``.
-_EDGE = 1e-9
 
 
 def _rounded(value: float) -> float:
@@ -43,14 +42,14 @@ class Chance:
     intercept: float
     slope: float
     bends: tuple[tuple[float, float], ...]
-    on_log_odds: bool
+    edges: Interval | None
 
     @classmethod
     def of(cls, sample: Sample) -> "Chance":
         """Fit one curve to all groups, so that the same score is the same PD in each."""
         low, high = sample.summary(ask.Extent(sample.prediction.column))
-        on_log_odds = low >= 0 and high <= 1
-        goods, bads = (log_odds(part) if on_log_odds else part for part in sample.classes())
+        edges = edges_of(sample.classes()) if low >= 0 and high <= 1 else None
+        goods, bads = (log_odds(part, edges) if edges else part for part in sample.classes())
         fit = LogisticFit.of(goods, bads)
         size, rarer = round(min(goods.size, bads.size), 6), min(bads, goods, key=lambda c: c.total)
         ends = max(goods.values[0], bads.values[0]), min(goods.values[-1], bads.values[-1])
@@ -61,13 +60,12 @@ class Chance:
                 fit = LogisticFit.of(goods, bads, knots)
                 break
         bends = zip(map(float, fit.knots), map(_rounded, fit.coefficients[2:]), strict=True)
-        return cls(_rounded(fit.intercept), _rounded(fit.slope), tuple(bends), on_log_odds)
+        return cls(_rounded(fit.intercept), _rounded(fit.slope), tuple(bends), edges)
 
     def __call__(self, xp: Any, outcome: Any, score: Any) -> Any:
         """Evaluate the term."""
-        if self.on_log_odds:
-            share = xp.where(score < _EDGE, _EDGE, xp.where(score > 1 - _EDGE, 1 - _EDGE, score))
-            score = xp.log(share / (1 - share))
+        if self.edges:
+            score = logit_term(xp, score, self.edges)
         line = self.intercept + self.slope * score
         for knot, change in self.bends:
             line = line + change * xp.where(score > knot, score - knot, 0.0)

@@ -87,11 +87,11 @@ def calibration_gaps(sample: Sample, sums: GroupSums, control: int) -> Iterator[
     events = np.minimum(pools.rate, 1 - pools.rate) * sizes
 
     def gap(pool: int) -> Estimate:
-        if not (pds[pool] and levels[base] > 0):
+        if not (pds[pool] and pds[base] and rates[pool] + rates[base]):
             return Estimate(math.nan)
         ratio = rate_ratio(rates[pool], sizes[pool], rates[base], sizes[base])
         estimate = ratio.map(lambda times: times * pds[base] / pds[pool] - 1)
-        if not (correlation := correlation_of(sample)):
+        if not (correlation := correlation_of(sample)) or not rates[base]:
             return estimate
         cycle = _gap_over_the_cycle(pools.pd[[pool, base]], correlation)
         return estimate.enclosing(difference(estimate, cycle))

@@ -207,7 +207,11 @@ class GroupGaps(GroupCheck, UsesTarget):
             sums = sample.sums(of=(outcome, refusals.input), by=[groups.key])
             found = _Gaps.among(groups, sums)
         else:
-            chance = Chance.of(sample) if sample.higher_is_safer or has_margins else None
+            high = sample.source.whole.summary(ask.Extent(sample.prediction.column))[1]
+            # Numbers above 1 may be percentages, unless they are whole or have a stated direction.
+            is_meant = high.is_integer() or sample.roles.higher_is_safer is not None
+            is_score = has_margins or (high > 1 and is_meant and refusals is not None)
+            chance = Chance.of(sample) if sample.higher_is_safer or is_score else None
             found = _Gaps.among(groups, gaps.chance_sums(sample, groups, chance))
             found.gaps += gaps.calibration_gaps(sample, found.sums, found.control)
             found.gaps += gaps.ranking_gaps(sample, groups, found.places, found.control, chance)
@@ -305,7 +309,12 @@ def _of_amounts(sample: Sample, groups: Groups) -> _Gaps:
 
 
 def _holds_classes(sample: Sample) -> bool:
-    return predicted_refusal(sample, sample.predicted("predict")) is not None
+    column = sample.predicted("predict")
+    # With a cut-off, more than two whole numbers are scores, such as deciles.
+    has_scores = sample.source.whole.summary(ask.Frequent(column)).n_levels > 2
+    if sample.roles.cutoff is not None and has_scores:
+        return False
+    return predicted_refusal(sample, column) is not None
 
 
 def _stricter(estimate: Estimate) -> Estimate:

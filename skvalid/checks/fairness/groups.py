@@ -14,7 +14,7 @@ from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined, did_you_mean
 from skvalid.results import Light
 from skvalid.results.formatting import PERCENT, format_value, list_some
-from skvalid.stats.binning import MIN_LEVEL_ROWS
+from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.groups import GroupSums
 
 MAX_GROUPS = 50
@@ -36,23 +36,20 @@ class Groups:
         The name of each place.
     sizes : mapping
         The weight of each group that has rows. Rows without a group are in none.
-    fewest : int
-        The rows that a group needs before any figure of it is shown.
-    counts_weights : bool
-        Whether weights count as rows for that purpose.
     control : int or None
         The place of the control, if the user named one.
     total : float
         The weight of all rows, with a group or without.
+    too_few : str
+        The words for a group that is too small to be shown.
     """
 
     key: ask.Binned
     names: list[Hashable]
     sizes: Mapping[int, float]
-    fewest: int
-    counts_weights: bool
     control: int | None
     total: float
+    too_few: str
 
     @classmethod
     def of(cls, sample: Sample) -> "Groups":
@@ -63,7 +60,7 @@ class Groups:
         require_one_spelling(levels, describe(column))
         control = checked_control(sample, column)
         if control is not None and control not in levels:
-            raise Undefined(f"the control has fewer than {MIN_LEVEL_ROWS} of these rows")
+            raise Undefined(f"the control has {sample.too_few} here")
         sums = sample.sums(by=[key])
         sizes = dict(zip(cast("list[int]", sums.labels), sums.weight.tolist(), strict=True))
         sizes.pop(len(names) - 1, None)
@@ -71,10 +68,9 @@ class Groups:
             key,
             names,
             dict(sorted(sizes.items())),
-            sample.min_named_rows(column),
-            sample.weight is not None and not sample.weight.sampling,
             None if control is None else levels.index(control),
             float(sums.weight.sum()),
+            sample.too_few,
         )
 
     @property
@@ -89,23 +85,23 @@ class Groups:
 
     def shown(self, sums: GroupSums) -> GroupSums:
         """Keep the groups that have enough rows in these sums not to expose a person."""
-        counts = sums.weight if self.counts_weights else sums.rows
+        shown = sums.shown
         kept = [
             (cast("int", place), row)
             for row, place in enumerate(sums.labels)
-            if place in self.sizes and counts[row] >= self.fewest
+            if place in self.sizes and shown[row]
         ]
         return sums.take([row for _, row in sorted(kept)])
 
     def compared(self, sums: GroupSums, needed: str) -> tuple[GroupSums, dict[str, str]]:
         """Give the sums of the groups that can be compared, and why each other group cannot."""
-        shown, few = self.shown(sums), f"fewer than {MIN_LEVEL_ROWS} rows"
+        shown, few = self.shown(sums), self.too_few
         if self.control is not None and self.control not in shown.labels:
             raise Undefined(f"the control has {few} with {needed}")
         if len(shown) < 2:
             raise Undefined(
-                f"{describe(self.key.column)} needs two groups that have {MIN_LEVEL_ROWS} rows or "
-                f"more with {needed}"
+                f"{describe(self.key.column)} needs two groups that have "
+                f"{few.removeprefix('fewer than ')} or more with {needed}"
             )
         hidden = {
             self.named(place): f"levels of {few} are not named, and are too few to judge together"
@@ -139,7 +135,8 @@ def checked_control(sample: Sample, column: Hashable) -> Hashable:
         known = f" Those are {show_labels(list(levels), 10)}." if levels else ""
         raise InputError(
             f"The control, {given!r}, is not among the levels of {describe(column)} that have "
-            f"{MIN_LEVEL_ROWS} rows or more.{known}{did_you_mean(given, levels)}"
+            f"{MIN_CLIENTS} {'rows' if sample.client is None else 'clients'} or more."
+            f"{known}{did_you_mean(given, levels)}"
         )
     return control
 

@@ -119,7 +119,7 @@ class Monotonicity(UsesTarget, ColumnCheck):
         return Measurement(
             value=Estimate(len(wrong), limits),
             n_rows=pools.rows,
-            dropped_because="for lack of a value, or for a level of under five rows",
+            dropped_because=f"for lack of a value, or for a level of {sample.too_few}",
             subject=f"The number of steps of {self.column_in(sample)} that break the reference's "
             f"{'rising' if trend.rising else 'falling'} default rate",
             remarks=[

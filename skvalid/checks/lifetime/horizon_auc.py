@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,11 @@ from skvalid.stats.censoring import DEFAULT, OPEN, Censoring, placements
 from skvalid.stats.intervals import Estimate
 from skvalid.stats.ranking_intervals import Auc
 
+# Where censoring is estimated: in all loans, in each vintage, or in each band of each vintage.
+_Within: TypeAlias = Literal["all", "vintages", "bands"]
+# The usual AUC stands unless the bands move it by this much, and by a quarter of its error.
+_MATERIAL = 0.01
+
 
 class _Row(NamedTuple):
     auc: Estimate = UNKNOWN
@@ -45,7 +50,7 @@ class _Ranked(NamedTuple):
 
 
 def _censoring(
-    cohort: Cohort, levels: list[tuple[Hashable, ...]], weight: Floats, *, by_vintage: bool
+    cohort: Cohort, levels: list[tuple[Hashable, ...]], weight: Floats, within: _Within
 ) -> Censoring:
     event, step = level_numbers(levels, 0), level_numbers(levels, 1)
     overlap = cohort.censoring.overlap
@@ -54,15 +59,16 @@ def _censoring(
     if weight[(step == len(overlap)) & (event == OPEN)].sum() < weight[step > len(overlap)].sum():
         overlap = np.append(overlap, 0.0)
     alike = np.zeros_like(step)
-    vintage = cohort.vintages_of(levels) if by_vintage else alike
-    return Censoring(vintage, alike, step, event, weight, overlap)
+    vintage = alike if within == "all" else cohort.vintages_of(levels)
+    band = level_numbers(levels, -1) if within == "bands" else alike
+    return Censoring(vintage, band, step, event, weight, overlap)
 
 
-def _rank(cohort: Cohort, entries: Entries, *, by_vintage: bool = True) -> _Ranked | None:
+def _rank(cohort: Cohort, entries: Entries, within: _Within = "vintages") -> _Ranked | None:
     """Rank the entries, unless one of the two classes is absent."""
     group, weight = entries.group, entries.weight
     totals = np.bincount(group, weight).astype(float)
-    cells = _censoring(cohort, entries.levels, totals, by_vintage=by_vintage)
+    cells = _censoring(cohort, entries.levels, totals, within)
     is_case = ((cells.event == DEFAULT) & (cells.step <= len(cohort.timeline.widths)))[group]
     chances = cells.chances[group]
     cases, controls = chances * weight * is_case, chances * weight * ~is_case
@@ -72,6 +78,16 @@ def _rank(cohort: Cohort, entries: Entries, *, by_vintage: bool = True) -> _Rank
     own = np.where(is_case, of_case, of_control)
     through_weights = cells.influence(np.bincount(group, own * weight).astype(float))[group]
     return _Ranked(auc, chances, is_case, chances * own + through_weights)
+
+
+def _by_band(entries: Entries, cohort: Cohort) -> Entries:
+    """Split each group of entries by the bands of the PD, which become its last key."""
+    count = len(cohort.bands)
+    cells, group = np.unique(
+        entries.group * count + cohort.bands.assign(entries.values), return_inverse=True
+    )
+    levels = [(*entries.levels[cell // count], cell % count) for cell in cells.tolist()]
+    return replace(entries, levels=levels, group=group)
 
 
 def _design_effect(cohort: Cohort) -> float:
@@ -91,7 +107,11 @@ def _row(sample: Sample, cohort: Cohort) -> _Row:
     entries = Entries.of(sample.distributions(cohort.column, *cohort.keys))
     if (ranked := _rank(cohort, entries)) is None:
         return _Row()
-    pooled = _rank(cohort, entries, by_vintage=False) if cohort.periods else ranked
+    pooled, error = _rank(cohort, entries, "all"), math.sqrt(ranked.influence**2 @ entries.squares)
+    banded = _by_band(entries, cohort)
+    by_pd = _rank(cohort, banded, "bands")
+    if by_pd and abs(by_pd.auc - ranked.auc) > max(_MATERIAL, error / 4):
+        entries, ranked = banded, by_pd
     weight, squares = ranked.chances * entries.weight, ranked.chances**2 * entries.squares
     effect = _design_effect(cohort)
     cases, controls = (
@@ -115,8 +135,10 @@ class HorizonAuc(LifetimeCheck):
     way before. Kaplan-Meier weights make up for the loans that were last seen open before it.
 
     With ``date`` the weights are estimated within each vintage, so that the defaults of a young
-    vintage are not compared with the survivors of old ones alone. The table's ``pooled`` is then
-    the AUC with one set of weights for all loans. ``brier`` is the Brier score at the horizon.
+    vintage are not compared with the survivors of old ones alone. Where censoring depends on
+    the PD so much that the AUC moves by 0.01, they are also estimated within bands of the PD. The
+    table's ``pooled`` is then the AUC with one set of weights for all loans. ``brier`` is the Brier
+    score at the horizon.
 
     Examples
     --------
@@ -155,7 +177,7 @@ class HorizonAuc(LifetimeCheck):
         if one_class and not judged.worst:
             raise Undefined(no_pairs)
         table = {"horizon": horizons, "defaults": [row.defaults for row in rows], **judged.columns}
-        if sample.roles.date is not None:
+        if sample.roles.date is not None or any(abs(r.pooled - r.auc.value) > 0 for r in rows):
             table["pooled"] = [row.pooled for row in rows]
         table["brier"] = [row.brier for row in rows]
         points = Layer(

@@ -25,7 +25,7 @@ from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Chart, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import PERCENT, count_of
 from skvalid.stats.arrays import Mask
-from skvalid.stats.binning import MIN_LEVEL_ROWS
+from skvalid.stats.disclosure import MIN_CLIENTS
 
 # More curves than this cannot be told apart, so only the latest are drawn.
 _MOST_CURVES = 8
@@ -59,6 +59,7 @@ class _ByPart(LifetimeCalibration):
             for cohort in cohorts
             if cohort.is_reached
             for name, cells in self.parts(cohort)
+            if cohort.sums.shows(cells)
         }
         kept = [key for key, row in every.items() if round(row.rows, 6) >= self.fewest]
         if not kept:
@@ -74,7 +75,8 @@ class _ByPart(LifetimeCalibration):
         }
         judged = judge(self.policy, keys, [row.excess for row in rows])
         (name, horizon), worst = list(found.items())[judged.worst.place if judged.worst else 0]
-        small = len({name for name, _ in every}) - len(names)
+        reached = (cohort for cohort in cohorts if cohort.is_reached)
+        small = len({name for cohort in reached for name, _ in self.parts(cohort)}) - len(names)
         return report_on(
             sample,
             cohorts,
@@ -199,7 +201,7 @@ class LifetimeBands(_ByPart):
     )
     part_key = "band"
     part_noun = "band"
-    fewest = MIN_LEVEL_ROWS
+    fewest = MIN_CLIENTS
 
     def parts(self, cohort: Cohort) -> Iterator[tuple[str, Mask]]:
         shares = np.bincount(cohort.band, cohort.sums.weight) / cohort.sums.weight.sum()

@@ -4,6 +4,8 @@ import contextlib
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from skvalid.checks.by_exposure import (
     UsesExposure,
     amount_sums,
@@ -12,7 +14,7 @@ from skvalid.checks.by_exposure import (
     usual_exposure,
 )
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds
-from skvalid.core.charts import DIAGONAL, curve
+from skvalid.core.charts import DIAGONAL
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.exceptions import Undefined
@@ -120,7 +122,9 @@ class LossCapture(RegressionCheck, UsesExposure):
             remarks.append(f"by count it is {format_value(details['by_count'], PERCENT)}")
         if any(isinstance(key, ask.Binned) for key in _orders(sample)):
             remarks.append(f"it is approximate, since values are pooled in {_FINE_BINS:,} bins")
-        best = curve("Perfect model", *ideal.points)
+        # Each step of the curves themselves is one loan's exposure and loss.
+        grid = np.linspace(0, 1, 51)
+        found, best = (np.interp(grid, *one.points).round(3) for one in (model, ideal))
         return Measurement(
             value=estimate,
             n_rows=amount_sums(sample, terms.first, terms.second, of=values).n_rows,
@@ -131,8 +135,8 @@ class LossCapture(RegressionCheck, UsesExposure):
                 Axis("Share of the exposure, highest estimate first", PERCENT),
                 Axis("Share of the loss captured", PERCENT),
                 (
-                    curve("Model", *model.points),
-                    Layer("guide", best.name, best.x, best.y),
+                    Layer("line", "Model", grid, found),
+                    Layer("guide", "Perfect model", grid, best),
                     DIAGONAL,
                 ),
             ),

@@ -4,13 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from skvalid.checks.by_exposure import (
+    ONE_HOLDS_MOST,
     UsesExposure,
     amount_sums,
     gaps_clause,
+    held_cells,
     ratios_by_exposure,
     rows_without_exposure,
-    shows_no_loan,
+    shown_amounts,
 )
 from skvalid.checks.calibration import pooling
 from skvalid.checks.calibration.estimates import excesses_by_exposure
@@ -27,6 +31,7 @@ from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import ratio
 from skvalid.stats.binning import NumericBins
 from skvalid.stats.by_exposure import in_amounts
+from skvalid.stats.disclosure import amounts_shown
 from skvalid.stats.intervals import Estimate
 
 _BANDS = 5
@@ -73,16 +78,22 @@ def _by_size(
             f"by count it is {format_value(excess, PERCENT)}",
             *measurement.remarks,
         ]
-    measurement.remarks = [*measurement.remarks, gaps_clause(gaps)]
+    unsure = "" if estimate.interval() else ONE_HOLDS_MOST
+    measurement.remarks = [unsure, *measurement.remarks, gaps_clause(gaps)]
 
     bins = sample.bins(column, _BANDS, labelled=True)
-    bands = amount_sums(sample, terms.first, terms.second, of=inputs, by=[ask.Binned(column, bins)])
-    if not shows_no_loan(sample, bands).all():
+    if not held_cells(sample, inputs, ask.Binned(column, bins)).shown.all():
         bins = NumericBins((), ("(all)",))
     key = ask.Binned(column, bins)
     bands = amount_sums(sample, terms.first, terms.second, of=inputs, by=[key])
     labels, rates = bands.labels_from(bins.labels), ratio(bands.totals[1:], bands.totals[0])
-    evidence = evidence_columns(excesses(sample, key))
+    # A band with one default would show that loan's exposure.
+    shown = shown_amounts(sample, inputs, key, bands.labels)
+    rates[0] = amounts_shown(rates[0], shown)
+    evidence = {
+        name: amounts_shown(np.array(column), shown)
+        for name, column in evidence_columns(excesses(sample, key)).items()
+    }
     measurement.table = {
         "exposure_band": labels,
         "n": bands.weight,

@@ -23,6 +23,7 @@ from skvalid.results.formatting import PERCENT, count_of, format_value, list_som
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.binomial import tails
 from skvalid.stats.calibration import Pools, thin_periods
+from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.ratings import long_run_excess
 
@@ -95,12 +96,16 @@ class GradeBacktest(CalibrationCheck, UsesGrade, UsesPeriod):
             raise Undefined("no period has enough rows with a grade, a PD and an outcome")
         parts = cells.split(0)
         grades = list(parts)
+        shown = np.concatenate([part.pooled().shown for part in parts.values()])
         judged = JudgedTable.of(
             self.policy,
             {"grade": grades, "period": [LONG_RUN] * len(grades)},
             [long_run_excess(part, correlation) for part in parts.values()],
-        )
+        ).hiding(shown)
+        if judged.worst is None:
+            raise Undefined(f"every grade has {TOO_FEW}")
         rates, pds = np.array([part.means.mean(axis=1) for part in parts.values()]).T
+        pds = np.where(shown, pds, np.nan)
         long_run = {
             **judged.keys,
             "n": [part.weight.sum() for part in parts.values()],
@@ -109,7 +114,7 @@ class GradeBacktest(CalibrationCheck, UsesGrade, UsesPeriod):
             "default_rate": rates,
             **judged.columns,
         }
-        worst = judged.worst.place if judged.worst else 0
+        worst = judged.worst.place
         rate, pd = (format_value(side[worst], PERCENT) for side in (rates, pds))
         return judged.measurement(
             n_rows=cells.n_rows,
@@ -146,10 +151,10 @@ def _by_period(cells: GroupSums, correlation: float) -> dict[str, Any]:
         "period": [period for _, period in cells.levels],
         "n": pools.n,
         "defaults": pools.defaults,
-        "mean_pd": pools.pd,
+        "mean_pd": pools.public(pools.pd),
         "default_rate": pools.rate,
-        "value": ratio(pools.rate, pools.pd) - 1,
-        "p_value": tails(pools, correlation)[0],
+        "value": pools.public(ratio(pools.rate, pools.pd) - 1),
+        "p_value": pools.public(tails(pools, correlation)[0]),
     }
 
 

@@ -7,7 +7,13 @@ from itertools import chain
 
 import numpy as np
 
-from skvalid.checks.by_exposure import BY_EXPOSURE, UsesExposure, amount_sums
+from skvalid.checks.by_exposure import (
+    BY_EXPOSURE,
+    UsesExposure,
+    amount_sums,
+    held_cells,
+    shown_amounts,
+)
 from skvalid.checks.data.column_statistics import values_of
 from skvalid.core import (
     ColumnCheck,
@@ -33,6 +39,7 @@ from skvalid.stats.concentration import (
 )
 from skvalid.stats.densities import even_edges
 from skvalid.stats.design_effects import share_effect
+from skvalid.stats.disclosure import TOO_FEW, amounts_shown, outwards
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, Significance
 
@@ -44,6 +51,8 @@ def _herfindahl(sums: GroupSums, grades: Sequence[Hashable]) -> Estimate:
 
 
 def _grade_exposures(sample: Sample) -> GroupSums:
+    if not held_cells(sample, ()).shown.all():
+        raise Undefined(f"it would show the exposure of {TOO_FEW}")
     return in_amounts(amount_sums(sample, of=(), by=[sample.grade]))
 
 
@@ -108,7 +117,10 @@ class HHI(UsesGrade, UsesModel, UsesExposure):
             return both
         amounts = _grade_exposures(sample)
         exposure = amounts.spread(amounts.weight, grades)
-        held = exposure / exposure.sum()
+        shown = shown_amounts(sample, (), sample.grade, grades)
+        exposure, held = (
+            amounts_shown(one, shown) for one in (exposure, exposure / exposure.sum())
+        )
         bars = Layer("bars", "By count", grades, shares), Layer("bars", "By exposure", grades, held)
         return replace(
             both,
@@ -290,8 +302,13 @@ class ScoreDensity(UsesModel):
         low, high = values.quantiles([self.percentile / 100, 1.0]).tolist()
         if low == high:
             raise Undefined("the score is constant from that percentile on")
+        is_whole = high - low < 1e6 and (values.values == values.values.round()).all()
+        if not is_whole:
+            # The lowest percentile and the top are single clients' scores.
+            bottom, high = outwards(low, high)
+            low = low if self.percentile else bottom
         # Whole scores get whole steps, or some steps would hold more of them than others.
-        if high - low < 1e6 and (values.values == values.values.round()).all():
+        if is_whole:
             step = math.ceil((high - low + 1) / self.n_bins)
             edges = np.arange(low - 0.5, high + step, step)
         else:

@@ -12,9 +12,10 @@ from skvalid.core.charts import category_axis
 from skvalid.core.parameters import role
 from skvalid.data import Sample
 from skvalid.data.classes import require_one_spelling, show_labels
+from skvalid.data.columns import as_label
 from skvalid.data.grades import declared_scale, numeric_scale
 from skvalid.data.limits import MAX_GRADES, require_count
-from skvalid.data.master_scale import Bands, grade_name
+from skvalid.data.master_scale import grade_name
 from skvalid.data.requests import Level
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, NotApplicable, Undefined
@@ -104,7 +105,10 @@ class Migration(UsesGrade, UsesModel):
         if not len(sums):
             raise Undefined("no row has a previous grade")
         if bands := sample.roles.bands:
-            sums = _spelt_as(sums, bands)
+            sums = _spelt_as(sums, [band.grade for band in bands.rows])
+        else:
+            order = sample.roles.grade_order
+            sums = _spelt_as(sums, sample.scale.labels if order is None else map(as_label, order))
         grades = self._grades(sample, list(dict.fromkeys(sums.labels)), default)
         exits = [*dict.fromkeys(now for _, now in sums.levels if now not in grades)]
         for grade in grades:
@@ -176,7 +180,12 @@ class Migration(UsesGrade, UsesModel):
             return performing(band.grade for band in bands.rows)
         if (order := sample.roles.grade_order) is not None:
             what = describe(sample.column_of("previous_grade"))
-            return performing(declared_scale(list(order), earlier, what).labels)
+            labels = declared_scale(list(order), earlier, what).labels
+            return performing(
+                one
+                for place, one in enumerate(labels)
+                if grade_name(one) not in map(grade_name, labels[:place])
+            )
         current = performing(sample.scale.require_order().labels)
         if set(earlier) <= set(current):
             return self._without_doubt(sample, current)
@@ -193,13 +202,15 @@ class Migration(UsesGrade, UsesModel):
     def _without_doubt(self, sample: Sample, grades: list[Hashable]) -> list[Hashable]:
         """Refuse an inferred scale that may hold a code for default or exit."""
         # A segment's few rows often lack the best or the worst grade.
-        before, now = (
-            set(Sample(sample.source.whole, sample.roles).levels(column).labels)
-            for column in (sample.column_of("previous_grade"), sample.grade.column)
+        whole, keys = (
+            Sample(sample.source.whole, sample.roles),
+            [Level(sample.roles.previous_grade)],
         )
+        moves = _spelt_as(whole.sums(by=[*keys, Level(sample.grade.column, True)]), grades)
+        before, now = set(moves.labels), set(whole.levels(sample.grade.column).labels)
         held = [place for place, grade in enumerate(grades) if grade in before]
         beyond = [grade for grade in (*grades[: held[0]], *grades[held[-1] + 1 :]) if grade in now]
-        if doubtful := beyond or _far_codes(grades):
+        if doubtful := beyond or _far_codes(grades) or _reached_from_afar(moves, grades):
             also = "" if beyond else ", and leave out the clients who started with such a code"
             raise NotApplicable(
                 f"It is unclear whether {show_labels(doubtful)} is a grade or a code for default "
@@ -208,13 +219,27 @@ class Migration(UsesGrade, UsesModel):
         return grades
 
 
-def _spelt_as(sums: GroupSums, bands: Bands) -> GroupSums:
-    """Name the grades of both columns as the master scale does."""
-    levels = [
-        tuple(None if label is None else bands.band_of(label).grade for label in level)
-        for level in sums.levels
-    ]
+def _spelt_as(sums: GroupSums, grades: Iterable[Hashable]) -> GroupSums:
+    """Name the grades of both columns as a scale does, so that 1 and "1" are one grade."""
+    names: dict[str, Hashable] = {}
+    for grade in (*grades, *(label for level in sums.levels for label in level[::-1])):
+        names.setdefault(grade_name(grade), grade)
+    levels = [tuple(names[grade_name(label)] for label in level) for level in sums.levels]
     return replace(sums, levels=levels)
+
+
+def _reached_from_afar(moves: GroupSums, grades: list[Hashable]) -> list[Hashable]:
+    """Find an end of the scale that distant grades move to or from, and pass its neighbour by."""
+    if len(grades) < 5:
+        return []
+    moves = moves.take(np.flatnonzero([set(level) <= set(grades) for level in moves.levels]))
+    counts, found = moves.spread(moves.n_clients, grades, grades), []
+    for end, turned in ((grades[0], counts), (grades[-1], counts[::-1, ::-1])):
+        # Against the sizes of the two grades, since a large one draws more rows by chance.
+        far, sizes = (turned + turned.T)[3:, :2].sum(axis=0), (turned + turned.T)[:2].sum(axis=1)
+        if far[0] >= 10 and far[0] * sizes[1] >= 5 * (far[1] + 1) * sizes[0] > 0:
+            found.append(end)
+    return found
 
 
 def _departures(shares: Mapping[str, float], exits: list[Hashable]) -> list[str]:

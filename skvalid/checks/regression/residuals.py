@@ -23,7 +23,7 @@ _SUMMARY = ("n", "mean_error", "std", "5%", "50%", "95%")
 @storable("error_picture")
 @dataclass(frozen=True, eq=False)
 class ErrorPicture:
-    """One sample's errors and its scatter, both binned over their whole range."""
+    """One sample's errors and its scatter, binned over a range with the outliers at its ends."""
 
     error_edges: Floats
     error_density: Floats
@@ -42,15 +42,22 @@ class ErrorPicture:
         if not kept.any():
             raise Undefined("no row has both a target and a prediction")
         actual, predicted, mass = actual[kept], predicted[kept], mass[kept]
-        low, high = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
-        edges = even_edges(float(low), float(high), _GRID)
-        cells = np.histogram2d(actual, predicted, (edges, edges), weights=mass)[0]
+        if not sample.sums(of=[sample.actual, sample.forecast]).shown.all():
+            raise Undefined(f"it would show the values of {sample.too_few}")
+        ranges = [sample.inner_range(Distribution.of(column)) for column in (actual, predicted)]
+        edges = even_edges(float(np.min(ranges)), float(np.max(ranges)), _GRID)
+        down, across = (column.clip(edges[0], edges[-1]) for column in (actual, predicted))
+        cells = np.histogram2d(down, across, (edges, edges), weights=mass)[0]
         errors = Distribution.of(actual - predicted, None if weights is None else mass)
-        error_edges = even_edges(float(errors.values[0]), float(errors.values[-1]), _ERROR_BINS)
+        error_edges = even_edges(
+            *sample.inner_range(Distribution(errors.values, errors.rows)), _ERROR_BINS
+        )
         with np.errstate(over="ignore"):
-            counts = np.histogram(errors.values, error_edges, weights=errors.weights)[0]
+            inside = errors.values.clip(error_edges[0], error_edges[-1])
+            counts = np.histogram(inside, error_edges, weights=errors.weights)[0]
             density = counts / errors.total / np.diff(error_edges)
-        summary = (errors.total, *errors.moments(), *errors.interpolated([0.05, 0.5, 0.95]))
+        spread = errors.interpolated([0.05, 0.5, 0.95]).clip(error_edges[0], error_edges[-1])
+        summary = (errors.total, *errors.moments(), *spread)
         return cls(error_edges, density, edges, cells, summary, errors.rows)
 
     def scatter(self) -> Heatmap:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from skvalid.checks.classification.confusion import check_label_params
+from skvalid.checks.discrimination.ranking import shown_cutoff
 from skvalid.core import (
     JudgedTable,
     Measurement,
@@ -21,15 +22,15 @@ from skvalid.core import (
 )
 from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.parameters import role
 from skvalid.core.policy import UNJUDGED
 from skvalid.data import Sample, terms
-from skvalid.data.requests import Binned
+from skvalid.data.cutoff import Cutoff
 from skvalid.data.roles import PeriodName
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value, list_some
 from skvalid.stats.arrays import ratio
-from skvalid.stats.binning import NumericBins
 from skvalid.stats.calibration import Pools
 from skvalid.stats.intervals import Estimate
 from skvalid.stats.ranking import Ranking
@@ -341,21 +342,21 @@ class LiftByPeriod(ModelCheck, UsesPeriod):
         reference="optional",
         reference_needs=("target", "prediction"),
     )
-    cutoff: float | None = None
+    cutoff: float | None = role()
 
     def validate_params(self) -> None:
         check_label_params(self.cutoff)
 
     def learn(self, sample: Sample) -> float:
-        if self.cutoff is not None:
-            return self.cutoff
+        if sample.roles.cutoff is not None:
+            return Cutoff.of(sample).value
         ranking = sample.ranking()
-        return ranking.score_at(ranking.ks_point()) * (-1 if sample.higher_is_safer else 1)
+        return shown_cutoff(sample, ranking.score_at(ranking.ks_point()))
 
     def measure(self, sample: Sample) -> Measurement:
         cutoff = self.learn(sample) if self.learned is None else self.learned
         safer = sample.higher_is_safer
-        side = Binned(sample.prediction.column, NumericBins(((float(cutoff), safer),)))
+        side = Cutoff(sample.prediction.column, float(cutoff), safer).steps.key
         inputs = (sample.outcome, sample.prediction)
         sums = sample.sums(terms.first, of=inputs, by=[sample.period("year"), side])
         labels, sides = list(dict.fromkeys(sums.labels)), (1, 0) if safer else (0, 1)

@@ -23,7 +23,8 @@ from skvalid.data.requests import Filled
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.binning import MIN_LEVEL_ROWS, BinCounts, Bins, CategoryBins
+from skvalid.stats.binning import BinCounts, Bins, CategoryBins
+from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.divergence import Divergence
 from skvalid.stats.given_bins import GroupedBins
 from skvalid.stats.intervals import difference, proportion
@@ -97,7 +98,7 @@ def _new_levels(
     if not bins.has_rare:
         note = f"a category is new, with {has} of the rows"
     elif not bins.groups:
-        return f"no level has the {MIN_LEVEL_ROWS} rows in the reference that it needs for a bin"
+        return f"no level has the {MIN_CLIENTS} clients in the reference that it needs for a bin"
     elif top == len(bins) - 2 and now.shares[-2] > before.shares[-2]:
         note = f"categories that are new, or were rare, went from {was} to {has} of the rows"
     else:

@@ -6,6 +6,7 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from skvalid.data.frames import Frame
 from skvalid.exceptions import InputError
@@ -49,24 +50,26 @@ class Adapter:
         raise NotImplementedError
 
     def _table(self, X: Any) -> Any:
-        """Give named columns as a pandas frame in the model's order, and an array as it is."""
-        frame = Frame(X)
-        if not any(isinstance(column, str) for column in frame.columns):
-            return X
-        names = spelt_as_in(frame.columns, self.feature_names_in_ or frame.columns, self)
-        if missing := [name for name in names if name not in frame.columns]:
-            raise ModelError(
-                f"The estimator needs the column {missing[0]!r}, and was not given it."
-            )
-        table = pd.DataFrame({name: frame.series(name).array for name in names})
-        # Checks read polars' unordered categories as text, but a booster tells the two apart.
-        kinds = nw.from_native(X).schema if nw.dependencies.is_polars_dataframe(X) else {}
-        return table.astype({n: "category" for n in names if kinds.get(str(n)) == nw.Categorical})
+        return by_name(X, self.feature_names_in_, self)
+
+
+def by_name(X: Any, inputs: Any, model: Any) -> Any:
+    """Give named columns as a pandas frame in the model's order, and an array as it is."""
+    frame = Frame(X)
+    if not any(isinstance(column, str) for column in frame.columns):
+        return X
+    names = spelt_as_in(frame.columns, inputs or frame.columns, model)
+    if missing := [name for name in names if name not in frame.columns]:
+        raise ModelError(f"The estimator needs the column {missing[0]!r}, and was not given it.")
+    table = pd.DataFrame({name: frame.series(name).array for name in names})
+    # Checks read polars' unordered categories as text, but a booster tells the two apart.
+    kinds = nw.from_native(X).schema if nw.dependencies.is_polars_dataframe(X) else {}
+    return table.astype({n: "category" for n in names if kinds.get(str(n)) == nw.Categorical})
 
 
 def spelt_as_in(columns: list[Hashable], names: Any, estimator: Any) -> list[Hashable]:
     """Find a model's inputs among the columns, where LightGBM has turned spaces to underscores."""
-    if not _holds_lightgbm(estimator):
+    if not holds_lightgbm(estimator):
         return list(names)
 
     def spelt(name: Hashable) -> Hashable:
@@ -81,12 +84,23 @@ def spelt_as_in(columns: list[Hashable], names: Any, estimator: Any) -> list[Has
     return [spelt(name) for name in names]
 
 
-def _holds_lightgbm(estimator: Any) -> bool:
+def holds_lightgbm(estimator: Any) -> bool:
+    """Tell whether a model is LightGBM's, or has such a model anywhere among its parameters."""
     if isinstance(estimator, Adapter):
-        return _holds_lightgbm(estimator.model if estimator.inner is None else estimator.inner)
+        return holds_lightgbm(estimator.model if estimator.inner is None else estimator.inner)
     model = thawed(estimator)
     parts = model.get_params().values() if hasattr(model, "get_params") else ()
-    return any(is_from(part, "lightgbm") for part in (model, *parts))
+    return any(is_from(thawed(part), "lightgbm") for part in (model, *parts))
+
+
+def wrapped_model(estimator: Any, step: int = -1) -> Any:
+    """Give the fitted model in a search or a calibrator, or one step of a pipeline, if any."""
+    model = thawed(estimator)
+    if isinstance(model, Pipeline):
+        return model[step]
+    if calibrated := getattr(model, "calibrated_classifiers_", None):
+        return calibrated[0].estimator
+    return getattr(model, "best_estimator_", None)
 
 
 def is_from(model: Any, library: str, name: str | None = None) -> bool:

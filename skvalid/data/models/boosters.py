@@ -97,13 +97,6 @@ class CatBoostClassifier(CatBoostModel):
         return self.model.predict(self._table(X), prediction_type="Probability")
 
 
-def in_its_order(model: Any, X: Any) -> Any:
-    """Put named columns in the order of a LightGBM estimator, which takes them by position."""
-    model = thawed(model)
-    is_fitted = is_from(model, "lightgbm", "LGBMModel") and model.__sklearn_is_fitted__()
-    return LightGbmBooster(model.booster_)._table(X) if is_fitted else X
-
-
 def unfitted_copy(model: Any) -> Any:
     """Clone a model. CatBoost copies its ``cat_features``, which scikit-learn takes for a fault."""
     return (

@@ -10,13 +10,33 @@ import pandas as pd
 
 from skvalid.caching import cached_property
 from skvalid.data.frames import Frame
-from skvalid.data.models.adapter import Adapter, ModelError, unless_numbered
+from skvalid.data.models.adapter import Adapter, ModelError, is_from, unless_numbered
 
 # In a formula: a quoted column, any other text in quotes, or a name that is no function or keyword.
 _FORMULA_NAMES = re.compile(
     r"""Q\(\s*(["'])(?P<quoted>.*?)\1\s*\)|`(?P<ticked>.*?)`|"[^"]*"|'[^']*'"""
     r"|(?<![\w.])(?P<bare>[^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))"
 )
+
+# The left side of a formula that is a column, its classes, or counts of successes and failures.
+_PLAIN_TARGET = re.compile(r"""(C\()?(\w+|Q\(\s*(["']).*\3\s*\)|`.*`)(,.*)?\)?(\s*\+\s*\w+)?""")
+_SEVERAL_PARTS = {
+    "GenericZeroInflated": "a second equation, for the zeros",
+    "HurdleCountModel": "a second equation, for the zeros",
+    "MixedLM": "random effects",
+    "_BayesMixedGLM": "random effects",
+    "_ConditionalModel": "an effect for each group",
+}
+
+
+def require_one_equation(results: Any) -> None:
+    """Refuse a model whose predictions need more than one row of terms."""
+    for kind, part in _SEVERAL_PARTS.items():
+        if is_from(results.model, "statsmodels", kind):
+            raise ModelError(
+                f"A {type(results.model).__name__} has {part}, which its input columns alone do "
+                "not give. Pass a function that calls its predict with all that it needs."
+            )
 
 
 class StatsmodelsResults(Adapter):
@@ -75,7 +95,7 @@ class StatsmodelsResults(Adapter):
         classes = getattr(self.model.model, "_ynames_map", None)
         if output.ndim == 1 or not classes:
             return output
-        return pd.DataFrame(output, columns=[_literal(str(name)) for name in classes.values()])
+        return pd.DataFrame(output, columns=[level_of(str(name)) for name in classes.values()])
 
 
 class FormulaResults(StatsmodelsResults):
@@ -90,6 +110,17 @@ class FormulaResults(StatsmodelsResults):
         found = _FORMULA_NAMES.finditer(model.formula.partition("~")[2])
         names = dict.fromkeys(m["quoted"] or m["ticked"] or m["bare"] for m in found)
         return [name for name in names if name in fitted_on] or None
+
+    def require_scale_of(self, target: Hashable) -> None:
+        """Refuse a target that the formula transforms, or that cannot be told from such a one."""
+        left = str(self.model.model.formula).partition("~")[0].strip()
+        names = {m["quoted"] or m["ticked"] or m["bare"] for m in _FORMULA_NAMES.finditer(left)}
+        if not _PLAIN_TARGET.fullmatch(left) and (target is None or target in names):
+            raise ModelError(
+                f"The formula models {left}, so its predictions are not on the scale of the "
+                "target. Pass a function that turns them back, or a column of the transformed "
+                "target."
+            )
 
     def _design(self, X: Any) -> Any:
         # A formula may reach a column in a way that its text does not show.
@@ -107,10 +138,10 @@ class FormulaResults(StatsmodelsResults):
         levels = [re.fullmatch(r".+?\[(.*)\]", name) for name in names]
         if not (levels[0] and levels[1]):
             return output
-        return pd.DataFrame({_literal(levels[0][1]): output, _literal(levels[1][1]): 1 - output})
+        return pd.DataFrame({level_of(levels[0][1]): output, level_of(levels[1][1]): 1 - output})
 
 
-def _literal(text: str) -> Any:
+def level_of(text: str) -> Any:
     """Read a level's name in a formula back as the number or boolean that it may have been."""
     return (
         ast.literal_eval(text) if re.fullmatch(r"True|False|-?(0|[1-9]\d*)(\.\d+)?", text) else text

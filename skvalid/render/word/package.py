@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import re
 import zipfile
 from collections.abc import Mapping
 
@@ -52,12 +53,18 @@ def open_template(path: FilePath) -> Document:
         parts = _unzipped(path)
         # python-docx refuses a .dotx, which differs from a .docx in this word alone.
         parts[_TYPES] = parts[_TYPES].replace(b".template.main+xml", b".document.main+xml")
-        return docx.Document(io.BytesIO(_zipped(parts)))
+        document = docx.Document(io.BytesIO(_zipped(parts)))
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise InputError(
             f"The template {str(path)!r} is not a .docx or .dotx file. "
             "Save it from Word as one of these, without macros or a password."
         ) from error
+    # Some programs write fractions of a twip, which python-docx cannot read.
+    for page in document.element.xpath("//w:pgMar | //w:pgSz"):
+        for name, size in page.attrib.items():
+            if re.fullmatch(r"-?\d+\.\d+", size):
+                page.set(name, str(round(float(size))))
+    return document
 
 
 def saved(document: Document, title: str, author: str) -> bytes:

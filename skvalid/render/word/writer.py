@@ -35,6 +35,10 @@ class Writer:
         self._document = document
         self._markup = Markup(add_styles(document))
         self._end, self._starts_page = _place_in(document)
+        # An id is unique in the whole file, and python-docx looks at the body alone.
+        parts = [part for part in document.part.package.parts if hasattr(part, "element")]
+        ids = (one for part in parts for one in part.element.iter(qn("wp:docPr")))
+        self._last_drawing = max((int(one.get("id", 0)) for one in ids), default=0)
         self._section = document.sections[len(self._end.xpath("preceding::w:sectPr"))]
         self.width, self.height = _room(self._section)
         self._numbers = {
@@ -97,6 +101,8 @@ class Writer:
         scale = min(1, self.width / width.pt, TALLEST_FIGURE * self.height / height.pt)
         for size in (picture.extent, picture.graphic.graphicData.pic.spPr):
             size.cx, size.cy = Length(round(width * scale)), Length(round(height * scale))
+        self._last_drawing += 1
+        picture.docPr.set("id", str(self._last_drawing))
         picture.docPr.set("descr", printable(description))
         self.paragraph("", "Report Figure").add_r().add_drawing(picture)
         self.paragraph(self._caption("Figure", caption), "caption")
@@ -105,7 +111,9 @@ class Writer:
         """Remove the mark of our place, and number the pages unless the template does."""
         self._end.getparent().remove(self._end)
         header, footer = self._section.header, self._section.footer
-        margins = [footer] if header.is_linked_to_previous else [footer, header]
+        # To look at a header that no section defines would make an empty one.
+        has_header = any(not page.header.is_linked_to_previous for page in self._document.sections)
+        margins = [footer, header] if has_header else [footer]
         if any(one.part.element.xpath(".//" + _FIELDS.format("PAGE")) for one in margins):
             return
         element = footer.part.element

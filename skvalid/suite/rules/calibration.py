@@ -4,6 +4,7 @@ import math
 
 from skvalid.results import Light, Result, worst_light
 from skvalid.results.formatting import format_value
+from skvalid.stats.disclosure import TOO_FEW
 from skvalid.suite.rules.counts import (
     GREEN,
     ONLY_A_WARNING,
@@ -17,7 +18,14 @@ from skvalid.suite.rules.counts import (
     in_rows,
     milder,
 )
-from skvalid.suite.rules.phrases import doubt_about, percent, proven_rows, signed, worst_first
+from skvalid.suite.rules.phrases import (
+    doubt_about,
+    percent,
+    proven_rows,
+    signed,
+    understating,
+    worst_first,
+)
 
 
 def _more_or_fewer(excess: float) -> str:
@@ -70,11 +78,13 @@ def _grades(result: Result, light: Light) -> str:
     if not light.is_alarm:
         return ""
     rows, key = proven_rows(result), result.keys[0]
-    understated = rows[rows["value"] > 0]
+    understated = understating(rows)
     row = worst_first(understated if len(understated) else rows).iloc[0]
     where = {"grade": "grade ", "band": "the band of PDs "}.get(key, "") + str(row[key])
     alike = understated if len(understated) and key == "period" else rows
     also = f", one of {len(alike)} that are clearly off," if len(alike) > 1 else ""
+    if math.isnan(row["expected"]):
+        return f"in {where}, which has {TOO_FEW}, there were far more defaults than predicted"
     return f"in {where}{also} {_against_expected(row['defaults'], row['expected'], result)}"
 
 
@@ -83,7 +93,7 @@ def _grades_by_side(result: Result, terms: Terms) -> Light:
     red = result.thresholds[1] if result.thresholds else math.inf
     lights = (
         milder(
-            by_side(value, in_rows(expected, result), terms),
+            YELLOW if math.isnan(value) else by_side(value, in_rows(expected, result), terms),
             RED if low >= red or high <= -red else YELLOW,
         )
         for value, low, high, expected in rows
@@ -93,7 +103,7 @@ def _grades_by_side(result: Result, terms: Terms) -> Light:
 
 def _if_a_period_understates(result: Result, terms: Terms) -> Light:
     rows = proven_rows(result)
-    return YELLOW if len(rows if terms.two_sided else rows[rows["value"] > 0]) else GREEN
+    return YELLOW if len(rows if terms.two_sided else understating(rows)) else GREEN
 
 
 def _slope(result: Result, light: Light) -> str:

@@ -1,9 +1,9 @@
 """What a rule is made of: how far one check counts, and how an answer words it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from skvalid.results import Light, Report, Result
+from skvalid.results import Ground, Light, Report, Result
 
 GREEN, GREY, YELLOW, RED = Light
 # A prudent PD is the practice where so few defaults are expected, and no data can disprove it.
@@ -31,7 +31,9 @@ class Terms:
     two_sided : bool
         Whether overstating the risk is as bad as understating it.
     unused_roles : tuple of str
-        The roles that were given to a preset which has no check for them.
+        The roles that were given, and that no check has used.
+    warnings : sequence of tuple
+        What single rows or clients do to the whole sample, each with the answer that it is for.
     """
 
     as_proven: frozenset[str]
@@ -42,6 +44,7 @@ class Terms:
     counts_segments: bool
     two_sided: bool
     unused_roles: tuple[str, ...] = ()
+    warnings: Sequence[tuple[str, Ground]] = ()
 
 
 def in_full(result: Result, terms: Terms) -> Light:

@@ -20,6 +20,8 @@ def _excluded(result: Result, light: Light) -> str:
             "prediction and were left out"
         )
     lacking = f"{percent(result.value)} of the rows lack an outcome or a prediction"
+    if "undated" in result.details:
+        lacking = f"{percent(result.value)} of the rows lack a date, an outcome or a prediction"
     if refused := result.details.get("refused_without_outcome"):
         rest = f", and another {lacking}" if result.value else ""
         return (
@@ -89,10 +91,15 @@ def _immature(report: Report) -> str:
     )
 
 
+def _not_compared(report: Report) -> str:
+    overlap = report.get("sample_overlap")
+    return str(overlap.details.get("not_compared", "")) if overlap else ""
+
+
 RULE = {
     "sample_overlap": Counts("data", _overlap),
     "leakage": Counts("data", _leakage),
     "unusual_values": Counts("data", _unusual),
     "excluded_rows": Counts("data", _excluded, is_main=True),
 }
-NOTES = [Note("data", _immature), Note("calibration", _immature)]
+NOTES = [Note("data", _not_compared), Note("data", _immature), Note("calibration", _immature)]

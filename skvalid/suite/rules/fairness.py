@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from skvalid.checks.fairness.adverse_impact import default_control, highest_clause
 from skvalid.checks.fairness.group_gaps import MEASURES, ZERO_IF_RIGHT
 from skvalid.checks.fairness.groups import MOST_ROWS, in_words
 from skvalid.results import Light, Report, Result
@@ -36,7 +37,7 @@ def _approvals(result: Result, light: Light) -> str:
     own, base = (format_value(row[name], PERCENT) for name in ("approval_rate", "control_rate"))
     figures = (
         f"the approval rate is {own} for {_named(result, row['group'])} against {base} for "
-        f"{_control(result, 'the most approved group')}, a ratio of "
+        f"{_control(result, default_control(result.details))}, a ratio of "
         f"{format_apart(row['value'], result.thresholds, PERCENT)}"
     )
     if light.is_alarm:
@@ -146,6 +147,11 @@ def _refused(report: Report) -> str:
     return f"{result.details['refused']} counts as a refusal"
 
 
+def _highest(report: Report) -> str:
+    details = report["adverse_impact"].details if "adverse_impact" in report else {}
+    return highest_clause(details, details.get("attribute", ""))
+
+
 def _left_out(report: Report) -> str:
     details = (report[name].details for name in RULE if name in report)
     ungrouped = max((one.get("share_without_group", 0.0) for one in details), default=0.0)
@@ -180,5 +186,5 @@ RULE = {
 }
 NOTES = [
     Note("fairness", words)
-    for words in (_too_small, _not_compared, _error_rates, _left_out, _refused)
+    for words in (_highest, _too_small, _not_compared, _error_rates, _left_out, _refused)
 ]

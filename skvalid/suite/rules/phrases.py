@@ -22,6 +22,11 @@ def proven_rows(result: Result) -> pd.DataFrame:
     return table[table["conclusive"].eq(True) & table["light"].isin(["yellow", "red"])]
 
 
+def understating(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep the rows with an excess. One whose value is hidden is too small to prove a shortfall."""
+    return rows[~(rows["value"] <= 0)]
+
+
 def worst_first(rows: pd.DataFrame) -> pd.DataFrame:
     """Order the rows of a table by the size of their value."""
     return rows.sort_values("value", key=abs, ascending=False, kind="stable")

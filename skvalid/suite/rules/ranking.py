@@ -25,7 +25,8 @@ def _gini(result: Result, light: Light) -> str:
         return has + only_between(signed(low), signed(high))
     if not light.is_alarm and result.light != Light.GREEN:
         return f"{has}, which this sample cannot tell from the {signed(yellow)} of a good model"
-    return f"{who} {verb} {how}, with {figure}"
+    advice = ", so check grade_order" if how == "backwards" and verb == "rank" else ""
+    return f"{who} {verb} {how}, with {figure}{advice}"
 
 
 def _if_proven_red(result: Result, terms: Terms) -> Light:

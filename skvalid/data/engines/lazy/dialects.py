@@ -112,12 +112,26 @@ class _DuckDB(_SqlEngine):
         # A collation could merge levels that differ in case or accents. JSON is a kind of varchar
         # that takes none, hence the cast.
         text = 'CAST(#{} AS VARCHAR) COLLATE "binary"'
-        readings = {"interval": "epoch(#{}) / 86400", "varchar": text, "enum": text}
+        # DuckDB holds 360 days as 12 months, and its epoch would take those for 365.25 days.
+        days = "epoch(#{0}) / 86400 - 5.25 * year(#{0})"
+        # The dates "infinity" and "-infinity" have no year, and stand for no date.
+        dated = "CASE WHEN isfinite(#{0}) THEN #{0} END"
+        readings = {"interval": days, "varchar": text, "enum": text}
+        readings |= {
+            kind.id: dated for kind in native.types if kind.id.startswith(("date", "timestamp"))
+        }
         columns = (
             f"{readings.get(kind.id, '#{}').format(place)} AS {name}"
             for place, (name, kind) in enumerate(zip(names, native.types, strict=True), 1)
         )
         return _wrapped(native.project(", ".join(columns)))
+
+    def collect(self, frame: Lazy) -> Eager:
+        # Under arrow_lossless_conversion, a sum of integers reaches Arrow as bytes.
+        native = frame.to_native()
+        kinds = zip(native.columns, native.types, strict=True)
+        casts = [nw.col(name).cast(nw.Float64) for name, kind in kinds if kind.id == "hugeint"]
+        return super().collect(frame.with_columns(casts) if casts else frame)
 
     def hashed(self, frame: Lazy, name: str, columns: Sequence[str]) -> Lazy:
         row = f"hash({', '.join(columns)})"

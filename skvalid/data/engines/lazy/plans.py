@@ -225,19 +225,19 @@ def _sketch(request: ask.Sketch, table: Table, split: Hashable) -> BySegment[Row
         part = found.at(segment)
         order = np.argsort(part.keys[0])[: np.count_nonzero(~np.isnan(part.keys[0]))]
         hashes, counts = (cells[order].astype(np.int64) for cells in (part.keys[0], part["rows"]))
-        return RowSketch(table.engine.hash_name, request.share, hashes, counts)
+        types = " ".join(str(table.columns[name].dtype) for name in request.columns)
+        return RowSketch(f"{table.engine.hash_name} of {types}", request.share, hashes, counts)
 
     return answer
 
 
 @_plan.register(ask.NotAfter)
-def _late_days(request: ask.NotAfter, table: Table, split: Hashable) -> BySegment[Days]:
+def _kept_days(request: ask.NotAfter, table: Table, split: Hashable) -> BySegment[Days]:
     real = yield from bulk_months(table, request.column, request.date_format)
-    days = (yield from distinct_days(table, request.column, request.date_format, None))[
-        None
-    ].within(real)
-    late = np.flatnonzero(days.dates.astype("datetime64[D]") > np.datetime64(request.last_day))
-    return lambda _: Days([days.labels[place] for place in late], days.dates[late], days.rows[late])
+    read = yield from distinct_days(table, request.column, request.date_format, None)
+    days = read[None].within(real)
+    kept = np.flatnonzero(days.dates.astype("datetime64[D]") <= np.datetime64(request.last_day))
+    return lambda _: Days([days.labels[place] for place in kept], days.dates[kept], days.rows[kept])
 
 
 @_plan.register(ask.Sums)

@@ -104,6 +104,11 @@ class LazySource(Source):
         """The number of rows."""
         return int(self._answer(Size()).only("rows"))
 
+    @property
+    def drawn_share(self) -> float:
+        """The share of the rows that is handed out to a check that reads single rows."""
+        return min(DRAWN_ROWS / max(self.n_rows, 1), 1.0)
+
     def kind(self, column: Hashable) -> Kind:
         """Tell what a column holds."""
         found = self._column(column)
@@ -133,6 +138,10 @@ class LazySource(Source):
         """Answer a request."""
         if isinstance(request, ask.Rows | ask.RowClients):
             return cast("Answer", self._single_rows(request))
+        if isinstance(request, ask.Sketch) and request.portable:
+            for name in request.columns:
+                self._column(name).require_readable()
+            return cast("Answer", self._rows(request.columns, None).summary(request))
         columns, numbers = columns_of(request)
         sums = request.sums if isinstance(request, ask.ByClient) else request
         filled = (s.column for s in getattr(sums, "inputs", ()) if isinstance(s, ask.Filled))
@@ -328,19 +337,20 @@ class LazySource(Source):
             return lambda stage: nw.all_horizontal(
                 *(stage.value(name).is_null() for name in self._table.columns), ignore_nulls=False
             )
-        late: Days = self._answer(kept)
-        if not late.labels:
+        days: Days = self._answer(kept)
+        if days.rows.sum() == self.n_rows:
             return None
-        if self._column(kept.column).kind == "date":
-            ends = (
-                float(str(day)[:10].replace("-", ""))
-                for day in (late.dates.min(), late.dates.max())
-            )
-            first, last = map(constant, ends)
-            return lambda stage: stage.value(kept.column).is_between(first, last)
-        if kept.date_format is None:
-            return lambda stage: DayText(kept.column).expression(stage).is_in(late.labels)
-        return lambda stage: stage.has_label(kept.column, late.labels)
+
+        def is_kept(stage: Stage) -> nw.Expr:
+            if self._column(kept.column).kind == "date":
+                numbers: list[Any] = days.labels or [0.0]
+                first, last = constant(min(numbers)), constant(max(numbers))
+                return stage.value(kept.column).is_between(first, last)
+            if kept.date_format is None:
+                return DayText(kept.column).expression(stage).is_in(days.labels)
+            return stage.has_label(kept.column, days.labels)
+
+        return lambda stage: ~is_kept(stage).fill_null(False)
 
     def could_be_id(self, column: Hashable) -> bool:
         """Go by the column's type."""

@@ -134,7 +134,7 @@ def _row_clients(request: ask.RowClients, table: Arrays) -> Ints:
 
 @answer.register
 def _sketch(request: ask.Sketch, table: Arrays) -> RowSketch:
-    return row_sketch(list(map(table.column, request.columns)), table.n_rows, request.share)
+    return row_sketch(request, list(map(table.column, request.columns)), table.n_rows)
 
 
 @answer.register

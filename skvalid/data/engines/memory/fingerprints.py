@@ -1,14 +1,18 @@
 """Hashes of a table's rows, and digests of its columns."""
 
+import contextlib
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skvalid.data.columns import Column, instants
+from skvalid.data.requests import Sketch
+from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Floats, Ints, blocks
 from skvalid.stats.sketches import HASH_RANGE, RowSketch
 
@@ -16,11 +20,12 @@ from skvalid.stats.sketches import HASH_RANGE, RowSketch
 _GOLDEN, *_FINALISER = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
 
-def row_sketch(columns: Sequence[Column], n_rows: int, share: float) -> RowSketch:
+def row_sketch(request: Sketch, columns: Sequence[Column], n_rows: int) -> RowSketch:
     """Hash every row, and keep the hashes in the lowest ``share`` of their range."""
     hashes, spare = np.full(n_rows, _GOLDEN), np.empty(n_rows, dtype=np.uint64)
     # One column at a time, because a reader may hold a copy of its column as floats.
-    for read in map(_cell_reader, columns):
+    share, reader = request.share, partial(_portable_reader, request.date)
+    for read in map(reader if request.portable else _cell_reader, columns):
         for rows in blocks(n_rows):
             block = hashes[rows]
             _mix(block, read(rows), _GOLDEN, spare[: len(block)])
@@ -28,7 +33,7 @@ def row_sketch(columns: Sequence[Column], n_rows: int, share: float) -> RowSketc
         _mix(hashes, _GOLDEN, factor, spare)
     short = (hashes % HASH_RANGE).astype(np.int64)
     found = np.unique(short[short < share * HASH_RANGE], return_counts=True)
-    return RowSketch("xor-multiply-shift", share, *found)
+    return RowSketch("portable" if request.portable else "xor-multiply-shift", share, *found)
 
 
 def client_groups(column: Column, count: int) -> Ints:
@@ -58,6 +63,31 @@ def _cell_reader(column: Column) -> Callable[[slice], Any]:
         if has_gaps:
             np.copyto(values, np.nan, where=np.isnan(values))
         return values.view(np.uint64)
+
+    return read
+
+
+def _portable_reader(date: tuple[Hashable, str | None], column: Column) -> Callable[[slice], Any]:
+    """Read cells so that they are the same after a trip through another engine or file format."""
+    values = None
+    if column.kind != "empty" and (column.holds_dates or column.name == date[0]):
+        with contextlib.suppress(InputError):
+            codes, dates = column.dates(date[1] if column.name == date[0] else None)
+            values = instants(codes, dates.astype("datetime64[D]"))
+    if values is None and column.kind == "category":
+        return _cell_reader(column)
+    numbers = column.numbers if values is None else values
+
+    def read(rows: slice) -> Any:
+        exact = numbers[rows]
+        with np.errstate(over="ignore"):
+            cells = exact.astype(np.float32).astype(float)
+        # Whole numbers may be ids, which differ in their last digits.
+        np.copyto(cells, exact, where=exact == np.floor(exact))
+        cells += 0.0
+        if values is not None or not column.is_complete:
+            np.copyto(cells, np.nan, where=np.isnan(cells))
+        return cells.view(np.uint64)
 
     return read
 

@@ -141,7 +141,7 @@ class MemorySource(Source):
             case ask.NotAfter():
                 codes, dates = self._arrays.dates(kept.column, kept.date_format)
                 late = dates.astype("datetime64[D]") > np.datetime64(kept.last_day)
-                return np.append(late, False)[codes]
+                return np.append(late, True)[codes]
         empty = np.ones(self.n_rows, dtype=bool)
         for column in self.columns:
             if empty.any():

@@ -1,8 +1,7 @@
 """Share out work among a bounded number of threads."""
 
-import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
@@ -10,6 +9,7 @@ from typing import TypeVar
 import joblib
 from threadpoolctl import threadpool_limits
 
+from skvalid.caching import SharedContext
 from skvalid.progress import with_progress
 
 Item = TypeVar("Item")
@@ -35,28 +35,5 @@ def in_threads(
         return list(with_progress(pool.map(function, items), len(items), label))
 
 
-class _BlasLimit:
-    """The limit holds for the whole process, so the last of its users is the one to lift it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limit = contextlib.ExitStack()
-
-    @contextlib.contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._limit.enter_context(threadpool_limits(1, "blas"))
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.close()
-
-
 # The threads of BLAS spin while they wait for the next small product, and take the cores from ours.
-without_blas_threads = _BlasLimit()
+without_blas_threads = SharedContext(partial(threadpool_limits, 1, "blas"))

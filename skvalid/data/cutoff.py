@@ -1,0 +1,159 @@
+"""The one reading of a cut-off: which rows it refuses, and when it cannot be meant."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skvalid.data import requests as ask
+from skvalid.data.adapters import n_classes
+from skvalid.data.columns import as_label
+from skvalid.data.limits import require_between
+from skvalid.data.roles import describe
+from skvalid.data.sample import Sample
+from skvalid.exceptions import InputError, Undefined
+from skvalid.stats.arrays import Floats
+from skvalid.stats.binning import NumericBins
+from skvalid.stats.disclosure import roughly
+from skvalid.stats.groups import GroupSums
+
+# The highest score of a scorecard in points lies in this range.
+_TOP_POINTS = (100, 2_000)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A score, cut into steps that are numbered from the safest.
+
+    A value on a limit belongs to the riskier step, so ``limits[i]`` approves the steps up to ``i``.
+    Unless the limits are ``exact``, so does a value that float32 has moved just off one.
+    """
+
+    column: Hashable
+    limits: tuple[float, ...]
+    safer: bool
+    exact: bool = False
+
+    @property
+    def key(self) -> ask.Binned:
+        """The key to sum by."""
+        limits = sorted(self.limits)
+        if not self.exact:
+            return ask.Binned(self.column, NumericBins.at(limits, closed_right=self.safer))
+        return ask.Binned(self.column, NumericBins(tuple((one, self.safer) for one in limits)))
+
+    def of(self, cells: GroupSums, key: int = 0) -> Floats:
+        """Give each cell's step, or NaN where the score is missing."""
+        bins, last = levels_on(cells, key), len(self.limits)
+        return np.where(bins > last, np.nan, last - bins if self.safer else bins)
+
+
+def levels_on(cells: GroupSums, key: int) -> Floats:
+    """Give each cell's number on one key."""
+    return np.array([level[key] for level in cells.levels], dtype=float)
+
+
+def scored(cells: GroupSums, steps: Sequence[Steps]) -> GroupSums:
+    """Keep the cells that have every score. The scores are their first keys."""
+    places = [one.of(cells, key) for key, one in enumerate(steps)]
+    return cells.take(np.flatnonzero(~np.isnan(places).any(axis=0)))
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """A limit on the prediction. A row on it, or on its risky side, is refused.
+
+    It is also a term of the score, which is 1 for a refused row.
+    """
+
+    column: Hashable
+    value: float
+    safer: bool
+
+    @classmethod
+    def of(cls, sample: Sample, value: Any = None, *, name: str = "cutoff") -> "Cutoff":
+        """Read the role ``cutoff``, or another ``value``, and refuse one that cannot be meant."""
+        value = sample.roles.cutoff if value is None else value
+        require_between(name, value, -math.inf, math.inf)
+        whole, column = Sample(sample.source.whole, sample.roles), sample.prediction.column
+        low, high = whole.summary(ask.Extent(column))
+        if (0 <= low <= high <= 1 and not 0 <= value <= 1) or (low > 1 and 0 < value < 1):
+            span = (
+                "lies between 0 and 1"
+                if high <= 1
+                else f"runs from {roughly(low)} to {roughly(high)}"
+            )
+            raise InputError(
+                f"{name} has {value:g}, but {describe(column)} {span}. A cut-off is on "
+                "the scale of the prediction, and 5% is 0.05."
+            )
+        if sample.roles.higher_is_safer is None and (sign := _sign_of_points(whole, low, high)):
+            raise InputError(
+                f"Predictions of {value:g} or more would count as refusals, but {sign}. Pass "
+                "higher_is_safer=True if the low ones are refused, or higher_is_safer=False if the "
+                "high ones are."
+            )
+        return cls(column, float(value), sample.higher_is_safer)
+
+    @property
+    def steps(self) -> Steps:
+        """The approved rows as step 0, and the refused ones as step 1."""
+        return Steps(self.column, (self.value,), self.safer)
+
+    @property
+    def words(self) -> str:
+        """What a refused row has."""
+        return f"a prediction of {self.value:g} or {'less' if self.safer else 'more'}"
+
+    def __call__(self, xp: Any, score: Any) -> Any:
+        """Evaluate the term."""
+        ((edge, _),) = NumericBins.at([self.value], closed_right=self.safer).edges
+        return xp.where(score <= edge if self.safer else score >= edge, 1.0, 0.0)
+
+
+def _sign_of_points(whole: Sample, low: float, high: float) -> str:
+    """Say what suggests that the higher predictions are the safer ones, if anything does."""
+    roles = whole.roles
+    if n_classes(roles.estimator) or lower_class_refused(whole):
+        return ""
+    if low >= 0 and _TOP_POINTS[0] < high <= _TOP_POINTS[1]:
+        return f"they run from {roughly(low)} to {roughly(high)}, as points do"
+    # Probabilities that rank backwards are a finding, unless it decides who counts as harmed.
+    in_doubt = roles.group is not None or not 0 <= low <= high <= 1
+    backwards = in_doubt and _ranks_backwards(whole)
+    return "the higher ones have clearly fewer defaults" if backwards else ""
+
+
+def _ranks_backwards(whole: Sample) -> bool:
+    target = whole.roles.target
+    if target is None or not whole.source.has(target):
+        return False
+    if whole.summary(ask.Frequent(target)).n_levels != 2:
+        return False
+    try:
+        return whole.auc().estimate().bounds(0.001)[1] < 0.5
+    except (Undefined, InputError):
+        # The checks that need the outcomes say what is wrong with them.
+        return False
+
+
+def lower_class_refused(sample: Sample) -> ask.Outcome | None:
+    """Flag ``pos_label`` if it is the lower of two predicted classes, which a cut-off approves."""
+    whole, refused = sample.source.whole, as_label(sample.roles.pos_label)
+    if refused is None or sample.higher_is_safer:
+        return None
+    column = sample.prediction.column
+    low, high = whole.summary(ask.Extent(column))
+    if refused != low or not high.is_integer() or whole.summary(ask.Frequent(column)).n_levels > 2:
+        return None
+    return ask.Outcome(column, refused)
+
+
+def require_cutoff(sample: Sample) -> None:
+    """Refuse the role ``cutoff`` now, so that a suite stops before it does any work."""
+    roles = sample.roles
+    is_column = roles.prediction is not None and sample.source.whole.n_rows
+    if roles.cutoff is not None and is_column and sample.source.kind(roles.prediction) == "number":
+        Cutoff.of(sample)

@@ -1,0 +1,50 @@
+"""Rows of the reference are found again, whatever engine and types hold them."""
+
+import duckdb
+import pytest
+
+from skvalid import checks, validate
+from tests.books import ENGINES, PD, loans
+
+LOANS = loans(2_000).assign(id=lambda rows: rows.index + 10**9)
+CHANGES = {
+    "none": lambda rows: rows,
+    "float32": lambda rows: rows.astype({"x1": "float32", "ead": "float32"}),
+    "seconds": lambda rows: rows.astype({"date": "datetime64[ms]"}),
+    "iso_text": lambda rows: rows.astype({"date": str}),
+    "days": lambda rows: rows.assign(date=rows.date.dt.date),
+    "categories": lambda rows: rows.astype({"purpose": "category", "id": float}),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("now", ENGINES)
+@pytest.mark.parametrize("before", ENGINES[:2])
+def test_half_the_rows_are_the_references(before, now, change):
+    check = checks.SampleOverlap(target="y").fit(before(LOANS[:1_000]))
+    result = check.evaluate(now(CHANGES[change](LOANS)))
+    assert (result.light, result.details["shared_share"]) == ("red", 0.5)
+
+
+def test_rows_that_differ_in_the_last_digit_of_an_id_are_no_copies():
+    result = checks.SampleOverlap().fit(LOANS).evaluate(LOANS.assign(id=LOANS.id + 1))
+    assert (result.light, result.details["shared_share"]) == ("green", 0)
+
+
+def test_a_reference_that_was_drawn_from_is_scaled_up(monkeypatch):
+    for module in ("source", "drawing"):
+        monkeypatch.setattr(f"skvalid.data.engines.lazy.{module}.DRAWN_ROWS", 2_000)
+    frame = loans(16_000)
+    result = checks.SampleOverlap().fit(duckdb.from_df(frame[:8_000])).evaluate(frame)
+    assert result.value == pytest.approx(0.5, abs=0.08)
+
+
+def test_rows_that_cannot_be_compared_get_no_green():
+    reference = LOANS[["y", "pd", "x1"]].rename(columns={"pd": "old"})
+    result = checks.SampleOverlap(target="y").fit(reference).evaluate(LOANS)
+    assert result.light is None
+    assert result.message == "Rows were not compared with the reference, which has other columns."
+    coarse = LOANS.assign(pd=LOANS.pd.round(1))[["y", "pd"]]
+    assert "rows were not compared with the reference" in str(
+        validate(coarse, coarse, **PD).answers["data"]
+    )

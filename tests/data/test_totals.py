@@ -1,0 +1,81 @@
+"""A row of totals is refused, and a row that only happens to equal the rest is not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skvalid import InputError, checks, validate
+from tests.books import ENGINES, PD, loans
+
+COUNTS = {
+    "target": "rate",
+    "prediction": "pd",
+    "grade": "grade",
+    "weight": "n",
+    "weight_kind": "frequency",
+}
+
+
+def with_row(frame, **row):
+    return pd.concat([frame, pd.DataFrame([row])], ignore_index=True)
+
+
+def amounts(n=200, centre=3_000):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({name: rng.normal(centre, 500, n).round(2) for name in ("y", "p")})
+
+
+def grades(n):
+    table = pd.DataFrame({"grade": list("ABC"), "n": n, "pd": [0.06, 0.11, 0.38]})
+    return table.assign(rate=(table.pd * table.n).round() / table.n)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("n", [6, 200])
+def test_the_total_of_amounts(engine, n):
+    frame = engine(with_row(amounts(n), **amounts(n).sum().round(2)))
+    for call in (validate, lambda rows, **roles: checks.R2(**roles).evaluate(rows)):
+        with pytest.raises(InputError, match="row of totals, since its value in column 'y' is the"):
+            call(frame, target="y", prediction="p")
+
+
+def test_the_row_is_named_wherever_it_is():
+    frame = with_row(amounts(), **amounts().sum())
+    with pytest.raises(InputError, match=r"^Row 201, the last, looks"):
+        validate(frame, target="y", prediction="p")
+    with pytest.raises(InputError, match=r"^Row 1 looks"):
+        validate(amounts(), frame[::-1], target="y", prediction="p")
+
+
+def test_the_total_of_gains_and_losses():
+    frame = amounts(centre=0).assign(desk="rates")
+    with pytest.raises(InputError, match="row of totals"):
+        validate(
+            with_row(frame, desk="Total", y=frame.y.sum(), p=frame.p.sum()),
+            target="y",
+            prediction="p",
+        )
+
+
+def test_the_total_of_exposures_and_of_defaults():
+    frame = loans(500)
+    with pytest.raises(InputError, match="column 'ead' is the sum"):
+        validate(with_row(frame, ead=frame.ead.sum()), **PD, exposure="ead")
+    with pytest.raises(InputError, match="column 'y' is the sum"):
+        validate(with_row(frame, y=frame.y.sum(), pd=frame.pd.mean()), **PD)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("n", "label"), [([5754, 6565, 722], "Z"), ([500, 300, 100], "TOTAL"), ([500, 300, 100], None)]
+)
+def test_the_total_of_a_grade_table(engine, n, label):
+    table = grades(n)
+    means = {name: np.average(table[name], weights=n) for name in ("pd", "rate")}
+    with pytest.raises(InputError, match="column 'n' is the sum"):
+        validate(engine(with_row(table, grade=label, n=sum(n), **means)), **COUNTS)
+
+
+@pytest.mark.parametrize("n", [[500, 300, 200], [100, 200, 300], [2_500, 5_000, 2_500]])
+def test_round_counts_may_add_up_by_chance(n):
+    assert validate(grades(n), **COUNTS)["observed_to_expected"].value == pytest.approx(0, abs=0.01)
