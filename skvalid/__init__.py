@@ -34,7 +34,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from skvalid import checks, datasets, metrics, presets
+    from skvalid import checks, datasets, measures, metrics, presets
     from skvalid.checks.catalogue import get_check, list_checks
     from skvalid.data import Sample
     from skvalid.exceptions import (
@@ -100,6 +100,7 @@ __all__ = [
     "get_scorer_names",
     "get_scorers",
     "list_checks",
+    "measures",
     "metrics",
     "mlflow_metrics",
     "presets",

@@ -171,7 +171,7 @@ def _settings(check: type[Check]) -> set[str]:
 
 def _can_score(check: type[Check]) -> bool:
     spec = check.spec
-    if check.__module__.startswith("skvalid."):
+    if check.__module__.startswith("skvalid.") and (spec.metric or not spec.measure):
         return spec.metric is not None
     fits = "target" in spec.needs and set(spec.needs) <= _SCORER_ROLES
     return fits and spec.direction is not None and spec.reference != "required"

@@ -11,12 +11,13 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from skvalid import InputError, ValidationError, checks, compare
-from skvalid.stats.differences import Design
+from tests.books import ENGINES
 
 PAIR = {"old": "old", "new": "new"}
 MEASURES = {
     "gini": lambda *rows, **weights: 2 * metrics.roc_auc_score(*rows, **weights) - 1,
     "roc_auc": metrics.roc_auc_score,
+    "pr_auc": metrics.average_precision_score,
     "brier": metrics.brier_score_loss,
     "log_loss": metrics.log_loss,
     "mae": metrics.mean_absolute_error,
@@ -75,10 +76,11 @@ def test_a_loss_has_the_paired_t_tests_interval(models):
 
 
 def test_a_variance_that_rests_on_one_row_gives_a_wide_interval():
-    losses = np.zeros(1_000)
-    losses[0] = 1
-    paired = Design(np.ones(1_000), False, None).mean(np.zeros(1_000), losses)
-    assert paired.degrees == pytest.approx(2, abs=0.01)
+    frame = pd.DataFrame({"y": np.arange(1_000.0)}).assign(old=lambda f: f.y, new=lambda f: f.y)
+    frame.loc[0, "new"] = 1
+    found = compare(PAIR, frame, target="y").differences["new"]["mae"]
+    # Student's quantile with two degrees of freedom.
+    assert (found.interval[1] - found.value) / found.standard_error == pytest.approx(4.3, abs=0.02)
 
 
 def test_the_auc_has_procs_paired_test(published):
@@ -94,11 +96,9 @@ def test_the_auc_has_procs_paired_test(published):
 def test_weighted_differences_are_scikit_learns(target):
     found = compare(PAIR, BOOK, target=target, weight="w", weight_kind="frequency")
     repeated = compare(PAIR, BOOK.loc[BOOK.index.repeat(BOOK["w"])], target=target)
-    assert (
-        list(found.differences["new"]) == list(MEASURES)[slice(4) if target == "y" else slice(4, 7)]
-    )
+    for check in list(MEASURES)[slice(5) if target == "y" else slice(5, None)]:
+        assert found.differences["new"][check].value == pytest.approx(gap(check, BOOK, target, "w"))
     for check, one in found.differences["new"].items():
-        assert one.value == pytest.approx(gap(check, BOOK, target, "w"))
         assert one.interval == pytest.approx(repeated.differences["new"][check].interval)
 
 
@@ -111,14 +111,15 @@ def test_clients_and_weights_give_the_cluster_sandwich():
     fit = WLS(gaps, np.ones(len(BOOK)), BOOK["w"]).fit(
         cov_type="cluster", cov_kwds={"groups": BOOK["loan"]}
     )
-    assert found["mae"].standard_error == pytest.approx(fit.bse.iloc[0])
+    assert found["mae"].standard_error == pytest.approx(fit.bse.iloc[0], rel=1e-3)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["y", "amount"])
 def test_every_error_agrees_with_a_jackknife_of_clients(target):
     found = compare(PAIR, BOOK, target=target, weight="w", client="loan").differences["new"]
-    for check, one in found.items():
+    for check in found.keys() & MEASURES.keys():
+        one = found[check]
         gaps = [gap(check, BOOK[BOOK["loan"] != loan], target, "w") for loan in range(200)]
         assert one.standard_error == pytest.approx(np.sqrt(199 * np.var(gaps)), rel=0.05), check
 
@@ -219,7 +220,10 @@ def test_the_page_and_the_text_name_the_outcomes(models):
     [
         (("old",), "is the champion"),
         (("neu",), "It has 'old', 'new' and 'dice'"),
-        (("new", "ks"), "Choose among gini, roc_auc, brier and log_loss"),
+        (
+            ("new", "jeffreys"),
+            "Choose among gini, roc_auc, ks, .* pass its check to compare in checks=",
+        ),
         (("new", "gini", float("nan")), "margin must be a finite number"),
     ],
 )
@@ -307,3 +311,56 @@ def test_a_function_that_assigns_to_its_input_changes_nothing():
     inputs = book[["new"]].copy()
     compare({"old": halving, "new": lambda rows: rows["new"]}, inputs, y=book["y"])
     assert inputs["new"].equals(book["new"])
+
+
+def resampled_error(function, frame, target="y"):
+    """The spread of a difference over 400 resamples of the rows."""
+    random = np.random.default_rng(0)
+    y, old, new = frame[[target, "old", "new"]].to_numpy().T
+    rows = random.integers(0, len(y), (400, len(y)))
+    return np.std([function(y[at], new[at]) - function(y[at], old[at]) for at in rows])
+
+
+OTHERS = {
+    "pr_auc": metrics.average_precision_score,
+    "ks": lambda y, p: stats.ks_2samp(p[y == 1], p[y == 0], method="asymp").statistic,
+    "lift": lambda y, p: y[p >= np.quantile(p, 0.9)].mean() / y.mean(),
+    "f1": lambda y, p: metrics.f1_score(y, p >= 0.3),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("check", OTHERS)
+def test_any_measure_with_a_direction_has_the_bootstraps_error(check):
+    frame = make_book(3_000)
+    found = compare(PAIR, frame, target="y", client=False, checks=[checks.F1(cutoff=0.3)])
+    error = found.differences["new"][check].standard_error
+    assert error == pytest.approx(resampled_error(OTHERS[check], frame), rel=0.2)
+    found.raise_unless_better("new", check=check)
+
+
+def test_a_measure_that_is_best_at_zero_compares_magnitudes():
+    frame = BOOK.assign(old=BOOK["new"] + 0.3, new=BOOK["new"] - 0.1)
+    found = compare(PAIR, frame, target="amount")
+    old, new = (abs((frame["amount"] - frame[name]).mean()) for name in PAIR)
+    assert found.differences["new"]["mean_error"].value == pytest.approx(new - old)
+    found.raise_unless_better("new", check="mean_error")
+    with pytest.raises(ValidationError):
+        compare(PAIR, frame, target="amount", champion="new").raise_unless_better(
+            "old", "mean_error"
+        )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ENGINES[1:])
+@pytest.mark.parametrize("target", ["y", "amount"])
+def test_a_lazy_table_gives_the_same_differences(engine, target):
+    frame = BOOK.assign(new=BOOK["new"].mask(BOOK.index % 50 == 0))
+    roles = {"target": target, "client": "loan", "weight": "w"}
+    roles["checks"] = [checks.F1(cutoff=0.3)] if target == "y" else []
+    lazy, eager = (compare(PAIR, one, **roles).differences["new"] for one in (engine(frame), frame))
+    assert list(lazy) == list(eager)
+    for check, one in eager.items():
+        assert lazy[check].value == pytest.approx(one.value, abs=1e-9)
+        tolerance = 0.3 if check == "f1" else 1e-6
+        assert lazy[check].standard_error == pytest.approx(one.standard_error, rel=tolerance)

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from skvalid.data import Sample, terms
-from skvalid.data.exposure import exposure_of
 from skvalid.exceptions import InputError
+from skvalid.measures.exposure import exposure_of
 
 
 def opened(amounts):

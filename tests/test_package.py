@@ -22,6 +22,7 @@ LAYERS = [
     "storable",
     "stats",
     "data",
+    "measures",
     "results",
     "core",
     "checks",

@@ -5,15 +5,14 @@ from skvalid.checks.calibration.by_grade import (
     CalibrationByGrade,
     Jeffreys,
     ObservedToExpectedByGrade,
+    ObservedToExpectedByPeriod,
 )
-from skvalid.checks.calibration.by_period import ObservedToExpectedByPeriod
-from skvalid.checks.calibration.estimates import Brier, CalibrationLine, ObservedToExpected
-from skvalid.checks.calibration.log_loss import LogLoss
+from skvalid.checks.calibration.estimates import Brier, CalibrationLine, LogLoss, ObservedToExpected
 from skvalid.checks.calibration.mean_error_test import MeanErrorTest
 from skvalid.checks.calibration.tests import HosmerLemeshow, MannWhitney, NormalTest, Spiegelhalter
-from skvalid.checks.classification.accuracy import Accuracy
 from skvalid.checks.classification.labels import (
     F1,
+    Accuracy,
     ChiSquareClasses,
     ConfusionMatrix,
     Precision,
@@ -100,9 +99,9 @@ from skvalid.checks.regression.accuracy import (
     WAPE,
     AverageBias,
     MeanError,
+    RelativeBias,
     WeightedMAPE,
 )
-from skvalid.checks.regression.bias import RelativeBias
 from skvalid.checks.regression.residuals import ResidualComparison, Residuals
 from skvalid.checks.stability.gini_trend import GiniTrend
 from skvalid.checks.stability.performance_change import (

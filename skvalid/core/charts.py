@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from skvalid.core.policy import Policy
 from skvalid.results import Axis, Layer, Light, Plot, Rule
+from skvalid.results.charts import Mark
 from skvalid.results.formatting import PERCENT
 from skvalid.stats.arrays import Floats, thin
 
+Table: TypeAlias = Mapping[str, Any]
 DIAGONAL = Layer("guide", "Random model", [0, 1], [0, 1])
 
 
@@ -73,9 +75,24 @@ def roc_plot(curves: Mapping[str, tuple[Floats, Floats]]) -> Plot:
     )
 
 
-def sample_bars(table: Mapping[str, Any], axis: Axis) -> Plot:
-    """Draw a bar for each row of a table that compares samples."""
-    bars = Layer(
-        "bars", axis.title, table["sample"], table["value"], table.get("low"), table.get("high")
-    )
-    return Plot(category_axis("Sample"), axis, (bars,))
+def table_layer(kind: Mark, name: str, table: Table, key: str) -> Layer:
+    """Draw a table's values against one of its columns, with their intervals and lights."""
+    return Layer(kind, name, table[key], *map(table.get, ("value", "low", "high", "light")))
+
+
+def table_plot(
+    table: Table, key: str, axis: Axis, kind: Mark = "bars", rules: tuple[Rule, ...] = ()
+) -> Plot:
+    """Draw a table alone, with the name of its key as the title of the labels."""
+    layer = table_layer(kind, axis.title, table, key)
+    return Plot(category_axis(key.capitalize()), axis, (layer,), rules)
+
+
+def label_plot(title: str, axis: Axis, *layers: Layer) -> Plot:
+    """Draw layers over an axis of labels."""
+    return Plot(category_axis(title), axis, layers)
+
+
+def named_bars(title: str, axis: Axis, values: Mapping[str, float]) -> Plot:
+    """Draw a few values, such as a model's and a naive forecast's."""
+    return label_plot(title, axis, Layer("bars", axis.title, list(values), list(values.values())))

@@ -38,14 +38,15 @@ from skvalid.core.wording import as_clause
 from skvalid.data import Roles, Sample, estimators, terms
 from skvalid.data.count_tables import rates_as_counts
 from skvalid.data.estimators import Response
-from skvalid.data.limits import require_choice
+from skvalid.data.limits import as_columns, require_choice
 from skvalid.data.opening import open_source
 from skvalid.data.outcome_rows import closing_day, with_known_outcomes
 from skvalid.data.predictions import holds_hard_labels
 from skvalid.data.requests import Filled
-from skvalid.data.roles import COLUMN_ROLES, ROLES, WeightKind, as_columns, lacking
+from skvalid.data.roles import COLUMN_ROLES, ROLES, WeightKind, lacking
 from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError, Undefined
+from skvalid.measures import Measure
 from skvalid.results import Direction, Result
 from skvalid.results.formatting import PERCENT
 
@@ -137,7 +138,10 @@ class Check(BaseEstimator):
 
     def measure(self, sample: Sample) -> Measurement:
         """Measure the current sample. Raise ``Undefined`` where there is no value."""
-        raise NotImplementedError(f"{type(self).__name__} needs a measure() method.")
+        if self.measured is None:
+            raise NotImplementedError(f"{type(self).__name__} needs a measure() method.")
+        found = self.measured(sample)
+        return Measurement(value=found[0], n_rows=found.rows)
 
     def validate_params(self) -> None:
         """Raise ``InputError`` for a bad parameter. It runs before any data is read."""
@@ -185,6 +189,11 @@ class Check(BaseEstimator):
         if self.target_kind == "classes" and "target" in read:
             read.add("classes")
         return {n for n in used if not ROLES[n].serves or not read.isdisjoint(ROLES[n].serves)}
+
+    @property
+    def measured(self) -> Measure | None:
+        """The formula of the value, if that is a ``Measure``."""
+        return self.spec.measure
 
     @property
     def reference(self) -> ReferenceUse:

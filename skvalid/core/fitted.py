@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from sklearn.frozen import FrozenEstimator
 
 from skvalid.data import Sample, estimators
-from skvalid.data.adapters import original
+from skvalid.data.adapters import named_inputs, original
 from skvalid.data.outcome_rows import known_until, open_windows
 from skvalid.exceptions import InputError
 from skvalid.results.plain import plain
@@ -105,7 +105,7 @@ class Fitted:
         if self.model is None or sample.roles.estimator is None:
             return sample
         inputs = sample.roles.estimator_features
-        if self.model.inputs and estimators.named_inputs(self.model.estimator) is None:
+        if self.model.inputs and named_inputs(self.model.estimator) is None:
             inputs = self.model.inputs
         roles = replace(sample.roles, estimator=self.model.estimator, estimator_features=inputs)
         return Sample(sample.source, roles)
@@ -139,9 +139,7 @@ def ready_to_refit(model: Any, cloned: Owner) -> Owner:
             "Use its scikit-learn interface. If it has seen none of these rows, say so by "
             "wrapping it in sklearn.frozen.FrozenEstimator."
         )
-    if getattr(cloned, "estimator_features", None) is None and (
-        names := estimators.named_inputs(model)
-    ):
+    if getattr(cloned, "estimator_features", None) is None and (names := named_inputs(model)):
         cloned.estimator_features = names  # type: ignore[attr-defined]
     return cloned
 

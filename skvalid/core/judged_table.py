@@ -3,11 +3,11 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skvalid.caching import cached_property
 from skvalid.core.measurement import Measurement
 from skvalid.core.policy import UNJUDGED, Evidence, Policy, Verdict, p_value_of, value_of
 from skvalid.results import Light
@@ -15,7 +15,7 @@ from skvalid.stats.arrays import Mask
 from skvalid.stats.intervals import ALPHA, Estimate
 
 
-def evidence_columns(rows: Sequence[Evidence]) -> dict[str, list[float]]:
+def evidence_columns(rows: Sequence[Evidence]) -> dict[str, list[Any]]:
     """Give a table's ``value`` column, and ``low``, ``high`` and ``p_value`` where they apply."""
     columns = {"value": [value_of(row) for row in rows]}
     if any(isinstance(row, Estimate) for row in rows):

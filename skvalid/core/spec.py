@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from skvalid.data.estimators import Response
+from skvalid.measures import Measure
 from skvalid.results import Direction
 
 ReferenceUse: TypeAlias = Literal["required", "optional"] | None
@@ -53,6 +54,8 @@ class Spec:
         The roles that the reference must have, where they differ from ``needs``.
     weighted : bool
         False if it cannot use weights. Its message then says so.
+    measure : skvalid.measures.Measure, optional
+        Its formula. The check then needs no ``measure`` method, and ``compare`` can pair it.
     metric : str or callable, optional
         A function of ``(y_true, y_pred)`` that gives the same value, or its name in
         ``skvalid.metrics``.
@@ -86,4 +89,5 @@ class Spec:
     reference: ReferenceUse = None
     reference_needs: tuple[str, ...] = ()
     weighted: bool = True
+    measure: Measure | None = None
     metric: str | Callable[..., float] | None = None

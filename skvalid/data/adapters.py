@@ -3,14 +3,15 @@
 A model is recognised by the module of its class, so none of these libraries is imported for it.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 
-from skvalid.caching import cached_property
+from skvalid.data.limits import as_columns
 from skvalid.data.models.adapter import (
     Adapter,
     by_name,
@@ -44,7 +45,7 @@ class _Function(Adapter):
     def inner(self) -> Any:
         name, owner = (getattr(self.model, part, None) for part in ("__name__", "__self__"))
         # LightGBM takes columns by position, so its methods need their owner's order.
-        is_method = name == "predict_proba" or (name == "predict" and is_from(owner, "lightgbm"))
+        is_method = name == "predict_proba" or (name == "predict" and holds_lightgbm(owner))
         return adapted(owner) if is_method else None
 
     @property
@@ -53,9 +54,10 @@ class _Function(Adapter):
 
     @property
     def feature_names_in_(self) -> Any:
-        return getattr(self.inner, "feature_names_in_", None)
+        return named_inputs(self.inner)
 
     def predict(self, X: Any) -> Any:
+        X = in_its_order(self.inner, X)
         # A function may assign to its input, which must not reach the user's data or other models.
         return self.model(X.copy() if isinstance(X, pd.DataFrame | np.ndarray) else X)
 
@@ -179,12 +181,21 @@ def in_its_order(model: Any, X: Any) -> Any:
     """Put named columns in the order of a model that holds LightGBM, which reads by position."""
     if isinstance(model, Adapter) or not holds_lightgbm(model):
         return X
-    names = getattr(model, "feature_names_in_", None)
+    names = named_inputs(model)
     return X if names is None else by_name(X, unless_numbered(names, "Column_"), model)
 
 
-def require_scale_of(estimator: Any, target: Hashable) -> None:
+def require_scale_of(estimator: Any, target: Hashable, values: Callable[[], Any]) -> None:
     """Refuse a formula that predicts a function of the target, such as its logarithm."""
     model = estimator.inner if isinstance(estimator, _Pyfunc) else estimator
     if isinstance(model, FormulaResults):
-        model.require_scale_of(target)
+        model.require_scale_of(target, values)
+
+
+def named_inputs(estimator: Any) -> list[Hashable] | None:
+    """List the columns that a model was fitted on, if it knows them."""
+    model = adapted(estimator)
+    names = getattr(model, "feature_names_in_", None)
+    if names is None and (first := wrapped_model(model, 0)) is not None:
+        return named_inputs(first)
+    return None if names is None else as_columns(names)

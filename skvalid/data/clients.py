@@ -4,10 +4,11 @@ import contextlib
 from collections import Counter
 from collections.abc import Hashable
 
-from skvalid.data import estimators, terms
 from skvalid.data import requests as ask
-from skvalid.data.limits import MAX_PERIODS
-from skvalid.data.roles import Roles, as_columns
+from skvalid.data import terms
+from skvalid.data.adapters import named_inputs
+from skvalid.data.limits import MAX_PERIODS, as_columns
+from skvalid.data.roles import Roles
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 
@@ -23,7 +24,7 @@ def find_client(source: Source, roles: Roles) -> Hashable:
     It has many levels, as text or whole numbers. They recur, and yet they share a date far more
     seldom than they would by chance, which is what sets an id apart from an amount or a code.
     """
-    taken = {*roles.columns, *(estimators.named_inputs(roles.estimator) or ())}
+    taken = {*roles.columns, *(named_inputs(roles.estimator) or ())}
     for listed in (roles.features, roles.estimator_features):
         taken |= set() if listed is None else set(as_columns(listed))
     counts = Counter(source.columns)

@@ -20,11 +20,11 @@ from skvalid.stats.disclosure import roughly
 from skvalid.stats.groups import GroupSums
 
 # The highest score of a scorecard in points lies in this range.
-_TOP_POINTS = (100, 2_000)
+_TOP_POINTS, _DECILES = (100, 2_000), 10
 
 
 @dataclass(frozen=True)
-class Steps:
+class CutoffSteps:
     """A score, cut into steps that are numbered from the safest.
 
     A value on a limit belongs to the riskier step, so ``limits[i]`` approves the steps up to ``i``.
@@ -55,7 +55,7 @@ def levels_on(cells: GroupSums, key: int) -> Floats:
     return np.array([level[key] for level in cells.levels], dtype=float)
 
 
-def scored(cells: GroupSums, steps: Sequence[Steps]) -> GroupSums:
+def scored(cells: GroupSums, steps: Sequence[CutoffSteps]) -> GroupSums:
     """Keep the cells that have every score. The scores are their first keys."""
     places = [one.of(cells, key) for key, one in enumerate(steps)]
     return cells.take(np.flatnonzero(~np.isnan(places).any(axis=0)))
@@ -98,9 +98,9 @@ class Cutoff:
         return cls(column, float(value), sample.higher_is_safer)
 
     @property
-    def steps(self) -> Steps:
+    def steps(self) -> CutoffSteps:
         """The approved rows as step 0, and the refused ones as step 1."""
-        return Steps(self.column, (self.value,), self.safer)
+        return CutoffSteps(self.column, (self.value,), self.safer)
 
     @property
     def words(self) -> str:
@@ -118,7 +118,9 @@ def _sign_of_points(whole: Sample, low: float, high: float) -> str:
     roles = whole.roles
     if n_classes(roles.estimator) or lower_class_refused(whole):
         return ""
-    if low >= 0 and _TOP_POINTS[0] < high <= _TOP_POINTS[1]:
+    # Without outcomes nothing shows the direction, which decides who counts as harmed.
+    is_blind = roles.group is not None and not whole.source.has(roles.target) and high > _DECILES
+    if low >= 0 and (_TOP_POINTS[0] < high <= _TOP_POINTS[1] or is_blind):
         return f"they run from {roughly(low)} to {roughly(high)}, as points do"
     # Probabilities that rank backwards are a finding, unless it decides who counts as harmed.
     in_doubt = roles.group is not None or not 0 <= low <= high <= 1

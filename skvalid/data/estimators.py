@@ -22,13 +22,15 @@ from skvalid.data.adapters import (
     margin_objective,
     n_classes,
     name_of,
+    named_inputs,
     original,
     require_scale_of,
 )
-from skvalid.data.models.adapter import ModelError, spelt_as_in, wrapped_model
+from skvalid.data.limits import as_columns
+from skvalid.data.models.adapter import ModelError, spelt_as_in
 from skvalid.data.models.boosters import is_unfitted_catboost, unfitted_copy
 from skvalid.data.outputs import ROUNDING, Output
-from skvalid.data.roles import Attached, Roles, as_columns, describe
+from skvalid.data.roles import Attached, Roles, describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError, NotApplicable
 
@@ -61,15 +63,6 @@ def _unwrapped(estimator: Any) -> Any:
     return estimator.estimator if wraps else estimator
 
 
-def named_inputs(estimator: Any) -> list[Hashable] | None:
-    """List the columns that a model was fitted on, if it knows them."""
-    model = adapted(_unwrapped(estimator))
-    names = getattr(model, "feature_names_in_", None)
-    if names is None and (first := wrapped_model(model, 0)) is not None:
-        return named_inputs(first)
-    return None if names is None else as_columns(names)
-
-
 def respond(
     estimator: Any, X: Any, y: Any, response: Response, pos_label: Hashable, *, every_class: bool
 ) -> Any:
@@ -78,7 +71,7 @@ def respond(
     With ``every_class``, a model of more than two classes gives a frame of their probabilities.
     """
     model = adapted(estimator)
-    require_scale_of(model, getattr(y, "name", None))
+    require_scale_of(model, getattr(y, "name", None), lambda: y)
     output = Output.of(model, _method(model, response), X)
     _require_response(model, response)
     output.require_classes_of(y)
@@ -151,7 +144,7 @@ def input_columns(source: Source, roles: Roles) -> list[Hashable] | None:
         source.require(column, "an input of the estimator")
     target = roles.target.origin if isinstance(roles.target, Attached) else roles.target
     if roles.target is not None:
-        require_scale_of(model, target)
+        require_scale_of(model, target, lambda: source.whole.values(roles.target))
     if target in inputs:
         raise InputError(
             f"The target, {describe(target)}, is among the estimator's inputs, so the model "

@@ -1,9 +1,10 @@
 """The limits on input and parameters, and the checks that refuse what lies beyond them."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from itertools import pairwise
 from numbers import Integral, Real
+from typing import Any
 
 from skvalid.exceptions import InputError, did_you_mean
 
@@ -59,3 +60,10 @@ def checked_edges(edges: Sequence[float] | None) -> list[float]:
     if not 0 < len(inner) < MAX_BINS or not all(a < b for a, b in pairwise([-math.inf, *inner])):
         raise InputError(f"edges must be 1 to {MAX_BINS - 1} numbers in ascending order.")
     return inner
+
+
+def as_columns(names: Iterable[Hashable] | Hashable) -> list[Hashable]:
+    """Read one name or several as a list without repeats."""
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    listed: Iterable[Any] = names if several else [names]  # type: ignore[assignment]
+    return list(dict.fromkeys(name.item() if hasattr(name, "item") else name for name in listed))

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from skvalid.data import estimators
 from skvalid.data import requests as ask
-from skvalid.data.adapters import adapted, name_of, original
+from skvalid.data.adapters import adapted, name_of, named_inputs, original
 from skvalid.data.frames import Frame
 from skvalid.data.models.adapter import is_from, thawed
 from skvalid.data.models.statsmodels_results import level_of
@@ -129,7 +129,7 @@ def of_model(model: Any, sample: Sample) -> LinearModel:
     if estimators.needs_fitting(model):
         raise InputError(f"The {name_of(model)} is not fitted, so it has no coefficients.")
     # The suite's list of inputs may be that of another model.
-    listed = None if estimators.named_inputs(model) else sample.roles.estimator_features
+    listed = None if named_inputs(model) else sample.roles.estimator_features
     roles = replace(sample.roles, prediction=None, estimator=model, estimator_features=listed)
     if _thawed(sample.roles.estimator) is model:
         roles = sample.roles
@@ -161,7 +161,7 @@ def _of_scikit_learn(model: Any, last: Any, columns: list[Hashable]) -> LinearMo
 
 
 def _term_names(pipeline: Any, columns: list[Hashable]) -> list[Hashable]:
-    if (names := estimators.named_inputs(pipeline[-1])) is not None:
+    if (names := named_inputs(pipeline[-1])) is not None:
         return names
     try:
         return list(pipeline[:-1].get_feature_names_out(list(map(str, columns))))

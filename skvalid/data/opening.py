@@ -11,7 +11,8 @@ import pandas as pd
 from skvalid.data import requests as ask
 from skvalid.data import terms
 from skvalid.data.engines.memory.source import MemorySource
-from skvalid.data.roles import Attached, Roles, as_columns, describe
+from skvalid.data.limits import as_columns
+from skvalid.data.roles import Attached, Roles, describe
 from skvalid.data.scale_columns import (
     ScaleColumn,
     require_one_scale,

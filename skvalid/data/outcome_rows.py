@@ -32,7 +32,7 @@ def with_known_outcomes(sample: Sample) -> Sample:
     steps = {
         "undated": (windows and _dated(sample), "without a date"),
         "open_windows": (windows, "whose outcome window is still open"),
-        "default_grade": (_default_grade(sample), "already in default, with a PD of 1,"),
+        "default_grade": (default_grade(sample), "already in default, with a PD of 1,"),
     }
     if not any(kept for kept, _ in steps.values()):
         return sample
@@ -117,7 +117,7 @@ def _latest_day(sample: Sample) -> str | None:
     # What the empty months would have held, at the pace of the snapshots before them.
     steps = np.diff(numbers)
     usual = np.median(steps) if len(steps) > 1 else 1
-    missed = (steps - usual) * before / (numbers[:-1] - numbers[0] + usual)
+    missed = (steps - 1) * before / (numbers[:-1] - numbers[0] + usual)
     stray = np.flatnonzero(found.n_rows - before < _STRAY * np.minimum(missed, found.n_rows))
     if not len(stray):
         return span[1]
@@ -133,7 +133,8 @@ def _moved(day: str, months: int) -> str:
     return (end + pd.offsets.MonthEnd(0) if start.is_month_end else end).date().isoformat()
 
 
-def _default_grade(sample: Sample) -> ask.Below | None:
+def default_grade(sample: Sample) -> ask.Below | None:
+    """Give the filter that leaves out those who are in default already, if there are any."""
     roles = sample.roles
     if not roles.without_default_grade or roles.prediction is None or sample.higher_is_safer:
         return None

@@ -1,7 +1,9 @@
 """Call a model, and read one value per row out of what it returns."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,12 +17,13 @@ from skvalid.data.adapters import (
     n_classes,
     name_of,
 )
-from skvalid.data.cells import without_cells
+from skvalid.data.cells import form_of, without_cells
 from skvalid.data.classes import positive_class, show_labels
 from skvalid.data.columns import Column, as_label
 from skvalid.data.frames import Frame, as_series
 from skvalid.data.models.adapter import Adapter, ModelError, wrapped_model
 from skvalid.data.models.boosters import require_same_categories
+from skvalid.stats.disclosure import MIN_CLIENTS
 
 # How far probabilities that were computed in float32, or rounded, may be from adding up to one.
 ROUNDING = 1e-3
@@ -144,10 +147,13 @@ def _call(model: Any, method: str, X: Any) -> Any:
 
 def _reason(error: Exception, given: Frame) -> str:
     """Give the reason in a model's error, without the rows or the cells that it may quote."""
-    columns = (
-        Column(given.series(name), name) for name in given.columns if given.columns.count(name) == 1
-    )
-    texts = {str(cell) for one in columns if one.kind == "category" for cell in one.levels.labels}
+    names = [name for name in given.columns if given.columns.count(name) == 1]
+    columns = [Column(given.series(name), name) for name in names]
+    texts, rare = set(), set()
+    for levels in (one.levels for one in columns if one.kind == "category"):
+        counts = np.bincount(levels.codes + 1, minlength=len(levels.labels) + 1)[1:]
+        texts |= set(map(str, levels.labels))
+        rare |= set(map(str, compress(levels.labels, counts < MIN_CLIENTS))) - set(names)
 
     def is_cell(quoted: str) -> bool:
         holds_one = any(map(str.isdigit, quoted)) or any(text in quoted for text in texts)
@@ -155,6 +161,9 @@ def _reason(error: Exception, given: Frame) -> str:
 
     # MLflow prints the whole input, and then the reason.
     reason = str(error).rpartition("Error: ")[2].strip().partition("\n")[0]
+    quoted = [text for cell in rare for text in (cell, repr(cell)[1:-1]) if text and text in reason]
+    for text in sorted(quoted, key=len, reverse=True):
+        reason = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", lambda found: form_of(found[0]), reason)
     return without_cells(reason, is_cell)
 
 

@@ -40,7 +40,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Filled:
-    """An input: 1 where a column has a value, else 0."""
+    """An input: 1 where a column has a value, else 0. As a filter, it keeps the former rows."""
 
     column: Hashable
 
@@ -260,4 +260,4 @@ class NotEmpty:
     """A filter: it leaves out the rows that have no value in any column."""
 
 
-RowFilter: TypeAlias = NotAfter | Below | NotEmpty
+RowFilter: TypeAlias = NotAfter | Below | Filled | NotEmpty

@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from typing import Any, Literal, cast
 
 import numpy as np
 
-from skvalid.caching import cached_property
 from skvalid.data import estimators, terms
 from skvalid.data import requests as ask
-from skvalid.data.adapters import n_classes
+from skvalid.data.adapters import n_classes, named_inputs
 from skvalid.data.classes import positive_class, require_one_spelling
 from skvalid.data.columns import not_numbers, spoilt_numbers
 from skvalid.data.count_tables import require_weight_kind
 from skvalid.data.estimators import Response
 from skvalid.data.grades import GradeScale, declared_scale, numeric_scale, require_on_scale
-from skvalid.data.limits import MAX_CLASSES, MAX_GRADES, MAX_LEVELS, MAX_PERIODS
-from skvalid.data.roles import Attached, PeriodName, Roles, as_columns, describe, lacking
+from skvalid.data.limits import MAX_CLASSES, MAX_GRADES, MAX_LEVELS, MAX_PERIODS, as_columns
+from skvalid.data.roles import Attached, PeriodName, Roles, describe, lacking
 from skvalid.data.scale_columns import ScaleColumn, completed
 from skvalid.data.source import GRID_TOLERANCE, Source
 from skvalid.exceptions import InputError, NotApplicable
@@ -381,7 +381,7 @@ class RoleColumns:
         if given is None or (isinstance(given, str) and given == "all"):
             edges, roles = self.roles.edges, self.roles
             binned = set(map(str, edges)) if isinstance(edges, Mapping) else set()
-            inputs = set(estimators.named_inputs(roles.estimator) or ())
+            inputs = set(named_inputs(roles.estimator) or ())
             inputs |= {column for column in self.source.columns if str(column) in binned}
             taken = roles.columns - (inputs - roles.outputs)
             free = [column for column in self.source.columns if column not in taken]

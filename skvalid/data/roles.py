@@ -8,9 +8,9 @@ import datetime
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
-from skvalid.caching import cached_property
 from skvalid.data.adapters import adapted
 from skvalid.data.limits import require_between, require_choice, require_count
 from skvalid.data.master_scale import Bands
@@ -257,13 +257,6 @@ class Attached:
 def describe(column: Hashable) -> str:
     """Name a column in a message."""
     return str(column) if isinstance(column, Attached) else f"column {column!r}"
-
-
-def as_columns(names: Iterable[Hashable] | Hashable) -> list[Hashable]:
-    """Read one name or several as a list without repeats."""
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    listed: Iterable[Any] = names if several else [names]  # type: ignore[assignment]
-    return list(dict.fromkeys(name.item() if hasattr(name, "item") else name for name in listed))
 
 
 @dataclass(kw_only=True, eq=False)

@@ -98,9 +98,11 @@ class Sample(RoleColumns):
         is_short = self.source.whole.n_rows <= _SHORTEST_SAMPLE
         return None if is_short and self.roles.weight_kind is None else "rows"
 
-    def totals(self, *expressions: ask.Term, of: Sequence[ask.Input]) -> GroupSums:
-        """Sum row expressions over the whole sample, as one group."""
-        sums = self.sums(*expressions, of=of)
+    def totals(
+        self, *expressions: ask.Term, of: Sequence[ask.Input], by: Sequence[ask.Key] = ()
+    ) -> GroupSums:
+        """Give ``sums``, by default of the whole sample, and raise ``Undefined`` without rows."""
+        sums = self.sums(*expressions, of=of, by=by)
         if not len(sums):
             raise Undefined("no row has all the values that it needs")
         return sums

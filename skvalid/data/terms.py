@@ -33,3 +33,8 @@ def is_fraction(xp: Any, *inputs: Any) -> Any:
 def squared_error(xp: Any, actual: Any, predicted: Any) -> Any:
     """Square the error."""
     return (actual - predicted) ** 2
+
+
+def one(xp: Any, *inputs: Any) -> Any:
+    """Count a row."""
+    return 1.0

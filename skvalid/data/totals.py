@@ -13,7 +13,8 @@ from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.roles import Roles, describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError
-from skvalid.stats.arrays import Floats
+from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.binning import CategoryBins
 
 _AMOUNT_ROLES = ("target", "prediction", "exposure", "weight", "duration")
 # A total may have been rounded, or have been summed before the other rows were.
@@ -21,8 +22,11 @@ _TOLERANCE = 1e-5
 # One value is not by chance the sum of this many others, or a sum of this many units.
 _MANY_ROWS, _MANY_UNITS = 30, 2_000
 _TOTAL_WORDS = re.compile(
-    r"\W*((grand|sub)\W*)?(tota|sum|all\b|overall|gesamt|razem|итог|всего)", re.I
+    r"^\W*all\b|\b(sub|grand)?(tota\w{1,3}|sum|summ?[ae]|overall|gesamt\w*|razem|итого?|всего)\b",
+    re.I,
 )
+# A subtotal is many times the usual value, or else its table is short.
+_TIMES_USUAL, _SHORT_TABLE = 10, 1_000
 
 
 def require_no_totals(source: Source, roles: Roles, *, every_column: bool = False) -> None:
@@ -50,6 +54,35 @@ def _refuse_total(source: Source, column: Hashable) -> None:
             f"{place} looks like a row of totals, since its value in {describe(column)} is the sum "
             "of the other rows' values. Drop that row."
         )
+    if found := source.remember((_subtotals, column), lambda: _subtotals(source, column)):
+        raise InputError(
+            f"{found} look like totals and subtotals, since their values in {describe(column)} add "
+            "up the other rows' values. Drop those rows."
+        )
+
+
+def _subtotals(source: Source, column: Hashable) -> str:
+    """Name the rows that are called totals, if they hold the others' sum once or several times."""
+    whole = source.summary(ask.Sums((terms.first, terms.is_zero), (ask.Number(column),)))
+    largest = max(map(abs, source.summary(ask.Extent(column))))
+    is_plain = source.n_rows > _SHORT_TABLE and largest < _TIMES_USUAL * abs(whole.means[0, 0])
+    if is_plain or source.drawn_share < 1:
+        return ""
+    for name in source.columns:
+        if source.columns.count(name) > 1 or not source.could_be_id(name):
+            continue
+        labels = (
+            source.summary(ask.Frequent(name)).labels if source.kind(name) == "category" else []
+        )
+        if called := [one for one in labels if _TOTAL_WORDS.search(str(one))]:
+            key = ask.Binned(name, CategoryBins(tuple(called)))
+            sums = source.summary(ask.Sums((terms.first,), (ask.Number(column),), None, (key,)))
+            inside = np.array(sums.labels) < len(called)
+            times = float(ratio(sums.totals[0] @ inside, sums.totals[0] @ ~inside))
+            is_few = 1 < (count := int(sums.rows @ inside)) < sums.n_rows / 2
+            if is_few and any(math.isclose(times, n, rel_tol=_TOLERANCE) for n in (1, 2, 3, 4)):
+                return f"{count:,} rows that are named so in {describe(name)}"
+    return ""
 
 
 def _find(source: Source, column: Hashable, low: float, high: float) -> str:
@@ -91,7 +124,8 @@ def _explains(source: Source, column: Hashable, half: float, is_clear: bool = Fa
         if name == column or source.columns.count(name) > 1:
             continue
         if source.kind(name) == "category":
-            if _TOTAL_WORDS.match(str(source.values(name).iloc[row])):
+            cells = source.values(name).astype(str)
+            if _TOTAL_WORDS.search(str(own := cells.iloc[row])) and (cells == own).sum() == 1:
                 return row
         elif source.kind(name) == "number" and _sums_up(read(name), row, np.abs(rest)):
             return row
@@ -105,5 +139,8 @@ def _sums_up(values: Floats, row: int, weights: Floats) -> bool:
         return False
     if math.isnan(own):
         return row == len(rest)
-    is_new = not np.isclose(rest, own).any() and not own.is_integer()
-    return is_new and math.isclose(own, np.average(rest, weights=weights), rel_tol=1e-3)
+    # No first or last grade has the mean rate of the others, however that was rounded.
+    decimals = len(np.format_float_positional(own).partition(".")[2])
+    slack = max(1e-3 * abs(own), 0.5 * 10.0**-decimals if decimals > 2 else 0.0)
+    is_inside = row in (0, len(rest)) and rest.min() < own < rest.max() and not own.is_integer()
+    return bool(is_inside and abs(own - np.average(rest, weights=weights)) <= slack)

@@ -5,7 +5,6 @@ If a measure is undefined, for example because there is only one class, they ret
 ``UndefinedMetricWarning``.
 """
 
-from skvalid.metrics.bias import relative_bias
 from skvalid.metrics.calibration import (
     binomial_test_failures,
     brier_score,
@@ -67,6 +66,7 @@ from skvalid.metrics.regression import (
     mean_error,
     mean_error_p_value,
     r2_score,
+    relative_bias,
     root_mean_squared_error,
     weighted_absolute_percentage_error,
     weighted_mean_absolute_percentage_error,

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skvalid.checks.calibration import pooling
-from skvalid.data import terms
 from skvalid.data.roles import WeightKind
+from skvalid.measures import errors
 from skvalid.metrics.arrays import nan_if_undefined, scored
 from skvalid.stats.binomial import BinomialMethod, BinomialRanges
 from skvalid.stats.calibration import HosmerLemeshowTest, Pools, jeffreys_p_values
@@ -54,8 +54,7 @@ def brier_score(
     0.1
     """
     sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-    sums = sample.totals(terms.squared_error, of=(sample.outcome, sample.probability))
-    return float(sums.means[0, 0])
+    return errors.BRIER(sample).value
 
 
 @nan_if_undefined
@@ -368,7 +367,7 @@ def observed_to_expected(
     0.25
     """
     sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-    return pooling.observed_to_expected(sample).value
+    return errors.EXCESS(sample).value
 
 
 @nan_if_undefined

@@ -4,9 +4,9 @@ from collections.abc import Hashable
 
 from numpy.typing import ArrayLike
 
-from skvalid.checks.calibration.log_loss import surprise
 from skvalid.checks.classification.confusion import Average, Confusion, check_label_params
 from skvalid.data.roles import WeightKind
+from skvalid.measures.errors import LOG_LOSS
 from skvalid.metrics.arrays import nan_if_undefined, scored
 
 
@@ -323,4 +323,4 @@ def log_loss(
     0.4581
     """
     sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-    return float(sample.totals(surprise, of=(sample.outcome, sample.probability)).means[0, 0])
+    return LOG_LOSS(sample).value

@@ -3,8 +3,8 @@
 from numpy.typing import ArrayLike
 
 from skvalid.checks.losses.capture import capture_curves
-from skvalid.checks.losses.shortfall import shortfalls
 from skvalid.data import Sample
+from skvalid.measures.errors import SHORTFALL
 from skvalid.metrics.arrays import nan_if_undefined, sample_of
 from skvalid.stats.capture import capture_ratio
 
@@ -58,7 +58,7 @@ def loss_shortfall(
     >>> round(metrics.loss_shortfall(y_true, y_pred, exposure=[100, 100, 200]), 4)
     0.25
     """
-    return shortfalls(_loans(y_true, y_pred, exposure, sample_weight))[0].value
+    return SHORTFALL(_loans(y_true, y_pred, exposure, sample_weight)).value
 
 
 @nan_if_undefined

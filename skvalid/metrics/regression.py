@@ -6,10 +6,11 @@ from numpy.typing import ArrayLike
 
 from skvalid.checks.calibration.mean_error_test import error_powers, mean_error_tests
 from skvalid.checks.discrimination.generalized_auc import segment_table
-from skvalid.checks.regression import errors
+from skvalid.checks.regression.accuracy import naive_error
 from skvalid.data.limits import checked_edges
 from skvalid.data.roles import WeightKind
 from skvalid.exceptions import InputError
+from skvalid.measures import errors
 from skvalid.metrics.arrays import nan_if_undefined, sample_of, scored
 
 
@@ -50,7 +51,7 @@ def mean_absolute_error(
     >>> round(metrics.mean_absolute_error(y_true, y_pred), 4)
     3.3333
     """
-    return errors.mae(scored(y_true, y_pred, sample_weight, "y_pred")).estimate.value
+    return errors.MAE(scored(y_true, y_pred, sample_weight, "y_pred")).value
 
 
 @nan_if_undefined
@@ -90,7 +91,7 @@ def root_mean_squared_error(
     >>> round(metrics.root_mean_squared_error(y_true, y_pred), 4)
     3.8297
     """
-    return errors.rmse(scored(y_true, y_pred, sample_weight, "y_pred")).estimate.value
+    return errors.RMSE(scored(y_true, y_pred, sample_weight, "y_pred")).value
 
 
 @nan_if_undefined
@@ -125,7 +126,7 @@ def mean_error(
     >>> round(metrics.mean_error(y_true, y_pred), 4)
     2.0
     """
-    return errors.mean_error(scored(y_true, y_pred, sample_weight, "y_pred")).estimate.value
+    return errors.MEAN_ERROR(scored(y_true, y_pred, sample_weight, "y_pred")).value
 
 
 @nan_if_undefined
@@ -167,7 +168,7 @@ def mean_absolute_percentage_error(
     >>> round(metrics.mean_absolute_percentage_error(y_true, y_pred), 4)
     0.1667
     """
-    return errors.mape(scored(y_true, y_pred, sample_weight, "y_pred")).estimate.value
+    return errors.MAPE(scored(y_true, y_pred, sample_weight, "y_pred")).value
 
 
 @nan_if_undefined
@@ -204,7 +205,7 @@ def weighted_absolute_percentage_error(
     >>> round(metrics.weighted_absolute_percentage_error(y_true, y_pred), 4)
     0.1667
     """
-    return errors.wape(scored(y_true, y_pred, sample_weight, "y_pred")).estimate.value
+    return errors.WAPE(scored(y_true, y_pred, sample_weight, "y_pred")).value
 
 
 @nan_if_undefined
@@ -241,7 +242,7 @@ def average_bias(
     >>> round(metrics.average_bias(y_true, y_pred), 4)
     7.3333
     """
-    return errors.average_bias(scored(y_true, y_pred, sample_weight, "y_pred")).estimate.value
+    return errors.AVERAGE_BIAS(scored(y_true, y_pred, sample_weight, "y_pred")).value
 
 
 @nan_if_undefined
@@ -283,7 +284,7 @@ def r2_score(
     >>> round(metrics.r2_score(y_true, y_pred), 4)
     0.78
     """
-    return errors.r2(scored(y_true, y_pred, sample_weight, "y_pred")).estimate.value
+    return errors.R2(scored(y_true, y_pred, sample_weight, "y_pred")).value
 
 
 @nan_if_undefined
@@ -328,7 +329,7 @@ def weighted_mean_absolute_percentage_error(
         raise InputError(
             "Weighted MAPE needs sample_weight. In cross-validation, pass it by metadata routing."
         )
-    return errors.mape(scored(y_true, y_pred, sample_weight, "y_pred")).estimate.value
+    return errors.MAPE(scored(y_true, y_pred, sample_weight, "y_pred")).value
 
 
 @nan_if_undefined
@@ -377,7 +378,7 @@ def mean_absolute_scaled_error(
     """
     sample = scored(y_true, y_pred, sample_weight, "y_pred")
     past = sample if history is None else sample_of({"target": ("history", history)})
-    return errors.mae(sample).estimate.value / errors.naive_error(past.rows(past.actual)[0], season)
+    return errors.MAE(sample).value / naive_error(past.rows(past.actual)[0], season)
 
 
 @nan_if_undefined
@@ -460,3 +461,37 @@ def generalized_auc_score(
     """
     sample = scored(y_true, y_pred, sample_weight, "y_pred")
     return segment_table(sample, checked_edges(edges), by_grade=False).auc.value
+
+
+@nan_if_undefined
+def relative_bias(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """Compute the mean of actual − predicted, divided by the mean absolute prediction.
+
+    If every prediction is zero, the divisor is the mean absolute actual value.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        The actual values.
+    y_pred : array-like of shape (n,)
+        The predicted values.
+    sample_weight : array-like of shape (n,), optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        Zero is best. A positive value means that the predictions are too low.
+
+    Examples
+    --------
+    The mean error is 2, and the mean prediction is 18.
+
+    >>> from skvalid import metrics
+    >>> y_true, y_pred = [10, 20, 30], [12, 18, 24]
+    >>> round(metrics.relative_bias(y_true, y_pred), 4)
+    0.1111
+    """
+    return errors.RELATIVE_BIAS(scored(y_true, y_pred, sample_weight, "y_pred")).value

@@ -15,13 +15,14 @@ from skvalid.results.formatting import count_of, format_apart, format_value, lis
 from skvalid.results.plain import plain_table
 from skvalid.results.report import Report
 
-PAIRED_CHECKS = ("gini", "roc_auc", "brier", "log_loss", "mae", "rmse", "r2")
 _UNKNOWN = (math.nan, math.nan)
 
 
 @dataclass(frozen=True)
 class Difference:
     """A challenger's value minus the champion's, on the same rows.
+
+    For a measure that is best at zero, such as a bias, it is the difference of the magnitudes.
 
     Attributes
     ----------
@@ -229,24 +230,30 @@ class Comparison(Mapping[str, Report]):
         if str(name) == self._champion:
             raise InputError(f"{name!r} is the champion. Name a challenger.")
         champion = self[self._champion]
-        known = [one for one in PAIRED_CHECKS if one in champion or one in champion.skipped]
         if check is None:
-            check = "gini" if "gini" in known else "rmse"
-        if check not in known:
+            check = "gini" if "gini" in champion or "gini" in champion.skipped else "rmse"
+        if check in champion.skipped or (check in champion and self._lacks_value(name, check)):
+            return str(name), check
+        if check not in (known := list(self._differences[str(name)])):
             raise InputError(
-                f"{check!r} has no paired interval here. Choose among {list_some(known, 7)}."
-                f"{did_you_mean(check, known)}"
+                f"{check!r} has no paired interval here. Choose among "
+                f"{list_some(known, len(known))}.{did_you_mean(check, known)} For another measure "
+                "of a model that has a direction, pass its check to compare in checks=."
             )
         return str(name), check
+
+    def _lacks_value(self, name: str, check: str) -> bool:
+        results = (self[model].get(check) for model in (name, str(self._champion)))
+        return any(result is None or not math.isfinite(result.value) for result in results)
 
     def _why_unmeasured(self, name: str, check: str) -> str:
         for model in (name, str(self._champion)):
             report = self[model]
             if check not in report:
                 return f"It was skipped for {model!r}. {report.skipped[check]}"
-            if math.isnan(report[check].value):
-                return f"For {model!r}: {report[check].message}"
-        return "That check has roles of its own, so it does not compare these models."
+            if not math.isfinite(report[check].value):
+                break
+        return f"For {model!r}: {report[check].message}"
 
     def to_html(self, path: FilePath | None = None, *, title: str | None = None) -> str:
         """Render one self-contained page that opens offline.

@@ -11,11 +11,17 @@ from scipy import optimize, special, stats
 
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.calibration import Pools
-from skvalid.stats.intervals import Estimate, Interval, critical_value
+from skvalid.stats.design_effects import pool_correlation
+from skvalid.stats.groups import GroupSums
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value
 
 BinomialMethod: TypeAlias = Literal["exact", "normal"]
 BINOMIAL_METHODS = ("exact", "normal")
 
+# A sample that expects fewer independent defaults than this is a low-default one.
+FEW_DEFAULTS = 20
+# The share of samples in which an error must show, to be called detectable.
+_POWER = 0.8
 # The trapezoid rule converges geometrically for a smooth function of a normal variable.
 _NODES = np.linspace(-8, 8, 129)
 _MASSES = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
@@ -85,20 +91,18 @@ def rate_estimates(pools: Pools, correlation: float) -> list[Estimate]:
     return [exact_rate(rate, size, correlation) for rate, size in counts]
 
 
+def excess_of(rate: Estimate, pd: float) -> Estimate:
+    """Turn a default rate into defaults / expected − 1, which is infinite against a PD of zero."""
+    if pd == 0:
+        value = math.inf if rate.value else 0.0
+        return Estimate(value, lambda alpha: (value, value))
+    return rate.map(lambda share: share / pd - 1)
+
+
 def excess_estimates(pools: Pools, correlation: float) -> list[Estimate]:
-    """Estimate each pool's defaults / expected − 1.
-
-    A pool whose PD is 0 has an infinite excess if it has defaults, and none otherwise.
-    """
-
-    def excess(rate: float, size: float, pd: float) -> Estimate:
-        if pd == 0:
-            value = math.inf if rate else 0.0
-            return Estimate(value, lambda alpha: (value, value))
-        return exact_rate(rate, size, correlation).map(lambda share: share / pd - 1)
-
-    sizes = pools.size_at(pools.rate)
-    return list(map(excess, pools.rate.tolist(), sizes.tolist(), pools.pd.tolist()))
+    """Estimate each pool's defaults / expected − 1. Every check of that ratio has this interval."""
+    figures = np.transpose([pools.rate, pools.excess_size, pools.pd]).tolist()
+    return [excess_of(exact_rate(rate, size, correlation), pd) for rate, size, pd in figures]
 
 
 def count_quantiles(pools: Pools, level: float, correlation: float) -> Floats:
@@ -156,3 +160,45 @@ class BinomialRanges:
             above, below = upper <= tail, lower < tail
         critical = np.floor(high * pools.n * (1 + 1e-12)) + 1
         return cls(low, high, critical, above.astype(int) - below, upper, lower)
+
+
+def long_run_excess(periods: GroupSums, correlation: float) -> Estimate:
+    """Estimate the mean of the periods' default rates over the mean of their PDs, less 1.
+
+    The interval holds two others. One is exact for the number of defaults. The other is Student's
+    over the periods, which allows for good and bad years without a model of them.
+    """
+    pools, count = Pools.of(periods), len(periods)
+    rate, pd = float(pools.rate.mean()), float(pools.pd.mean())
+    spreads, overlap = np.power(pools.excess_size, -0.5), pool_correlation(periods)
+    shared = np.eye(count) if overlap is None else overlap.clip(0)
+    size = count**2 / float(spreads @ shared @ spreads)
+    # The mean of several periods' common factors varies that much less than one of them.
+    estimate = exact_rate(rate, size, correlation / count)
+    if count > 1 and rate > 0 and pd > 0:
+        error = float((pools.rate - pools.pd * rate / pd).std(ddof=1)) / math.sqrt(count)
+
+        def limits(alpha: float) -> Interval:
+            # Default rates vary from year to year by a factor, so the ends are on the log scale.
+            margin = critical_value(alpha, count - 1) * error / rate
+            return rate * math.exp(-margin), math.exp(min(math.log(rate) + margin, 0.0))
+
+        estimate = estimate.enclosing(Estimate(rate, limits))
+    return excess_of(estimate, pd)
+
+
+def upper_bound(rate: float, size: float, confidence: float, correlation: float) -> float:
+    """Find the PD at which at most the observed defaults have the chance ``1 - confidence``."""
+    return exact_rate(rate, size, correlation).bounds(2 * (1 - confidence))[1]
+
+
+def detectable_ratio(pool: Pools, correlation: float) -> float:
+    """Give the true risk, as a multiple of the PD, that the binomial test finds 4 times in 5.
+
+    It is infinite if no count of defaults could reject the PD.
+    """
+    size = float(pool.whole_size[0])
+    most_allowed = float(count_quantiles(pool, 1 - ALPHA / 2, correlation)[0])
+    if most_allowed >= size:
+        return math.inf
+    return upper_bound(most_allowed / size, size, _POWER, correlation) / float(pool.pd[0])

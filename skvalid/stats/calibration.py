@@ -1,14 +1,15 @@
 """Tests of predicted against observed default rates, on pools of rows such as grades."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, Mask, ratio
-from skvalid.stats.design_effects import around_shares, pool_effects
+from skvalid.stats.design_effects import around_shares, pool_effects, residual_of
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, Significance, proportion
 from skvalid.stats.significance import MONTE_CARLO_DRAWS, WORTH_SIMULATING, monte_carlo_p
@@ -43,6 +44,8 @@ class Pools:
         The rows in all pools.
     shown : ndarray, optional
         Which pools hold enough clients for their PD to be shown. By default all do.
+    excess_size : ndarray, optional
+        The unweighted rows that would measure defaults over expected as precisely.
     """
 
     labels: list[Hashable]
@@ -54,6 +57,7 @@ class Pools:
     noisy_pd: Floats
     rows: int
     shown: Mask | None = None
+    excess_size: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of(cls, sums: GroupSums, effect: float | None = None) -> "Pools":
@@ -75,22 +79,27 @@ class Pools:
                 if seen.any()
                 else sums.squares / sums.weight
             )
-            return np.where(seen, ratio(squares, weight), fallback) * effects
+            return np.where(seen, ratio(squares, weight), fallback)
 
-        pd = noisy_pd = np.full(len(sums), np.nan)
+        pd = noisy_pd = excess_size = np.full(len(sums), np.nan)
+        unit = weight_per_observation(sums.cross[0], defaults)
         if len(sums.totals) > 1:
             pd = sums.means[1].clip(0, 1)
             noisy_pd = np.nan_to_num(ratio(sums.products[1, 1], sums.cross[1])).clip(0, 1)
+            with np.errstate(invalid="ignore", over="ignore"):
+                spread = sums.row_spread(residual_of(sums))[0]
+            excess_size = binomial_size(defaults, sums.weight, spread, unit) / effects
         return cls(
             [level[0] if level else None for level in sums.levels],
             sums.weight,
             defaults,
             pd,
-            weight_per_observation(sums.cross[0], defaults),
-            weight_per_observation(sums.squares - sums.cross[0], survivors),
+            unit * effects,
+            weight_per_observation(sums.squares - sums.cross[0], survivors) * effects,
             noisy_pd,
             sums.n_rows,
             sums.shown,
+            excess_size,
         )
 
     @classmethod
@@ -166,6 +175,26 @@ class Pools:
 def _snap(counts: Floats) -> Floats:
     """Restore whole counts that rounding has moved."""
     return np.where(np.isclose(counts, counts.round(), rtol=1e-12, atol=0), counts.round(), counts)
+
+
+def binomial_size(
+    events: ArrayLike, total: ArrayLike, variance: ArrayLike, unit: ArrayLike
+) -> Floats:
+    """Give the rows of a binomial share that is as precise as ``events`` / ``total``.
+
+    ``variance`` is that of ``events`` around what the PDs predict, so PDs that tell rows apart
+    leave less noise. ``unit`` is the weight of one default. The few defaults that were seen may
+    all count only in part, so one more is imagined that counts in full.
+    """
+    events, total, variance = (
+        ratio(events, unit),
+        ratio(total, unit),
+        ratio(ratio(variance, unit), unit),
+    )
+    others = np.maximum(total - events, 0.0)
+    cautious = (events + 1) * (others + 1) / (variance + 1)
+    varies = (np.minimum(events, others) > 1e-12 * total) & (variance > 1e-12)
+    return _snap(np.fmin(cautious, np.where(varies, ratio(events * others, variance), total)))
 
 
 def conditional_pd(pd: Floats, factor: Floats | float, correlation: float) -> Floats:

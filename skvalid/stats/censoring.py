@@ -11,10 +11,10 @@ the weighted default rate is the Aalen-Johansen estimate.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask, ratio
 
 OPEN, DEFAULT, OTHER_EXIT = 0, 1, 2
@@ -120,18 +120,6 @@ def overlaps(step: Ints, event: Ints, weight: Floats, durations: Floats, widths:
 
     lead = ratio(mean_time(event != OPEN) - mean_time(event == OPEN), widths)
     return np.where(widths > 0, np.nan_to_num(0.5 + lead).clip(0, 1), 0.0)
-
-
-def binomial_size(events: float, total: float, variance: float, unit: float) -> float:
-    """Give the rows of a binomial share that is as precise as ``events`` / ``total``.
-
-    ``variance`` is that of ``events``, and ``unit`` the weight of one default. The few defaults
-    that were seen may all count only in part, so one more is imagined that counts in full.
-    """
-    others = max(total - events, 0.0)
-    cautious = (events + unit) * (others + unit) / (variance + unit**2)
-    varies = min(events, others) > 1e-12 * total and variance > 1e-12 * unit**2
-    return min(cautious, events * others / variance if varies else total / unit)
 
 
 def placements(scores: Floats, cases: Floats, controls: Floats) -> tuple[float, Floats, Floats]:

@@ -25,7 +25,7 @@ _RANKING_BINS = 12
 _MOST_ALIKE = 0.95
 
 
-def _residual(sums: GroupSums) -> Floats:
+def residual_of(sums: GroupSums) -> Floats:
     """Give the coefficients of each pool's outcome less its PD, scaled to the pool's rate."""
     mix = np.zeros_like(sums.totals)
     mix[0] = 1
@@ -42,7 +42,7 @@ def pool_effects(sums: GroupSums) -> Floats:
     """
     if sums.by_client is None:
         return np.ones(len(sums))
-    each = sums.scatter(_residual(sums))
+    each = sums.scatter(residual_of(sums))
     used, count = each.informative, len(sums)
     second, fourth, independent = (
         np.full(count, part[used].sum()) for part in (each.second, each.fourth, each.independent)
@@ -66,7 +66,7 @@ def pool_correlation(sums: GroupSums) -> Floats | None:
     """Correlate the pools' excesses of defaults, if they can share clients."""
     if sums.by_client is None:
         return None
-    return correlation_from(sums.by_client.products(sums.influences(_residual(sums))))
+    return correlation_from(sums.by_client.products(sums.influences(residual_of(sums))))
 
 
 def share_effect(sums: GroupSums) -> tuple[float, Floats | None]:

@@ -1,17 +1,17 @@
 """Weighted sums by group, with what their sandwich variances need."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask, effective_size, ratio
 from skvalid.stats.clusters import ClientSums, Scatter
 from skvalid.stats.disclosure import MIN_CLIENTS
-from skvalid.stats.intervals import Estimate, Interval, normal
+from skvalid.stats.intervals import Estimate, Interval, normal, proportion
 
 Headcount: TypeAlias = Literal["rows", "weight"] | None
 
@@ -49,6 +49,17 @@ class GroupSums:
     products: Floats
     fetch_clients: Callable[[], ClientSums | None] | None = None
     headcount: Headcount = "rows"
+
+    @classmethod
+    def of_rows(cls, weight: Floats, squares: Floats, clients: Ints | None, count: int) -> Self:
+        """Make each row a group without terms. Its client's number is below ``count``."""
+        levels: list[tuple[Hashable, ...]] = [()] * len(weight)
+        none, starts = np.empty((0, len(weight))), np.arange(len(weight) + 1)
+        parts = (
+            None if clients is None else ClientSums(levels, starts, clients, weight, none, count)
+        )
+        rows = np.ones(len(weight))
+        return cls(levels, rows, weight, squares, none, none, none[:, None], lambda: parts)
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -114,7 +125,7 @@ class GroupSums:
         mix, size = self._mix(coefficients), self.size
         with np.errstate(invalid="ignore", over="ignore"):
             if self.by_client is None:
-                spread = self._row_spread(mix)[0]
+                spread = self.row_spread(mix)[0]
             else:
                 spread = self.by_client.per_group(self.influences(mix) ** 2)
             correction = np.where(size > 1 + 1e-9, ratio(size, size - 1), np.nan)
@@ -143,7 +154,7 @@ class GroupSums:
         """Compare the clients' ``influences`` with the rows'."""
         parts = cast("ClientSums", self.by_client)
         with np.errstate(invalid="ignore", over="ignore"):
-            squared, (spread, raw) = self.influences(mix) ** 2, self._row_spread(mix)
+            squared, (spread, raw) = self.influences(mix) ** 2, self.row_spread(mix)
             second, fourth = parts.per_group(squared), parts.per_group(squared**2)
         independent = np.where(spread > 1e-12 * raw, spread, 0.0)
         return Scatter(second, fourth, independent, self.size, self.row_size)
@@ -158,10 +169,10 @@ class GroupSums:
     def _mix(self, coefficients: ArrayLike) -> Floats:
         given = np.asarray(coefficients, dtype=float)
         mix = np.zeros_like(self.totals, dtype=float)
-        mix[: len(given)] = given[:, np.newaxis]
+        mix[: len(given)] = given.reshape(len(given), -1)
         return mix
 
-    def _row_spread(self, mix: Floats) -> tuple[Floats, Floats]:
+    def row_spread(self, mix: Floats) -> tuple[Floats, Floats]:
         """Give Σv·x² of a combination of the terms: around its mean, and around zero."""
         mean, cross = ((mix * part).sum(axis=0) for part in (self.means, self.cross))
         second = np.einsum("ig,jg,ijg->g", mix, mix, self.products)
@@ -176,6 +187,68 @@ class GroupSums:
             normal(mean, variance, within=within, degrees=size - 1)
             for mean, variance, size in zip(self.means[term], variances, self.size, strict=True)
         ]
+
+    def variance_of(self, influence: Floats) -> float:
+        """Give the variance of an estimate, from the influence of a unit of weight in each group.
+
+        The influence must sum to zero over the weights.
+        """
+        # Scaled, because the design effect rounds away what is tiny.
+        effect = self.cell_effect(influence / (np.abs(influence).max(initial=0) or 1))
+        return float(self.squares @ influence**2) * effect
+
+    def share(self, flagged: ArrayLike, among: ArrayLike = 1.0) -> Estimate:
+        """Estimate the share of some groups that is flagged, with Wilson's interval.
+
+        ``among`` is the part of each group that belongs to them, from 0 to 1.
+        """
+        member, flags = np.full(len(self), among, dtype=float), np.asarray(flagged, dtype=float)
+        if (total := float(self.weight @ member)) <= 0:
+            return Estimate(np.nan)
+        share = min(float(self.weight @ (member * flags)) / total, 1.0)
+        if 1e-12 < share < 1 - 1e-12:
+            variance = self.variance_of(member * (flags - share) / total)
+            return proportion(share, share * (1 - share) / variance)
+        # Without any scatter to measure, a client's rows count as one.
+        held = self.take(np.flatnonzero(member > 0)).pooled()
+        rows = float(effective_size(total, self.squares @ member**2))
+        return proportion(round(share), rows * float(held.size[0] / held.row_size[0]))
+
+    def weighted_by_first(self) -> "GroupSums":
+        """Turn sums of e, e·t, ... into sums of t, ... in which e multiplies each row's weight."""
+
+        def fetch() -> ClientSums | None:
+            parts = self.by_client
+            return parts and replace(parts, weight=parts.totals[0], totals=parts.totals[1:])
+
+        return replace(
+            self,
+            weight=self.totals[0],
+            squares=self.products[0, 0],
+            totals=self.totals[1:],
+            cross=self.products[0, 1:],
+            products=self.products[1:, 1:],
+            fetch_clients=fetch if self.fetch_clients else None,
+        )
+
+    def with_constant(self, values: Floats) -> "GroupSums":
+        """Add to sums of one term a second, which has one public value in all rows of a group."""
+
+        def fetch() -> ClientSums | None:
+            if (parts := self.by_client) is None:
+                return None
+            each = parts.per_entry(values)
+            return replace(parts, totals=np.array([parts.totals[0], each * parts.weight]))
+
+        mixed = values * self.cross[0]
+        return replace(
+            self,
+            totals=np.array([self.totals[0], values * self.weight]),
+            cross=np.array([self.cross[0], values * self.squares]),
+            products=np.array([[self.products[0, 0], mixed], [mixed, values**2 * self.squares]]),
+            fetch_clients=fetch if self.fetch_clients else None,
+            headcount=None,
+        )
 
     def take(self, groups: Sequence[int] | Ints) -> "GroupSums":
         """Keep some groups, in the order given."""

@@ -11,6 +11,7 @@ from scipy import special
 Interval: TypeAlias = tuple[float, float]
 
 ALPHA = 0.05
+UNBOUNDED = (-math.inf, math.inf)
 # With fewer effective rows, Student's quantile has under one degree of freedom and runs to 1e30.
 MIN_SIZE = 2 - 1e-6
 
@@ -39,6 +40,8 @@ class Estimate:
         The p-value of the usual null hypothesis, such as "no shift".
     decisive : bool, default True
         False if the sample is too small for the interval to make a light conclusive.
+    standard_error : float, optional
+        That of the value, where the interval rests on one.
 
     Examples
     --------
@@ -55,6 +58,7 @@ class Estimate:
     limits: Callable[[float], Interval] | None = None
     p_value: float | None = None
     decisive: bool = True
+    standard_error: float = math.nan
 
     def interval(self, alpha: float = ALPHA) -> Interval | None:
         """Give the two-sided confidence interval.
@@ -195,18 +199,35 @@ def normal(
     value: float,
     variance: float,
     *,
-    within: Interval = (-math.inf, math.inf),
+    within: Interval = UNBOUNDED,
     degrees: float = math.inf,
+    skew: float = 0.0,
 ) -> Estimate:
-    """Build a normal or Student estimate, with its interval held ``within`` the possible range."""
-    if not (math.isfinite(variance) and degrees >= MIN_SIZE - 1):
+    """Build a normal or Student estimate, with its interval held ``within`` the possible range.
+
+    Its ``skew`` lengthens the interval on the side of the long tail, by Edgeworth's term.
+    """
+    if not (math.isfinite(variance + skew) and degrees >= MIN_SIZE - 1):
         return Estimate(float(value))
+    error = math.sqrt(max(variance, 0.0))
 
     def limits(alpha: float) -> Interval:
-        margin = critical_value(alpha, degrees) * math.sqrt(max(variance, 0.0))
-        return max(value - margin, within[0]), min(value + margin, within[1])
+        margin = critical_value(alpha, degrees)
+        shift = skew * (2 * critical_value(alpha) ** 2 + 1) / 6
+        low, high = margin - min(shift, 0), margin + max(shift, 0)
+        return max(value - low * error, within[0]), min(value + high * error, within[1])
 
-    return Estimate(float(value), limits)
+    return Estimate(float(value), limits, standard_error=error)
+
+
+def variance_degrees(contributors: float, size: float) -> float:
+    """Give Satterthwaite's degrees of freedom of a variance that some of ``size`` units carry.
+
+    A variance that rests on a few defaults or outliers is itself uncertain, however many rows
+    there are.
+    """
+    unrest = 1 / contributors - 1 / size if contributors > 0 else 0.0
+    return min(size - 1, 2 / unrest) if unrest > 0 else size - 1
 
 
 def proportion(share: float, size: float) -> Estimate:

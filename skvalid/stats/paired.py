@@ -1,94 +1,88 @@
-"""DeLong's comparison of two scores on the same rows."""
+"""Two scores of the same rows, or of the same cells of a table, such as pairs of grades."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from skvalid.stats.arrays import Floats, Ints, Mask, effective_size
-from skvalid.stats.clusters import Scatter
+from skvalid.stats.arrays import Floats, effective_size, ratio
 from skvalid.stats.design_effects import RankingEffects
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.ranking import Ranking
+from skvalid.stats.distribution import Distribution, sorting_order
+from skvalid.stats.groups import GroupSums
+from skvalid.stats.intervals import Estimate, normal, variance_degrees
+from skvalid.stats.ranking import Ranking, Steps
+from skvalid.stats.ranking_intervals import NORMAL_AUC_SIZE
 
 
 @dataclass(frozen=True, eq=False)
-class PairedAucs:
-    """Two rankings of the same rows, and the variance of the difference of their AUCs."""
+class ScoredCells:
+    """The negatives' and the positives' cells, their scores, and the ranking that these give."""
 
-    first: Ranking
-    second: Ranking
-    variance: float
+    classes: Sequence[GroupSums]
+    scores: Sequence[Floats]
+    ranking: Ranking
 
     @classmethod
-    def of(
-        cls,
-        positive: Mask,
-        scores: tuple[Floats, Floats],
-        weights: Floats | None,
-        *,
-        sampling: bool,
-        clients: Ints | None = None,
-    ) -> "PairedAucs":
-        """Compare how far each row outranks the other class under the two scores."""
-        classes = (~positive, positive)
-        masses = [None if weights is None else weights[rows] for rows in classes]
-        first, second = (
-            [
-                Distribution.of(score[rows], mass, sampling=sampling)
-                for rows, mass in zip(classes, masses, strict=True)
-            ]
-            for score in scores
-        )
-        rankings = Ranking.of(*first), Ranking.of(*second)
-        one, two = (
-            [_placements(score[rows], ordered[1 - own]) for own, rows in enumerate(classes)]
-            for score, ordered in zip(scores, (first, second), strict=True)
-        )
-        gaps = [after - before for before, after in zip(one, two, strict=True)]
-        variances = np.zeros(2)
-        for own, mass in enumerate(masses):
-            spread = (gaps[own] - np.average(gaps[own], weights=mass)) ** 2
-            if mass is not None:
-                spread *= mass**2 if sampling else mass
-            size = first[own].size
-            correction = size / (size - 1) if size > 1 + 1e-9 else np.nan
-            variances[own] = float(spread.sum()) / first[own].total ** 2 * correction
-        if clients is None:
-            return cls(*rankings, float(variances.sum()))
+    def of(cls, classes: Sequence[GroupSums], scores: Sequence[Floats]) -> "ScoredCells":
+        """Rank the cells by scores on which higher is riskier."""
+        sides = []
+        for cells, values in zip(classes, scores, strict=True):
+            order = sorting_order(values)
+            sides.append(
+                Distribution(values[order], cells.n_rows, cells.weight[order], cells.squares[order])
+            )
+        return cls(classes, scores, Ranking.of(*sides))
 
-        def effects(placements: list[Floats]) -> tuple[float, float]:
-            sides = []
-            for own, (rows, mass) in enumerate(zip(classes, masses, strict=True)):
-                # A negative lowers the AUC by what it outranks.
-                influence = placements[own] * (1 if own else -1)
-                weight = np.ones(len(influence)) if mass is None else mass
-                sides.append(_scatter(influence, weight, clients, rows, sampling=sampling))
-            return RankingEffects.of_classes(sides).classes
+    def of_cells(self, influence: Steps) -> list[Floats]:
+        """Give each class's cells their influence on a measure of the ranking."""
+        return self.ranking.of_rows(influence, *self.scores)
 
-        return cls(
-            Ranking.of(*map(Distribution.with_effect, first, effects(one))),
-            Ranking.of(*map(Distribution.with_effect, second, effects(two))),
-            float(variances @ effects(gaps)),
-        )
+    def with_clients(self) -> Ranking:
+        """Give the ranking with the design effects of its AUC."""
+        own = self.of_cells(self.ranking.auc_influence())
+        return self.ranking.with_effects(*_effects(self.classes, own))
 
 
-def _scatter(
-    influence: Floats, weight: Floats, clients: Ints, rows: Mask, *, sampling: bool
-) -> tuple[Scatter, Floats]:
-    """Sum one class's influence on its mean within each client."""
-    total, squares = weight.sum(), weight**2 if sampling else weight
-    centred = (influence - np.average(influence, weights=weight)).round(12) / total
-    sums, held = (
-        np.bincount(clients[rows], part, clients.max() + 1).astype(float)
-        for part in (centred * weight, weight)
-    )
-    sizes = effective_size(total, [held @ held]), effective_size(total, [squares.sum()])
-    return Scatter.of(sums, float(squares @ centred**2), *sizes), sums
+def _effects(classes: Sequence[GroupSums], influences: Sequence[Floats]) -> tuple[float, float]:
+    if classes[0].by_client is None:
+        return 1.0, 1.0
+    pairs = zip(classes, influences, strict=True)
+    sides = [cells.cell_scatter(own * cells.weight.sum()) for cells, own in pairs]
+    return RankingEffects.of_classes(sides).classes
 
 
-def _placements(scores: Floats, others: Distribution) -> Floats:
-    # Searching in order is many times quicker than at random.
-    order, shares = np.argsort(scores), np.empty(len(scores))
-    ordered = scores[order]
-    shares[order] = others.weight_up_to(ordered) + others.weight_up_to(ordered, "left")
-    return shares / (2 * others.total)
+def paired_difference(
+    value: float, classes: Sequence[GroupSums], first: Sequence[Floats], second: Sequence[Floats]
+) -> Estimate:
+    """Give the difference of two measures its interval, from each class's influence on both.
+
+    For AUCs this is DeLong's interval, with Student's quantile where few rows carry the variance.
+    """
+    gaps = [after - before for before, after in zip(first, second, strict=True)]
+    totals = np.array([cells.weight.sum() for cells in classes])
+    rows = effective_size(totals, [cells.squares.sum() for cells in classes])
+    size = round(min(float(cells.pooled().size[0]) for cells in classes), 6)
+    if size <= 1:
+        return Estimate(value)
+    moves = [(gap * total) ** 2 for gap, total in zip(gaps, totals, strict=True)]
+    seconds, fourths = np.array(
+        [
+            [cells.squares @ move**power / cells.squares.sum() for power in (1, 2)]
+            for cells, move in zip(classes, moves, strict=True)
+        ]
+    ).T
+    # By chance no default may have moved, which would show no variance at all. So each class has
+    # at least that of one row with the typical move.
+    typical = np.nan_to_num(ratio(rows @ fourths, rows @ seconds))
+    parts = np.maximum(seconds, typical / rows) / (rows - 1)
+    carried = float(np.nan_to_num(ratio(parts.sum() ** 2, (fourths / rows**3).sum())))
+    degrees = min(variance_degrees(carried, float(rows.sum())), size - 1)
+    variance = float(parts @ _effects(classes, gaps))
+    return normal(value, variance, degrees=degrees if degrees < NORMAL_AUC_SIZE - 1 else math.inf)
+
+
+def auc_difference(first: ScoredCells, second: ScoredCells) -> Estimate:
+    """Estimate the second AUC less the first."""
+    influences = (one.of_cells(one.ranking.auc_influence()) for one in (first, second))
+    return paired_difference(second.ranking.auc - first.ranking.auc, first.classes, *influences)

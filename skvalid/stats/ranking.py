@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from skvalid.caching import cached_property
 from skvalid.exceptions import Undefined
-from skvalid.stats.arrays import Floats, Ints, effective_size, running_total
-from skvalid.stats.distribution import Distribution
+from skvalid.stats.arrays import Floats, Ints, effective_size, running_total, search_ascending
+from skvalid.stats.distribution import Distribution, sorting_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,21 +132,52 @@ class Ranking:
         """2·AUC − 1."""
         return 2 * self.auc - 1
 
+    def auc_influence(self) -> Steps:
+        """Give what a unit of weight at each step adds to the AUC: DeLong's placements."""
+        steps = self.weights
+        above = 1 - running_total(steps.positives) / steps.positive_total
+        above = (above - self.auc) / steps.negative_total
+        own = (self.outranked - self.auc) / steps.positive_total
+        return Steps(own, (above[:-1] + above[1:]) / 2, above)
+
+    def precision_influence(self) -> Steps:
+        """Give the same for average precision."""
+        total = self.weights.positive_total
+        precision, recall = (curve[::-1] for curve in self.precision_recall)
+        pull = self.weights.positives / total * precision / (recall * total)
+        # A row moves the precision of every positive that it does not rank below.
+        own = (precision - self.average_precision) / total + np.cumsum(pull * (1 - precision))
+        other = -running_total(pull * precision)
+        return Steps(own, other[1:], other)
+
+    def cut_influence(self, point: int, of_positives: float, of_negatives: float) -> Steps:
+        """Give the same for a weighted sum of the two classes' shares at a point of ``roc``."""
+        count = len(self.scores)
+        passed = np.arange(2 * count + 1, 0, -1) <= point
+        negatives, positives = (float(shares[point]) for shares in self.roc)
+        other = (passed - negatives) * of_negatives / self.weights.negative_total
+        own = (passed[1::2] - positives) * of_positives / self.weights.positive_total
+        return Steps(own, other[1::2], other[::2])
+
+    def spread(self, influence: Steps) -> tuple[float, float]:
+        """Give the negatives' and the positives' part of a measure's variance."""
+        squares = self.squares
+        of_negatives = squares.between @ influence.between**2 + squares.tied @ influence.tied**2
+        return float(of_negatives), float(squares.positives @ influence.positives**2)
+
     def auc_variance(self) -> float:
         """Compute DeLong's variance of the AUC, or NaN if a class has a single row."""
-        steps, squares = self.weights, self.squares
-        positive_size, negative_size = self.positive_size, self.negative_size
-        if min(positive_size, negative_size) <= 1 + 1e-9:
+        sizes = np.array([self.negative_size, self.positive_size])
+        if sizes.min() <= 1 + 1e-9:
             return math.nan
-        above = 1 - running_total(steps.positives) / steps.positive_total
-        of_positives = (squares.positives * (self.outranked - self.auc) ** 2).sum()
-        of_negatives = (squares.between * (above - self.auc) ** 2).sum() + (
-            squares.tied * ((above[:-1] + above[1:]) / 2 - self.auc) ** 2
-        ).sum()
-        return float(
-            of_positives / steps.positive_total**2 * positive_size / (positive_size - 1)
-            + of_negatives / steps.negative_total**2 * negative_size / (negative_size - 1)
-        )
+        return float(sizes / (sizes - 1) @ self.spread(self.auc_influence()))
+
+    def of_rows(self, influence: Steps, negatives: Floats, positives: Floats) -> list[Floats]:
+        """Look up the influence of some negatives and positives by their scores."""
+        below, own = (_search(self.scores, scores) for scores in (negatives, positives))
+        is_tied = self.scores.take(below, mode="clip") == negatives
+        other = np.where(is_tied, influence.tied.take(below, mode="clip"), influence.between[below])
+        return [other, influence.positives.take(own, mode="clip")]
 
     @cached_property
     def roc(self) -> tuple[Floats, Floats]:
@@ -208,6 +239,13 @@ def _fences(negatives: Floats, scores: Floats, left: Ints) -> Ints:
     right[tied] = np.searchsorted(negatives, scores[tied], side="right")
     fences[1:-1:2], fences[2:-1:2] = left, right
     return fences
+
+
+def _search(values: Floats, points: Floats) -> Ints:
+    # Searching in order is many times quicker than at random.
+    order, places = sorting_order(points), np.empty(len(points), dtype=np.intp)
+    places[order] = search_ascending(values, points[order])
+    return places
 
 
 def _shares_passed(steps: Steps) -> tuple[Floats, Floats]:

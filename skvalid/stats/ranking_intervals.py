@@ -14,7 +14,7 @@ from skvalid.stats.intervals import (
     normal,
     proportion,
 )
-from skvalid.stats.ranking import Ranking
+from skvalid.stats.ranking import Ranking, Steps
 from skvalid.storable import storable
 
 # Rows of the rarer class from which the plain normal interval of an AUC covers well enough.
@@ -196,11 +196,7 @@ class AveragePrecision:
             return cls(value, size, 0.0)
         precision, recall = (curve[::-1] for curve in ranking.precision_recall)
         flagged, shares = recall * total / precision, steps.positives / total
-        # A row moves the precision of every positive that it does not rank below.
-        of_positive = (precision - value) / total + np.cumsum(shares * (1 - precision) / flagged)
-        of_negative = np.cumsum(shares * precision / flagged)
-        variance = squares.positives @ of_positive**2
-        variance += (squares.tied + squares.between[1:]) @ of_negative**2
+        variance = np.sum(ranking.spread(ranking.precision_influence()))
         # The top of a ranking often holds no negative by chance, above all if they are
         # undersampled, so half of one is imagined there.
         negative_weight = squares.negative_total / steps.negative_total
@@ -218,9 +214,7 @@ class AveragePrecision:
 def lift_estimate(ranking: Ranking, top: float) -> Estimate:
     """Estimate the lift in the riskiest ``top``, allowing for the cut being estimated too."""
     captured, rate = ranking.captured(top), ranking.positive_rate
-    low, high = max(top / 2, 2 * top - 1), min(top * 1.5, 1.0)
-    # A row that crosses the cut displaces rows that default at the rate found there.
-    rate_at_cut = rate * (ranking.captured(high) - ranking.captured(low)) / (high - low)
+    rate_at_cut = _rate_at(ranking, top)
     passed = min(max((top - rate * captured) / (1 - rate), 0.0), 1.0)
     of_negatives = (rate_at_cut * (1 - rate) / rate) ** 2 * passed * (1 - passed)
     of_rate = (rate_at_cut * (captured - passed)) ** 2 / rate**2 * (rate * (1 - rate)) ** 2
@@ -231,3 +225,23 @@ def lift_estimate(ranking: Ranking, top: float) -> Estimate:
     variance += other_variance
     size = captured * (1 - captured) / variance if 0 < captured < 1 and variance > 0 else None
     return proportion(captured, size or ranking.positive_size).map(lambda share: share / top)
+
+
+def _rate_at(ranking: Ranking, top: float) -> float:
+    """Give the default rate at a cut. A row that crosses the cut displaces rows with that rate."""
+    low, high = max(top / 2, 2 * top - 1), min(top * 1.5, 1.0)
+    return ranking.positive_rate * (ranking.captured(high) - ranking.captured(low)) / (high - low)
+
+
+def lift_influence(ranking: Ranking, top: float) -> Steps:
+    """Give what a unit of weight at each step adds to the lift."""
+    at_cut, rate = _rate_at(ranking, top), ranking.positive_rate
+    point = min(int(np.searchsorted(ranking.cap[0], top)), len(ranking.cap[0]) - 1)
+    return ranking.cut_influence(point, (1 - at_cut) / top, -at_cut * (1 - rate) / rate / top)
+
+
+def ks_influence(ranking: Ranking) -> Steps:
+    """Give the same for KS."""
+    point = ranking.ks_point()
+    sign = math.copysign(1, ranking.roc[1][point] - ranking.roc[0][point])
+    return ranking.cut_influence(point, sign, -sign)

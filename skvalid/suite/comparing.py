@@ -1,29 +1,28 @@
 """Several models on the same rows."""
 
+import copy
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from skvalid import checks as built_in
 from skvalid.core import Check
 from skvalid.data import Roles, Sample, estimators
 from skvalid.data import requests as ask
+from skvalid.data.adapters import named_inputs
 from skvalid.data.clients import find_client
-from skvalid.data.limits import MAX_NUMBERED_CLASSES, require_choice
+from skvalid.data.limits import MAX_NUMBERED_CLASSES, as_columns, require_choice
 from skvalid.data.opening import open_source
-from skvalid.data.outcome_rows import with_known_outcomes
-from skvalid.data.roles import SUITE_ROLES, Attached, as_columns, describe
+from skvalid.data.outcome_rows import default_grade
+from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError, did_you_mean
 from skvalid.results import Comparison, Report
 from skvalid.results.answers import question_of
 from skvalid.results.comparison import by_text
 from skvalid.results.formatting import count_of, list_some
-from skvalid.stats.arrays import Mask
-from skvalid.suite.pairing import Pairing
+from skvalid.suite.pairing import differences_of, judges_a_model
 from skvalid.suite.preset_checks import preset_parameters
 from skvalid.suite.record import assumptions_of
 from skvalid.suite.segments import columns_of
@@ -128,9 +127,9 @@ def compare(
     preset = _choose_preset(Sample(source, shared)) if preset is None else preset
     require_choice("preset", preset, _PRESETS)
     binary = preset == "pd_model"
-    if binary and all(check.label != "log_loss" for check in checks):
-        checks = [*checks, built_in.LogLoss()]
-
+    asked = {check.label for check in checks}
+    extra = [built_in.LogLoss(), built_in.PrAuc()] if binary else []
+    checks = [*checks, *(check for check in extra if check.label not in asked)]
     # One model's output is neither a feature of another, nor a client id.
     outputs = {roles.get(name) for roles in own.values() for name in ("prediction", "grade")}
     shared = replace(
@@ -167,19 +166,20 @@ def compare(
     reports = {}
     for name, suite in suites.items():
         with _naming(name):
-            report = _report(suite, now, then)
+            report = _report(copy.copy(suite), now, then)
         said = assumptions_of(report, shared, found_client=settings.get("client") is None)
         reports[name] = report.with_header(assumptions=[*notes, *said])
     judged = {
-        name: with_known_outcomes(
-            Sample(now.common, replace(one.roles, without_default_grade=False))
-        )
+        name: Sample(now.common, replace(one.roles, without_default_grade=False))
         for name, one in samples.items()
     }
-    pairing = Pairing.of(judged[champion], binary=binary)
+    paired = [c for c in suites[champion].checks if c.measured or c.label in asked]
     differences = {
-        name: pairing.differences(
-            (judged[champion], judged[name]), (reports[champion], reports[name]), len(own) - 1
+        name: differences_of(
+            [check for check in paired if judges_a_model(check)],
+            (judged[champion], judged[name]),
+            (reports[champion], reports[name]),
+            len(own) - 1,
         )
         for name in own
         if name != champion
@@ -243,7 +243,7 @@ def _find_client(source: Source, shared: Roles, own: Mapping[str, Mapping[str, A
     """Look for the client once, so that every interval rests on the same column."""
     inputs: set[Hashable] = set()
     for roles in own.values():
-        inputs.update(estimators.named_inputs(roles.get("estimator")) or ())
+        inputs.update(named_inputs(roles.get("estimator")) or ())
         for role in ("features", "estimator_features"):
             inputs.update(() if roles.get(role) is None else as_columns(roles[role]))
     return find_client(source, replace(shared, reserved=shared.reserved | inputs))
@@ -251,21 +251,22 @@ def _find_client(source: Source, shared: Roles, own: Mapping[str, Mapping[str, A
 
 def _common_rows(source: Source, samples: Mapping[str, Sample], y: Any, *, binary: bool) -> _Table:
     """Narrow a table to the rows that every model scores."""
-    unscored = {}
+    common, counts = source, []
     for name, sample in samples.items():
         with _naming(name):
-            unscored[name] = _unscored(sample, binary=binary)
-    left_out = np.logical_or.reduce(list(unscored.values()))
-    if not left_out.any():
+            column = (sample.prediction if binary else sample.forecast).column
+            own = source
+            for kept in filter(None, [ask.Filled(column), default_grade(sample)]):
+                own, common = own.where(kept), common.where(kept)
+        if own.n_rows < source.n_rows:
+            counts.append(f"{source.n_rows - own.n_rows:,} for {name!r}")
+    if not counts:
         return _Table(source, source, y)
-    counts = [f"{rows.sum():,} for {name!r}" for name, rows in unscored.items() if rows.any()]
     lacking = "without a prediction" + (" or already in default" if binary else "")
     cause = f"Rows {lacking}: {list_some(counts, len(counts))}."
-    if left_out.all():
+    if not common.n_rows:
         raise InputError(f"No row is scored by every model. {cause}")
-    flag = Attached("whether a model leaves the row out", object())
-    source.attach(flag, lambda: left_out.astype(int))
-    return _Table(source, source.segment(flag, 0), y, cause)
+    return _Table(source, common, y, cause)
 
 
 def _report(suite: Suite, now: _Table, then: _Table | None) -> Report:
@@ -289,17 +290,6 @@ def _report(suite: Suite, now: _Table, then: _Table | None) -> Report:
         skipped_titles=report.skipped_titles,
         **{name: getattr(report, name) for name in kept},
     )
-
-
-def _unscored(sample: Sample, *, binary: bool) -> Mask:
-    """Mark the rows without a prediction, and those of a default grade, which reports leave out."""
-    unscored = np.isnan(sample.rows(sample.prediction if binary else sample.forecast)[0])
-    place = Attached("the row's place")
-    sample.source.attach(place, lambda: np.arange(len(unscored)))
-    performing = with_known_outcomes(Sample(sample.source, replace(sample.roles, horizon=None)))
-    in_default = np.ones(len(unscored), dtype=bool)
-    in_default[performing.rows(ask.Number(place))[0].astype(int)] = False
-    return np.asarray(unscored | in_default)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.estimators import needs_fitting
 from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.exceptions import InputError
 from skvalid.results import Ground, Light
@@ -25,7 +26,9 @@ def data_warnings(sample: Sample, preset: str | None) -> list[tuple[str, Ground]
     with contextlib.suppress(InputError):
         found += _large_client(sample)
         if preset in ("regressor", "lgd_model"):
-            found += _outlier(with_known_outcomes(sample))
+            known = with_known_outcomes(sample)
+            found += _outlier(known, known.actual)
+            found += [] if needs_fitting(known.roles.estimator) else _outlier(known, known.forecast)
     return found
 
 
@@ -43,9 +46,9 @@ def _large_client(sample: Sample) -> Iterator[tuple[str, Ground]]:
         yield "data", Ground(None, Light.YELLOW, Light.YELLOW, reason)
 
 
-def _outlier(sample: Sample) -> Iterator[tuple[str, Ground]]:
-    column = sample.actual.column
-    sums, ends = sample.sums(terms.first, of=[sample.actual]), sample.summary(ask.Extent(column))
+def _outlier(sample: Sample, number: ask.Number) -> Iterator[tuple[str, Ground]]:
+    column = number.column
+    sums, ends = sample.sums(terms.first, of=[number]), sample.summary(ask.Extent(column))
     if sums.n_rows < _FEWEST_ROWS:
         return
     mean, variance = float(sums.means[0, 0]), float(sums.products[0, 0, 0] / sums.squares[0])

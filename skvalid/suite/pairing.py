@@ -1,92 +1,74 @@
 """A challenger's paired differences from the champion."""
 
+import contextlib
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from skvalid.checks.calibration.log_loss import surprise
+from skvalid.core import Check
+from skvalid.core.policy import value_of
 from skvalid.data import Sample
-from skvalid.results import Difference, Report
-from skvalid.results.comparison import PAIRED_CHECKS
-from skvalid.stats.arrays import Floats, Mask
-from skvalid.stats.differences import Design, Paired
-from skvalid.stats.intervals import ALPHA
+from skvalid.exceptions import Undefined
+from skvalid.measures.resampling import resamples
+from skvalid.results import Report
+from skvalid.results.comparison import Difference
+from skvalid.results.formatting import P_VALUE
+from skvalid.stats.intervals import ALPHA, Estimate, normal
 
 # With fewer effective clients a variance is too often far too low. Amounts need more than a class
 # does, since a small sample of a skewed target often lacks its large values.
 FEWEST_IN_A_CLASS = 10
 FEWEST_WITH_AMOUNTS = 100
+_RESAMPLES = 100
 
 
-@dataclass(frozen=True, eq=False)
-class Pairing:
-    """The rows that have an outcome and a weight, which all the models share."""
+def judges_a_model(check: Check) -> bool:
+    """Tell whether a check's value says of each model alone how good it is."""
+    is_measure = check.direction is not None and check.spec.unit != P_VALUE
+    reads_model = "prediction" in check.needs and not check.own_roles().has_model
+    return is_measure and reads_model and check.reference != "required"
 
-    kept: Mask
-    actual: Floats
-    design: Design
-    is_enough: bool
 
-    @classmethod
-    def of(cls, sample: Sample, *, binary: bool) -> "Pairing":
-        """Read the outcomes, the weights and the clients."""
-        (actual,) = sample.rows(sample.outcome if binary else sample.actual)
-        weights, clients = sample.row_weights(), sample.row_clients()
-        weights = np.ones(len(actual)) if weights is None else weights
-        kept = ~np.isnan(actual) & (weights > 0)
-        sampling = bool(sample.weight and sample.weight.sampling)
-        design = Design(weights[kept], sampling, None if clients is None else clients[kept])
-        actual = actual[kept]
-        groups = [actual == 0, actual == 1] if binary else [np.ones(len(actual), dtype=bool)]
-        fewest = FEWEST_IN_A_CLASS if binary else FEWEST_WITH_AMOUNTS
-        return cls(kept, actual, design, round(min(map(design.size, groups)), 6) >= fewest)
-
-    def differences(
-        self, samples: tuple[Sample, Sample], reports: tuple[Report, Report], n_challengers: int
-    ) -> dict[str, Difference]:
-        """Compare the second model with the first, in each measure that both have a value of."""
-        found = {}
-        for check in PAIRED_CHECKS:
-            first, second = (one[check].value if check in one else math.nan for one in reports)
-            if math.isnan(second - first) or reports[0][check].key != check:
-                continue
-            paired = self._paired(check, samples)
-            # A check that the user gave another column or weight measures something else.
-            if not math.isclose(first + paired.value, second, abs_tol=1e-9 * (1 + abs(first))):
-                continue
-            estimate = paired.estimate()
-            found[check] = (
-                Difference(
-                    paired.value,
-                    math.sqrt(paired.variance),
-                    estimate.interval(),
-                    estimate.interval(ALPHA / n_challengers),
-                )
-                if self.is_enough
-                else Difference(paired.value)
-            )
-        return found
-
-    def _paired(self, check: str, samples: tuple[Sample, Sample]) -> Paired:
-        design, actual = self.design, self.actual
-        if check in ("gini", "roc_auc"):
-            first, second = (
-                one.rows(one.prediction)[0][self.kept] * (-1 if one.higher_is_safer else 1)
-                for one in samples
-            )
-            paired = design.auc(actual == 1, first, second)
-            return paired.doubled() if check == "gini" else paired
-        is_chance = check in ("brier", "log_loss")
-        first, second = (
-            one.rows(one.probability if is_chance else one.forecast)[0][self.kept]
-            for one in samples
+def differences_of(
+    checks: Sequence[Check],
+    samples: tuple[Sample, Sample],
+    reports: tuple[Report, Report],
+    n_challengers: int,
+) -> dict[str, Difference]:
+    """Compare the second model with the first, in each check that both have a value of."""
+    found = {}
+    for check in checks:
+        values = [one[check.label].value if check.label in one else math.nan for one in reports]
+        first, second = map(abs, values) if check.direction == "zero" else values
+        if not math.isfinite(gap := second - first):
+            continue
+        champion, challenger = (
+            check.in_scope(Sample(one.source, check.own_roles().over(one.roles))) for one in samples
         )
-        if check == "log_loss":
-            return design.mean(surprise(np, actual, first), surprise(np, actual, second))
-        if check == "mae":
-            return design.mean(np.abs(actual - first), np.abs(actual - second))
-        squared = (actual - first) ** 2, (actual - second) ** 2
-        if check == "r2":
-            return design.explained(actual, *squared)
-        return design.root_mean(*squared) if check == "rmse" else design.mean(*squared)
+        estimate = Estimate(gap)
+        if _is_enough(champion, check):
+            with contextlib.suppress(Undefined):
+                estimate = _paired(check, champion, challenger, gap)
+        intervals = map(estimate.interval, (ALPHA, ALPHA / n_challengers))
+        found[check.label] = Difference(gap, estimate.standard_error, *intervals)
+    return found
+
+
+def _is_enough(sample: Sample, check: Check) -> bool:
+    has_classes = check.target_kind == "classes"
+    sizes = sample.sums(by=[sample.outcome]) if has_classes else sample.sums(of=[sample.actual])
+    fewest = FEWEST_IN_A_CLASS if has_classes else FEWEST_WITH_AMOUNTS
+    return round(float(sizes.size.min()), 6) >= fewest
+
+
+def _paired(check: Check, champion: Sample, challenger: Sample, gap: float) -> Estimate:
+    is_size = check.direction == "zero"
+    if measure := check.measured:
+        first, second = measure(champion), measure(challenger)
+        return abs(second) - abs(first) if is_size else second - first
+    columns = [*check.columns_read(champion), *check.columns_read(challenger)]
+    drawn, share = resamples([champion, challenger], columns, _RESAMPLES)
+    values = np.array([[value_of(check.measure(one).value) for one in pair] for pair in drawn])
+    gaps = np.diff(np.abs(values) if is_size else values)
+    return normal(gap, float(np.var(gaps, ddof=1)) * share, degrees=_RESAMPLES - 1)

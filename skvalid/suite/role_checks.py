@@ -10,7 +10,8 @@ from skvalid import checks
 from skvalid.checks import Check
 from skvalid.checks.explanation.suspects import Predicts
 from skvalid.data import Sample
-from skvalid.data.adapters import adapted, n_classes
+from skvalid.data.adapters import adapted, n_classes, named_inputs
+from skvalid.data.limits import as_columns
 from skvalid.data.predictions import has_scores_to_cut
 from skvalid.data.roles import SUITE_ROLES
 from skvalid.exceptions import InputError
@@ -39,20 +40,39 @@ def unused_roles(ran: Sequence[Check], sample: Sample, defaults: Settings) -> li
         own = check.own_roles()
         shadowed = {name for name in own.named if own.named[name] != roles.named.get(name)}
         used |= check.roles_used(own.over(roles)) - shadowed
-    binned = {*map(str, roles.columns)} & {*map(str, roles.edges or ())}
-    if not binned and not any({"features", "edges"} <= {*check.role_names} for check in ran):
-        used.discard("edges")
+    if any("prediction" in c.needs for c in ran) and all(c.target_kind != "amounts" for c in ran):
+        used.add("higher_is_safer")
+    used.add("edges")
     if roles.cutoff is not None and roles.group is None:
         with contextlib.suppress(InputError, NotFittedError):
             used -= set() if has_scores_to_cut(sample) else {"cutoff"}
     given = {name: getattr(roles, name) for name in SUITE_ROLES if name not in used}
-    return [
+    return _unused_edges(ran, sample) + [
         name
         for name, value in given.items()
         if value is not None
         and value is not False
         and not (name in defaults and value == defaults[name])
     ]
+
+
+def _unused_edges(ran: Sequence[Check], sample: Sample) -> list[str]:
+    roles = sample.roles
+    read = {roles.prediction, *roles.reserved}
+    takes = (
+        {"features", "edges"}
+        if roles.features is not None or roles.estimator is not None
+        else {"features"}
+    )
+    if any(takes <= check.role_names for check in ran if "features" in check.needs):
+        given = named_inputs(roles.estimator) if roles.features is None else roles.features
+        read |= set(
+            sample.source.columns if given is None or str(given) == "all" else as_columns(given)
+        )
+    unread = [name for name in map(str, roles.edges or ()) if name not in map(str, read)]
+    if len(unread) == len(roles.edges or ()):
+        return ["edges"] if unread else []
+    return [f"the edges of {name}" for name in unread]
 
 
 def _explanation(preset: str, settings: Settings) -> list[Check]:

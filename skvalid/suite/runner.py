@@ -13,6 +13,7 @@ from skvalid.core import Check
 from skvalid.core.fitted import Fitted, Model, Setback
 from skvalid.core.wording import as_clause
 from skvalid.data import Roles, Sample, estimators
+from skvalid.data.adapters import named_inputs
 from skvalid.data.cells import without_cells
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.models.adapter import ModelError
@@ -188,7 +189,7 @@ class Runner:
 
     def _sample(self, check: Check, source: Source, inherited: Roles) -> Sample:
         own = check.own_roles()
-        if estimators.named_inputs(own.estimator) is not None:
+        if named_inputs(own.estimator) is not None:
             # The suite's list is that of another model.
             inherited = replace(inherited, estimator_features=None)
         roles = own.over(inherited)

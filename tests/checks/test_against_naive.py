@@ -125,7 +125,10 @@ def test_relative_bias_is_a_ratio_with_a_robust_interval():
     # The ratio of two means is the weighted least squares slope through the origin.
     size = halved["estimate"]
     fit = sm.WLS(halved["loss"] - size, size, weights=1 / size).fit(cov_type="HC1", use_t=True)
-    assert (result.value, *result.interval) == pytest.approx((*fit.params, *fit.conf_int().iloc[0]))
+    low, high = fit.conf_int().iloc[0]
+    assert (result.value, result.interval[0]) == pytest.approx((*fit.params, low))
+    # The errors lean to the right a little, which lengthens that side alone.
+    assert high < result.interval[1] < high + 0.001
     assert result.light == "red"
     assert result.details == pytest.approx(
         {"mean_target": BOOK["loss"].mean(), "mean_prediction": size.mean()}

@@ -104,17 +104,20 @@ def test_a_mean_error_has_students_interval(check, terms, power):
 
 def test_a_ratio_of_errors_has_the_delta_methods_interval():
     wape = abs(ERRORS).sum() / ACTUAL.sum()
-    margin = Z * stats.sem(abs(ERRORS) - wape * ACTUAL) / ACTUAL.mean()
+    margin = (
+        stats.t.isf(0.025, len(ERRORS) - 1) * stats.sem(abs(ERRORS) - wape * ACTUAL) / ACTUAL.mean()
+    )
     interval = checks.WAPE().evaluate(PREDICTED, ACTUAL).interval
     assert interval == close((wape - margin, wape + margin))
 
 
-def test_r2_has_the_delta_methods_interval():
+def test_r2_has_the_delta_methods_interval_on_the_log_scale():
     spread = (ACTUAL - ACTUAL.mean()) ** 2
     left = ERRORS @ ERRORS / spread.sum()
-    margin = Z * stats.sem(ERRORS**2 - left * spread) / spread.mean()
+    error = stats.sem(ERRORS**2 - left * spread) / spread.mean()
+    factor = np.exp(stats.t.isf(0.025, len(ERRORS) - 1) * error / left)
     interval = checks.R2().evaluate(PREDICTED, ACTUAL).interval
-    assert interval == close((1 - left - margin, min(1 - left + margin, 1)))
+    assert interval == close((1 - left * factor, 1 - left / factor))
 
 
 def test_sampling_weights_leave_a_mean_kishs_effective_rows():
@@ -467,12 +470,6 @@ def test_a_bootstrap_interval_is_stretched_to_bonferronis_level():
 
 
 # Calibration and counts.
-
-
-def test_observed_to_expected_has_half_a_default_more_at_each_end():
-    result = checks.ObservedToExpected(**ROLES).evaluate(graded((100, 6, 0.03)))
-    # With the divisor n − 1, a hundred rows have the variance of a share among 99.
-    assert result.interval == close((wilson(0.06, 99) + np.array([-0.5, 0.5]) / 99) / 0.03 - 1)
 
 
 def test_the_calibration_slope_has_a_sandwich_error_and_the_rarer_classes_degrees():

@@ -48,3 +48,8 @@ def test_rows_that_cannot_be_compared_get_no_green():
     assert "rows were not compared with the reference" in str(
         validate(coarse, coarse, **PD).answers["data"]
     )
+
+
+def test_dates_in_duckdbs_own_time_zone_get_no_green():
+    frame = LOANS.assign(date=LOANS.date.dt.tz_localize("Asia/Tokyo"))
+    assert checks.SampleOverlap().fit(frame).evaluate(duckdb.from_df(frame)).light != "green"

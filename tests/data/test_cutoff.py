@@ -49,3 +49,10 @@ def test_deciles_are_scores():
     mirrored = checks.GroupGaps(**roles, cutoff=3, higher_is_safer=True)
     expected = mirrored.evaluate(frame.assign(decile=11 - frame.decile))
     assert result.table.value.tolist() == pytest.approx(expected.table.value.tolist(), abs=0.01)
+
+
+@pytest.mark.parametrize("top", [100, 9_999])
+def test_a_score_without_outcomes_needs_its_direction_to_compare_groups(top):
+    frame = loans().assign(points=lambda rows: (top * (1 - rows.pd)).round())
+    with pytest.raises(InputError, match="as points do"):
+        validate(frame, prediction="points", cutoff=0.8 * top, group="purpose")

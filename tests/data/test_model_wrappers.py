@@ -11,8 +11,8 @@ import statsmodels.formula.api as smf
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from skvalid import InputError, checks, get_scorer, validate
 from skvalid.suite.preset_checks import PRESETS
@@ -193,3 +193,32 @@ def test_a_sample_without_one_of_three_classes_is_judged():
     report = validate(frame[frame.stage < 3], target="stage", estimator=model)
     assert not report["leakage"].failed
     assert "pos_label" not in str(report)
+
+
+def boosted():
+    return importlib.import_module("lightgbm").LGBMClassifier(n_estimators=10, verbose=-1)
+
+
+AROUND_LIGHTGBM = {
+    "chosen": lambda y: GridSearchCV(
+        Pipeline([("m", None)]), {"m": [boosted()]}, cv=2, scoring="accuracy"
+    ).fit(X, y),
+    "threshold": lambda y: FixedThresholdClassifier(boosted().fit(X, y)),
+    "passthrough": lambda y: Pipeline([("p", "passthrough"), ("m", boosted())]).fit(X, y),
+    "method": lambda y: make_pipeline(boosted()).fit(X, y).predict_proba,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", AROUND_LIGHTGBM)
+def test_lightgbm_gets_its_columns_by_name_in_any_wrapper(name):
+    expected = roc_auc_score(LOANS.y, boosted().fit(X, LOANS.y).predict_proba(X)[:, 1])
+    model = AROUND_LIGHTGBM[name](LOANS.y)
+    assert get_scorer("roc_auc")(model, X.iloc[:, ::-1], LOANS.y) == pytest.approx(expected)
+
+
+def test_a_formulas_scale_is_told_by_the_values_and_not_by_the_name():
+    model = smf.ols("np.log(ead) ~ x1", LOANS).fit()
+    with pytest.raises(InputError, match="not on the scale of the target"):
+        checks.R2(target="owed", estimator=model).evaluate(LOANS.rename(columns={"ead": "owed"}))
+    assert get_scorer("r2")(model, X, np.log(LOANS.ead)) == pytest.approx(model.rsquared)

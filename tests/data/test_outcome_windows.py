@@ -89,3 +89,10 @@ def test_every_way_to_fit_keeps_the_same_rows_of_the_reference(start, months, la
         assert result.details["reference"] == gini(kept)
     stated = f"the {len(reference) - len(kept):,} rows of the reference that have an outcome window"
     assert (stated in " ".join(report.assumptions)) == (len(kept) < len(reference))
+
+
+def test_one_row_is_no_further_snapshot():
+    frame = loans(4_000).assign(date=pd.to_datetime(["2022-12-31", "2023-12-31"] * 2_000))
+    frame.loc[0, "date"] = pd.Timestamp("2024-12-31")
+    result = checks.Gini(**PD, date="date", horizon=12).evaluate(frame)
+    assert (result.n_rows, result.details["as_of"]) == (1_999, "2023-12-31")

@@ -79,3 +79,31 @@ def test_the_total_of_a_grade_table(engine, n, label):
 @pytest.mark.parametrize("n", [[500, 300, 200], [100, 200, 300], [2_500, 5_000, 2_500]])
 def test_round_counts_may_add_up_by_chance(n):
     assert validate(grades(n), **COUNTS)["observed_to_expected"].value == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_subtotals_are_refused(engine):
+    rows = loans(2_000)[["purpose", "ead"]].assign(estimate=lambda frame: frame.ead[::-1].values)
+    parts = rows.groupby("purpose", as_index=False).sum()
+    parts.loc[len(parts)] = "Grand", rows.ead.sum(), rows.estimate.sum()
+    table = pd.concat([rows, parts.assign(purpose=parts.purpose + " Total")], ignore_index=True)
+    with pytest.raises(InputError, match="5 rows that are named so in column 'purpose' look like"):
+        validate(engine(table), target="ead", prediction="estimate")
+
+
+GRADE_TABLE = {"target": "rate", "prediction": "pd", "grade": "grade", "weight": "n"}
+
+
+def test_a_grade_tables_total_is_found_where_its_rates_are_rounded():
+    table = pd.DataFrame({"grade": ["A", "B", "C", "Portfolio"], "n": [500, 800, 400, 1_700]})
+    table["pd"] = table["rate"] = [0.004, 0.0125, 0.085, 0.027]
+    with pytest.raises(InputError, match="Row 4, the last, looks like a row of totals"):
+        validate(table, **GRADE_TABLE, weight_kind="frequency")
+
+
+@pytest.mark.parametrize("name", ["All other retail", "Summer 2024"])
+def test_a_word_that_all_rows_share_is_no_sign_of_a_total(name):
+    table = pd.DataFrame({"grade": list("ABCD"), "n": [500, 300, 150, 50], "book": name})
+    table["pd"] = table["rate"] = [0.01, 0.03, 0.1, 0.2]
+    report = validate(table, **GRADE_TABLE, weight_kind="frequency")
+    assert report["observed_to_expected"].value == pytest.approx(0)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skvalid import InputError, Sample, Suite, checks, compare
+from skvalid import Sample, Suite, checks
 from skvalid.data import requests as ask
 from skvalid.data.engines.lazy import drawing, source
 from skvalid.exceptions import NeedsRows
@@ -132,11 +132,6 @@ def test_a_detector_dates_a_shift_in_the_drawn_rows(engine, detector, write):
     assert (result.light, result.value) == ("red", pytest.approx(2, abs=0.2))
     assert "a rise in x from 2024-06-04" in result.message
     assert f"a random sample of {result.n_rows:,} of the table's 20,000 rows" in result.message
-
-
-def test_compare_asks_for_a_table_in_memory(engine):
-    with pytest.raises(InputError, match="fits in memory"):
-        compare({"a": "p", "b": "twice"}, engine(BOOK), target="y", date="date", client=False)
 
 
 def test_the_client_is_found_from_a_sample_of_its_levels(engine):

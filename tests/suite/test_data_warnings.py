@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from skvalid import validate
-from tests.books import ENGINES, loans
+from tests.books import ENGINES, loans, with_every_column
 
 
 def conversions(seed=0):
@@ -42,3 +42,11 @@ def test_one_client_with_half_the_rows_is_named(engine):
     answer = validate(engine(frame), target="y", prediction="pd", client="id").answers["data"]
     assert answer.light == "yellow"
     assert "one client holds 50% of the rows" in str(answer)
+
+
+def test_an_outlier_in_the_prediction_is_named():
+    frame = with_every_column()
+    frame.loc[5, "estimate"] = -8_123
+    answer = validate(frame, target="loss", prediction="estimate").answers["data"]
+    assert answer.light == "yellow"
+    assert "has an outlier, about -8,100" in str(answer)

@@ -179,3 +179,24 @@ def test_a_models_error_does_not_quote_a_cell():
     with pytest.raises(InputError, match="Found unknown categories") as caught:
         validate(planted(0, 1), target="y", estimator=model)
     assert not SECRET.search(str(caught.getrepr(style="native", chain=True)))
+
+
+@pytest.mark.parametrize("name", ["Jane Doe", "CORP\\jdoe", "Jane Doe\t"])
+@pytest.mark.parametrize("form", ["unknown {}", "unknown {!r}"])
+def test_a_models_error_names_no_client(name, form):
+    def model(X):
+        raise ValueError(form.format(X.purpose[3]))
+
+    frame = loans(100)
+    frame.loc[3, "purpose"] = name
+    with pytest.raises(InputError, match="ValueError: unknown") as caught:
+        validate(frame, target="y", estimator=model, estimator_features=["purpose"])
+    assert "doe" not in str(caught.value).lower()
+
+
+def test_a_profiles_quartiles_are_nobodys_amount():
+    frame = loans(9)[["ead"]]
+    quartiles = validate(frame)["describe"].table[["25%", "50%", "75%"]].iloc[0]
+    assert quartiles.tolist() == [
+        float(f"{one:.3g}") for one in frame.ead.quantile([0.25, 0.5, 0.75])
+    ]

@@ -119,3 +119,9 @@ def test_a_segment_that_the_reference_spells_differently_is_refused(respell):
         validate(
             current.assign(purpose=current.purpose.map(respell)), loans(600), **PD, by="purpose"
         )
+
+
+def test_the_edges_of_a_column_that_is_no_feature_are_named():
+    roles = {"features": ["x1"], "edges": {"x1": [0], "ead": [5_000]}}
+    report = validate(CURRENT, REFERENCE, **PD, **roles)
+    assert report.assumptions[0] == "No check of this preset uses the edges of ead."

@@ -1,29 +1,50 @@
 """How far are the predicted probabilities from the outcomes?"""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from skvalid.checks.by_exposure import BY_EXPOSURE, UsesExposure, amount_sums, held_cells
+from skvalid.checks.by_exposure import BY_EXPOSURE, UsesExposure
 from skvalid.checks.calibration import pooling
-from skvalid.checks.calibration.pooling import CalibrationCheck, pool_table
+from skvalid.checks.calibration.pooling import CalibrationCheck, correlation_of, pool_table
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import category_axis, named_bars
 from skvalid.core.judged_table import evidence_columns
-from skvalid.data import Sample, terms
-from skvalid.data import requests as ask
-from skvalid.data.exposure import exposure_of
+from skvalid.data import Sample
 from skvalid.data.limits import MAX_BINS, require_count
-from skvalid.exceptions import Undefined
+from skvalid.measures import errors
+from skvalid.measures.exposure import require_shown_classes
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.binomial import rate_estimates
-from skvalid.stats.by_exposure import default_excess
-from skvalid.stats.disclosure import TOO_FEW, outwards
+from skvalid.stats.binomial import FEW_DEFAULTS, detectable_ratio, rate_estimates
+from skvalid.stats.disclosure import outwards
 from skvalid.stats.intervals import Estimate
+
+
+def default_rate(sample: Sample) -> float:
+    """Give the share of positives among the rows that have a probability."""
+    return min(float(sample.calibration_sums().means[0, 0]), 1.0)
+
+
+def against_constant(title: str, loss: Estimate, constant: float, n_rows: int) -> Measurement:
+    """Report a loss beside that of a constant forecast."""
+    losses = {"Model": loss.value, "Constant forecast": constant}
+    return Measurement(
+        value=loss,
+        n_rows=n_rows,
+        remarks=[f"a constant forecast has {format_value(constant)}"],
+        details={"constant_forecast": constant},
+        chart=named_bars("Forecast", Axis(title), losses),
+    )
+
+
+def log_loss_of(sample: Sample) -> Measurement:
+    """Measure the log loss of two classes."""
+    found, rate = errors.LOG_LOSS(sample), default_rate(sample)
+    constant = float(special.entr(rate) + special.entr(1 - rate))
+    return against_constant("Log loss", found[0], constant, found.rows)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -57,49 +78,21 @@ class Brier(ModelCheck):
         direction="lower",
         range=(0, 1),
         response="probability",
+        measure=errors.BRIER,
         metric="brier_score",
         percent_details=("skill",),
     )
 
     def measure(self, sample: Sample) -> Measurement:
-        inputs = (sample.outcome, sample.probability)
-        sums = sample.totals(terms.squared_error, terms.first, of=inputs)
-        brier, rate = sums.mean_estimates(within=(0, 1))[0], float(sums.means[1, 0])
+        found, rate = errors.BRIER(sample), default_rate(sample)
         constant = rate * (1 - rate)
-        skill = 1 - brier.value / constant if constant > 1e-15 else math.nan
+        skill = 1 - found.value / constant if constant > 1e-15 else math.nan
         how = f"{format_value(abs(skill), PERCENT)} {'better' if skill >= 0 else 'worse'}"
-        bars = Layer("bars", "Brier score", ["Model", "Constant forecast"], [brier.value, constant])
-        return Measurement(
-            value=brier,
-            n_rows=sums.n_rows,
+        return replace(
+            against_constant("Brier score", found[0], constant, found.rows),
             remarks=[] if math.isnan(skill) else [f"that is {how} than a constant forecast"],
             details={"skill": skill, "constant_forecast": constant},
-            chart=Plot(category_axis("Forecast"), Axis("Brier score"), (bars,)),
         )
-
-
-def _default_variance(xp: Any, y: Any, p: Any, exposure: Any) -> Any:
-    return p * (1 - p) * exposure * exposure
-
-
-def excesses_by_exposure(sample: Sample, *by: ask.Key) -> list[Estimate]:
-    """Estimate the exposure that defaulted / Σ PD × exposure − 1 in each group that has any."""
-    inputs = sample.outcome, sample.probability
-    sums = amount_sums(sample, terms.first, terms.second, of=inputs, by=by)
-    if sums.totals[2].sum() <= 0:
-        raise Undefined("every probability is zero")
-    if not held_cells(sample, inputs, sample.outcome).shown.all():
-        raise Undefined(f"it would show the exposure of {TOO_FEW} with one outcome")
-    spread = sample.sums(_default_variance, of=(*inputs, exposure_of(sample)), by=by)
-    variances = spread.totals[0] * pooling.portfolio(sample).default_weight[0]
-    expected, correlation = (
-        dict(zip(spread.levels, variances, strict=True)),
-        pooling.correlation_of(sample),
-    )
-    return [
-        default_excess(sums.take([group]), expected[level], correlation)
-        for group, level in enumerate(sums.levels)
-    ]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -130,13 +123,16 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
         range=(-1, math.inf),
         unit=PERCENT,
         response="probability",
+        measure=errors.EXCESS,
         metric="observed_to_expected",
         percent_details=BY_EXPOSURE,
     )
     thresholds: Thresholds = (0.1, 0.25)
 
     def measure(self, sample: Sample) -> Measurement:
-        estimate, whole = pooling.observed_to_expected(sample), pooling.portfolio(sample)
+        estimate, whole = errors.EXCESS(sample)[0], pooling.portfolio(sample)
+        if round(float(whole.size[0] * whole.pd[0]), 6) < FEW_DEFAULTS:
+            sample.notes["detectable_ratio"] = detectable_ratio(whole, correlation_of(sample))
         observed, expected = float(whole.defaults[0]), float(whole.pd[0] * whole.n[0])
         low, high = ([(1 + end) * expected, math.nan] for end in estimate.bounds(0.05))
         bars = Layer("bars", "Defaults", ["Observed", "Expected"], [observed, expected], low, high)
@@ -151,8 +147,11 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
             | pooling.weight_of_a_default(sample),
             chart=Plot(category_axis("Count"), Axis("Defaults"), (bars,)),
         )
-        inputs = sample.outcome, sample.probability
-        return self.beside_count(sample, by_count, lambda s: excesses_by_exposure(s)[0], inputs)
+        return self.beside_count(sample, by_count)
+
+    def by_exposure(self, sample: Sample) -> Estimate:
+        require_shown_classes(sample)
+        return super().by_exposure(sample)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -222,3 +221,43 @@ class CalibrationLine(CalibrationCheck):
             details={"slope": fit.slope, "intercept": fit.intercept},
             chart=Plot(Axis("Predicted", PERCENT), Axis("Default rate", PERCENT), layers),
         )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LogLoss(ModelCheck):
+    """The log loss: the mean negative logarithm of the probability of the actual outcome.
+
+    ``details["constant_forecast"]`` is the loss if every row is given the default rate of the
+    sample as its probability.
+
+    References
+    ----------
+    scikit-learn User Guide, "Log loss".
+    https://scikit-learn.org/stable/modules/model_evaluation.html
+
+    Examples
+    --------
+    The model has a lower loss than the constant forecast.
+
+    >>> from skvalid import checks, datasets
+    >>> loans = datasets.make_credit_portfolio(5_000)
+    >>> result = checks.LogLoss(target="default", prediction="pd").evaluate(loans)
+    >>> print(round(result.value, 2), round(result.details["constant_forecast"], 2))
+    0.16 0.19
+    """
+
+    spec = Spec(
+        title="Log loss",
+        topic="calibration",
+        formula="Mean of −ln(the probability of the actual outcome)",
+        reading="The overall error of the probabilities. Confident predictions that are wrong "
+        "count most. Compare it with the constant forecast and not with other portfolios.",
+        direction="lower",
+        range=(0, math.inf),
+        response="probability",
+        measure=errors.LOG_LOSS,
+        metric="log_loss",
+    )
+
+    def measure(self, sample: Sample) -> Measurement:
+        return log_loss_of(sample)

@@ -10,16 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from skvalid.checks.by_exposure import (
-    UsesExposure,
-    amount_sums,
-    gaps_clause,
-    rows_without_exposure,
-    shown_amounts,
-)
+from skvalid.checks.by_exposure import UsesExposure, gaps_clause
 from skvalid.checks.discrimination.generalized_auc import ECB_SEGMENT_EDGES, holds_fractions
-from skvalid.checks.regression import errors
-from skvalid.checks.regression.errors import Error
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import JudgedTable
@@ -29,6 +21,9 @@ from skvalid.core.wording import noise_clause
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.exceptions import Undefined
+from skvalid.measures import errors
+from skvalid.measures.exposure import amount_sums, rows_without_exposure, shown_amounts
+from skvalid.measures.means import Influence
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import P_VALUE, format_value
 from skvalid.stats.arrays import Floats, ratio
@@ -60,9 +55,8 @@ def mean_error_tests(sums: GroupSums) -> tuple[Floats, list[Significance]]:
 
 def error_powers(sample: Sample, *by: ask.Key) -> GroupSums:
     """Sum what ``mean_error_tests`` needs."""
-    sums = sample.sums(*map(Error, (1, 2, 3)), of=(sample.actual, sample.forecast), by=by)
-    if not len(sums):
-        raise Undefined("no row has all the values that it needs")
+    powers = [Influence(((1.0, errors.error, 0, 2),), power) for power in (1, 2, 3)]
+    sums = errors.MEAN_ERROR.sums(sample, powers, by)
     if sums.pooled().size[0] <= 1 + 1e-9:
         raise Undefined(
             f"a t-test needs two {'rows' if sample.client is None else 'clients'} or more"

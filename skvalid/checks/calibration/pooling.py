@@ -18,7 +18,11 @@ from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import ratio
-from skvalid.stats.binomial import BINOMIAL_METHODS, exact_rate, rate_estimates, tails
+from skvalid.stats.binomial import (
+    BINOMIAL_METHODS,
+    rate_estimates,
+    tails,
+)
 from skvalid.stats.calibration import Pools, conditional_pd
 from skvalid.stats.design_effects import pool_effects
 from skvalid.stats.disclosure import TOO_FEW
@@ -29,11 +33,8 @@ from skvalid.stats.intervals import (
     critical_value,
     difference,
     normal,
-    proportion,
 )
 from skvalid.stats.logistic import LogisticFit, SlopeInfluence, edges_of, log_odds
-from skvalid.stats.low_defaults import FEW_DEFAULTS, detectable_ratio
-from skvalid.stats.ratings import with_pds
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -83,7 +84,7 @@ def grade_sums(sample: Sample, *by: ask.Key) -> GroupSums:
     sample.note_scale_pds()
     sums = sample.sums(terms.first, of=[sample.outcome], by=[sample.grade, *by])
     sums = sums.arranged(sample.scale.labels)
-    return with_pds(sums, np.array([scale.band_of(grade).pd for grade in sums.labels]))
+    return sums.with_constant(np.array([scale.band_of(grade).pd for grade in sums.labels]))
 
 
 def grade_or_band_sums(sample: Sample, n_bins: int) -> GroupSums:
@@ -132,29 +133,6 @@ def spiegelhalter(sample: Sample) -> tuple[float, float]:
         raise Undefined("every probability is 0, 0.5 or 1")
     z = excess / math.sqrt(variance) if variance else math.copysign(math.inf, excess)
     return z, float(2 * special.ndtr(-abs(z)))
-
-
-def observed_to_expected(sample: Sample) -> Estimate:
-    """Estimate defaults / Σ PD − 1. With few defaults, note how large an error could show."""
-    sums, whole = sample.calibration_sums(), portfolio(sample)
-    rate, pd = float(whole.rate[0]), float(whole.pd[0])
-    if pd == 0:
-        raise Undefined("every probability is zero")
-    if round(float(whole.size[0]) * pd, 6) < FEW_DEFAULTS:
-        sample.notes["detectable_ratio"] = detectable_ratio(whole, correlation_of(sample))
-    # PDs that tell rows apart leave less noise than a common rate would.
-    rows = replace(sums, fetch_clients=None)
-    variance = float(rows.mean_variance([1.0, -rate / pd])[0]) if rate / pd < 1e100 else math.nan
-    size = float(whole.size[0])
-    if 0 < rate < 1 and variance > 1e-30:
-        size = rate * (1 - rate) / variance / portfolio_effect(sample)
-    if correlation := correlation_of(sample):
-        return exact_rate(rate, size, correlation).map(lambda share: share / pd - 1)
-    # Without half a default at each end, this check alone raises a conclusive alarm on about 3% of
-    # sound models that expect five defaults or fewer.
-    half_default = 0.5 / size
-    estimate = proportion(rate, size).widened(half_default, half_default, (0.0, 1.0))
-    return estimate.map(lambda share: share / pd - 1)
 
 
 def recalibration(sample: Sample) -> LogisticFit:

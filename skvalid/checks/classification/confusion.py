@@ -3,11 +3,11 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from skvalid.caching import cached_property
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.classes import positive_class, require_one_spelling, show_labels
@@ -15,9 +15,9 @@ from skvalid.data.cutoff import Cutoff
 from skvalid.data.limits import MAX_CLASSES, require_between, require_choice
 from skvalid.data.predictions import has_scores_to_cut
 from skvalid.exceptions import InputError, NotApplicable, Undefined
-from skvalid.stats.arrays import Floats, Ints, Mask, effective_size, ratio
+from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.groups import GroupSums
-from skvalid.stats.intervals import Estimate, proportion
+from skvalid.stats.intervals import Estimate
 from skvalid.stats.labels import natural_key
 from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod, Homogeneity
 
@@ -105,24 +105,14 @@ class Confusion:
     @cached_property
     def weight(self) -> Floats:
         """Each cell's Σw."""
-        return self._grid(self.sums.weight)
-
-    @cached_property
-    def squares(self) -> Floats:
-        """Each cell's Σv."""
-        return self._grid(self.sums.squares)
-
-    def _grid(self, values: Floats) -> Floats:
         grid = np.zeros((len(self.labels),) * 2)
-        grid[self.cells] = values
+        grid[self.cells] = self.sums.weight
         return grid
 
-    def _hit_effect(self, among: Mask) -> float:
-        """Give the design effect of the share of right predictions in some of the cells."""
-        if self.sums.by_client is None:
-            return 1.0
-        hits = self.cells[0] == self.cells[1]
-        return self.sums.take(np.flatnonzero(among)).cell_effect(hits[among].astype(float))
+    @property
+    def remark(self) -> str:
+        """A clause that says where scores were cut, if they were."""
+        return "" if self.cutoff is None else f"scores were cut at {self.cutoff:g}"
 
     @property
     def positive(self) -> Hashable:
@@ -138,20 +128,11 @@ class Confusion:
 
     def by_class(self, measure: LabelMeasure) -> list[Estimate]:
         """Estimate a measure for each class against the rest."""
-        hits, hit_squares = np.diag(self.weight), np.diag(self.squares)
-
-        def base(cells: Floats, diagonal: Floats) -> Floats:
-            actual, predicted = cells.sum(axis=1), cells.sum(axis=0)
-            either = actual + predicted - diagonal
-            return np.asarray({"precision": predicted, "recall": actual, "f1": either}[measure])
-
-        weight = base(self.weight, hits)
-        sizes = _share_size(hits, hit_squares, weight, base(self.squares, hit_squares))
-        for place in range(len(sizes)):
+        hits, shares = self.cells[0] == self.cells[1], []
+        for place in range(len(self.labels)):
             actual, predicted = (side == place for side in self.cells)
             among = {"precision": predicted, "recall": actual, "f1": actual | predicted}[measure]
-            sizes[place] /= self._hit_effect(among)
-        shares = map(proportion, ratio(hits, weight).clip(0, 1), sizes)
+            shares.append(self.sums.take(np.flatnonzero(among)).share(hits[among]))
         # F1 is a rising function of the hits' share among the rows that are in either set.
         return [s.map(lambda j: 2 * j / (1 + j)) if measure == "f1" else s for s in shares]
 
@@ -160,14 +141,7 @@ class Confusion:
         if average == "auto":
             average = "macro" if len(self.labels) > 2 else "binary"
         if average == "micro":
-            sums = (
-                self.weight.trace(),
-                self.squares.trace(),
-                self.weight.sum(),
-                self.squares.sum(),
-            )
-            size = float(_share_size(*sums)) / self._hit_effect(np.ones(len(self.sums), dtype=bool))
-            return proportion(min(sums[0] / sums[2], 1.0), size)
+            return self.sums.share(self.cells[0] == self.cells[1])
         estimates = self.by_class(measure)
         if average == "binary":
             known = dict(zip(self.labels, estimates, strict=True))
@@ -185,19 +159,9 @@ class Confusion:
         actual, predicted = self.cells
         gaps = (1.0 * (actual == place) - (predicted == place) for place in range(len(self.labels)))
         effect = max(map(self.sums.cell_effect, gaps))
-        rows_per_weight = self.weight.sum() / self.squares.sum() / effect
+        rows_per_weight = self.weight.sum() / self.sums.squares.sum() / effect
         counts = (self.weight.sum(axis=axis) * rows_per_weight for axis in (1, 0))
         return CHI_SQUARE_TESTS[method].of(*counts)
-
-
-def _share_size(hits: Floats, hit_squares: Floats, weight: Floats, squares: Floats) -> Floats:
-    """Count the unweighted rows that would give hits / weight the same sandwich variance."""
-    share = ratio(hits, weight)
-    spread = hit_squares * (1 - share) ** 2 + (squares - hit_squares) * share**2
-    mixed = (share > 1e-12) & (share < 1 - 1e-12)
-    return np.where(
-        mixed, ratio(share * (1 - share) * weight**2, spread), effective_size(weight, squares)
-    )
 
 
 def _holds_labels(sample: Sample, column: Hashable) -> bool:

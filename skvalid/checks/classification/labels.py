@@ -13,7 +13,7 @@ from skvalid.checks.classification.confusion import (
 )
 from skvalid.checks.data.distributions import homogeneity_measurement
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import category_axis, named_bars
 from skvalid.core.judged_table import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.core.policy import P_VALUE_THRESHOLDS
@@ -60,10 +60,6 @@ class LabelCheck(ModelCheck):
         check_label_params(self.cutoff)
 
 
-def _cut_remarks(confusion: Confusion) -> list[str]:
-    return [] if confusion.cutoff is None else [f"scores were cut at {confusion.cutoff:g}"]
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
 class AveragedLabelCheck(LabelCheck):
     """A measure of one class against the rest, or its average over the classes.
@@ -75,7 +71,7 @@ class AveragedLabelCheck(LabelCheck):
         undefined counts as zero. "auto" is "binary" for two classes and "macro" for more.
     """
 
-    measured: ClassVar[LabelMeasure]
+    label_measure: ClassVar[LabelMeasure]
     average: Average = "binary"
 
     def validate_params(self) -> None:
@@ -83,15 +79,15 @@ class AveragedLabelCheck(LabelCheck):
 
     def measure(self, sample: Sample) -> Measurement:
         confusion = Confusion.of(sample, self.cutoff)
-        by_class = evidence_columns(confusion.by_class(self.measured))
+        by_class = evidence_columns(confusion.by_class(self.label_measure))
         bars = Layer("bars", self.spec.title, confusion.labels, *by_class.values())
         averaged = self.average not in ("binary", "auto") or len(confusion.labels) > 2
         how = "macro" if self.average == "auto" else self.average
         return Measurement(
-            value=confusion.averaged(self.measured, self.average),
+            value=confusion.averaged(self.label_measure, self.average),
             n_rows=confusion.rows,
             subject=self.spec.title + (f" ({how} average)" if averaged else ""),
-            remarks=_cut_remarks(confusion),
+            remarks=[confusion.remark],
             table={"class": confusion.labels, "n": confusion.weight.sum(axis=1), **by_class},
             chart=Plot(category_axis("Class"), Axis(self.spec.title), (bars,)),
         )
@@ -124,7 +120,7 @@ class F1(AveragedLabelCheck):
         "f1_score",
         reading="High only if the model both finds the positives and raises few false alarms.",
     )
-    measured = "f1"
+    label_measure = "f1"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -154,7 +150,7 @@ class Precision(AveragedLabelCheck):
         "precision_score",
         reading="Of the rows that the model predicts as positive, the share that are positive.",
     )
-    measured = "precision"
+    label_measure = "precision"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -184,7 +180,7 @@ class Recall(AveragedLabelCheck):
         "recall_score",
         reading="Of the positive rows, the share that the model predicts as positive.",
     )
-    measured = "recall"
+    label_measure = "recall"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -239,7 +235,7 @@ class ChiSquareClasses(LabelCheck):
         test = confusion.homogeneity(self.method)
         measurement = homogeneity_measurement(test, confusion.labels, sides, self.random_state)
         measurement.subject = "The χ² p-value of actual against predicted class counts"
-        measurement.remarks = [*measurement.remarks, *_cut_remarks(confusion)]
+        measurement.remarks = [*measurement.remarks, confusion.remark]
         measurement.n_rows = confusion.rows
         return measurement
 
@@ -288,7 +284,7 @@ class ConfusionMatrix(LabelCheck):
         return Measurement(
             n_rows=confusion.rows,
             statement=f"{format_value(accuracy, PERCENT)} of the predicted classes are right",
-            remarks=_cut_remarks(confusion),
+            remarks=[confusion.remark],
             table={
                 "actual": [label for label in labels for _ in labels],
                 "predicted": labels * len(labels),
@@ -313,3 +309,54 @@ class ConfusionMatrix(LabelCheck):
             if confusion.pos_label is not None:
                 raise
             return None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Accuracy(LabelCheck):
+    """The share of rows whose predicted class is the actual one.
+
+    ``details["commonest_class"]`` is the accuracy of always predicting the most common class.
+
+    References
+    ----------
+    scikit-learn User Guide, "Accuracy score".
+    https://scikit-learn.org/stable/modules/model_evaluation.html
+
+    Examples
+    --------
+    Loans with a PD of 10% or more are predicted to default.
+
+    >>> from skvalid import checks, datasets
+    >>> loans = datasets.make_credit_portfolio(5_000)
+    >>> result = checks.Accuracy(target="default", prediction="pd", cutoff=0.1).evaluate(loans)
+    >>> round(result.value, 2)
+    0.87
+    """
+
+    spec = Spec(
+        title="Accuracy",
+        topic="classification",
+        formula="The share of rows whose predicted class is the actual one",
+        reading="Compare it with the accuracy of always predicting the most common class. If one "
+        "class is rare, even a useless model is correct most of the time.",
+        direction="higher",
+        range=(0, 1),
+        unit=PERCENT,
+        response="predict",
+        metric="accuracy_score",
+        percent_details=("commonest_class",),
+    )
+
+    def measure(self, sample: Sample) -> Measurement:
+        confusion = Confusion.of(sample, self.cutoff)
+        accuracy = confusion.averaged("recall", "micro")
+        naive = float(confusion.weight.sum(axis=1).max() / confusion.weight.sum())
+        remarks = [f"always predicting the commonest class gives {format_value(naive, PERCENT)}"]
+        shares = {"Model": accuracy.value, "Commonest class": naive}
+        return Measurement(
+            value=accuracy,
+            n_rows=confusion.rows,
+            remarks=[*remarks, confusion.remark],
+            details={"commonest_class": naive},
+            chart=named_bars("Forecast", Axis("Accuracy", PERCENT), shares),
+        )

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from skvalid.checks.calibration import pooling
-from skvalid.checks.calibration.log_loss import surprise
+from skvalid.checks.calibration.estimates import against_constant, default_rate, log_loss_of
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import JudgedTable, evidence_columns
@@ -18,6 +18,8 @@ from skvalid.data import requests as ask
 from skvalid.data.class_probabilities import ClassProbabilities, has_many_classes
 from skvalid.data.limits import require_choice
 from skvalid.exceptions import NotApplicable, Undefined
+from skvalid.measures import errors
+from skvalid.measures.errors import surprise
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats
@@ -51,17 +53,6 @@ def _against_rest(sample: Sample) -> dict[Hashable, Sample]:
 def _weights_by_class(sample: Sample, values: ask.Number) -> dict[Hashable, float]:
     sums = sample.sums(terms.first, of=(values,), by=(ask.Level(sample.column_of("target")),))
     return dict(zip(sums.labels, sums.weight.tolist(), strict=True))
-
-
-def _loss_measurement(title: str, loss: Estimate, constant: float, n_rows: int) -> Measurement:
-    bars = Layer("bars", title, ["Model", "Constant forecast"], [loss.value, constant])
-    return Measurement(
-        value=loss,
-        n_rows=n_rows,
-        remarks=[f"a constant forecast has {format_value(constant)}"],
-        details={"constant_forecast": constant},
-        chart=Plot(category_axis("Forecast"), Axis(title), (bars,)),
-    )
 
 
 def _mean_and_shares(
@@ -208,19 +199,12 @@ class MulticlassLogLoss(ProbabilitiesCheck):
     )
 
     def measure(self, sample: Sample) -> Measurement:
-        if has_many_classes(sample):
-            found = ClassProbabilities.of(sample)
-            losses = found.per_row("log loss", lambda: surprise(np, 1, found.of_actual_class))
-            loss, shares, n_rows = _mean_and_shares(sample, losses, math.inf)
-        else:
-            loss, shares, n_rows = _of_two_classes(sample, surprise, math.inf)
-        return _loss_measurement("Log loss", loss, float(special.entr(shares).sum()), n_rows)
-
-
-def _of_two_classes(sample: Sample, term: ask.Term, most: float) -> tuple[Estimate, Floats, int]:
-    sums = sample.totals(term, terms.first, of=(sample.outcome, sample.probability))
-    rate = min(float(sums.means[1, 0]), 1)
-    return sums.mean_estimates(within=(0, most))[0], np.array([1 - rate, rate]), sums.n_rows
+        if not has_many_classes(sample):
+            return log_loss_of(sample)
+        found = ClassProbabilities.of(sample)
+        losses = found.per_row("log loss", lambda: surprise(np, 1, found.of_actual_class))
+        loss, shares, n_rows = _mean_and_shares(sample, losses, math.inf)
+        return against_constant("Log loss", loss, float(special.entr(shares).sum()), n_rows)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -265,14 +249,14 @@ class MulticlassBrier(ProbabilitiesCheck):
 
     def measure(self, sample: Sample) -> Measurement:
         if not has_many_classes(sample):
-            score, shares, n_rows = _of_two_classes(sample, terms.squared_error, 1)
-            return _loss_measurement("Brier score", score, float(shares.prod()), n_rows)
+            brier, rate = errors.BRIER(sample), default_rate(sample)
+            return against_constant("Brier score", brier[0], rate * (1 - rate), brier.rows)
         found = ClassProbabilities.of(sample)
-        errors = found.per_row(
+        losses = found.per_row(
             "squared error", lambda: (found.chances**2).sum(1) - 2 * found.of_actual_class + 1
         )
-        score, shares, n_rows = _mean_and_shares(sample, errors, 2)
-        return _loss_measurement("Brier score", score, float(1 - shares @ shares), n_rows)
+        score, shares, n_rows = _mean_and_shares(sample, losses, 2)
+        return against_constant("Brier score", score, float(1 - shares @ shares), n_rows)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -318,7 +302,7 @@ class CalibrationByClass(ProbabilitiesCheck):
         gaps, not_judged = [], {}
         for label, part in parts.items():
             try:
-                gaps.append(pooling.observed_to_expected(part))
+                gaps.append(errors.EXCESS(part)[0])
             except Undefined:
                 gaps.append(Estimate(math.nan))
                 not_judged[label] = "its probability is zero in every row"

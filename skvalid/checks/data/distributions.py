@@ -12,9 +12,8 @@ from skvalid.core import ColumnCheck, Measurement, Spec, Thresholds, UsesFeature
 from skvalid.core.charts import category_axis
 from skvalid.core.policy import P_VALUE_THRESHOLDS
 from skvalid.data import Sample, terms
-from skvalid.data.limits import MAX_BINS, MAX_LEVELS, require_choice, require_count
+from skvalid.data.limits import MAX_BINS, MAX_LEVELS, as_columns, require_choice, require_count
 from skvalid.data.requests import Filled, Number
-from skvalid.data.roles import as_columns
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Panels, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
@@ -26,7 +25,7 @@ from skvalid.stats.binning import (
 )
 from skvalid.stats.categories import without_missing
 from skvalid.stats.densities import density_line, even_edges
-from skvalid.stats.disclosure import MIN_CLIENTS, outwards
+from skvalid.stats.disclosure import MIN_CLIENTS, outwards, rounded
 from skvalid.stats.divergence import unevenness
 from skvalid.stats.edges import could_identify
 from skvalid.stats.labels import natural_key
@@ -56,8 +55,8 @@ class Describe(_EveryColumn):
     ----------
     exact_extremes : bool, default True
         Whether to give each minimum and maximum in full, although it may be one client's value.
-        Otherwise they are rounded outwards, and a column of fewer than five clients has only its
-        counts. The presets set it to False.
+        Otherwise they are rounded outwards, the quartiles have three digits, and a column of fewer
+        than five clients has only its counts. The presets set it to False.
 
     Examples
     --------
@@ -98,9 +97,11 @@ class Describe(_EveryColumn):
                 is_id = values.rows < least and could_identify(figure) and figure in values.values
                 return math.nan if is_id else figure
 
-            quartiles = (
-                shown(q, _FEW_VALUES) for q in values.interpolated([0.25, 0.5, 0.75]).tolist()
-            )
+            middle = values.interpolated([0.25, 0.5, 0.75])
+            if not self.exact_extremes:
+                is_common = np.isin(middle, list(sample.common_numbers(column, middle.tolist())))
+                middle = np.where(is_common, middle, rounded(middle, 3))
+            quartiles = (shown(q, _FEW_VALUES) for q in middle.tolist())
             mean, deviation = values.moments()
             return [*counts, shown(mean), deviation, shown(low), *quartiles, shown(high)]
 

@@ -12,8 +12,7 @@ from skvalid.core import Check, ColumnCheck, Measurement, ModelCheck, Spec
 from skvalid.core.charts import category_axis
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.limits import MAX_FILTER_LEVELS, require_choice
-from skvalid.data.roles import as_columns
+from skvalid.data.limits import MAX_FILTER_LEVELS, as_columns, require_choice
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value

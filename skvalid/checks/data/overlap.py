@@ -12,7 +12,8 @@ from skvalid.core.parameters import role
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.engines.memory.source import MemorySource
-from skvalid.data.roles import Attached, Features, as_columns
+from skvalid.data.limits import as_columns
+from skvalid.data.roles import Attached, Features
 from skvalid.exceptions import InputError
 from skvalid.results import Light
 from skvalid.results.formatting import PERCENT, format_value
@@ -171,6 +172,8 @@ def _sketch(
     portable: bool = False,
     most: float = 1.0,
 ) -> RowSketch:
+    if portable and any(map(sample.source.session_zone, columns)):
+        raise InputError("The engine reads these dates in its own time zone.")
     # The share is that of the whole table, so that segments are hashed in one pass.
     whole, date = sample.source.whole, (sample.roles.date, sample.roles.date_format)
     share = min(hashes / whole.n_rows / (whole.drawn_share if portable else 1.0), most)

@@ -7,9 +7,9 @@ from typing import Any
 from skvalid.core import ModelCheck
 from skvalid.core.parameters import role
 from skvalid.data import Sample
-from skvalid.data.cutoff import Steps, require_cutoff, scored
-from skvalid.data.exposure import exposure_of
+from skvalid.data.cutoff import CutoffSteps, require_cutoff, scored
 from skvalid.data.outcome_rows import with_known_outcomes
+from skvalid.measures.exposure import exposure_of
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.groups import GroupSums
 
@@ -58,7 +58,7 @@ class DecisionCheck(ModelCheck):
         return columns
 
     @staticmethod
-    def exposures(sample: Sample, steps: Sequence[Steps], *, outcomes: bool) -> GroupSums:
+    def exposures(sample: Sample, steps: Sequence[CutoffSteps], *, outcomes: bool) -> GroupSums:
         """Sum the exposure in each cell and, with ``outcomes``, also that of its defaults."""
         keys, exposure = [one.key for one in steps], exposure_of(sample)
         if outcomes:

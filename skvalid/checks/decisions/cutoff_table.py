@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.by_exposure import held_cells
 from skvalid.checks.decisions.applications import (
     LEAST_KNOWN,
     DecisionCheck,
@@ -21,13 +20,13 @@ from skvalid.core.charts import threshold_rules
 from skvalid.core.judged_table import evidence_columns
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.cutoff import Cutoff, Steps, levels_on, scored
+from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, scored
 from skvalid.data.limits import require_between, require_count
 from skvalid.exceptions import InputError, Undefined
+from skvalid.measures.exposure import held_cells
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_interval, format_value
 from skvalid.stats.arrays import Floats, Mask, ratio
-from skvalid.stats.cell_shares import share_within
 from skvalid.stats.disclosure import amounts_shown
 from skvalid.stats.edges import rounding_of
 from skvalid.stats.groups import GroupSums
@@ -100,7 +99,10 @@ class CutoffTable(DecisionCheck):
             one for one in self._others(sample) if abs(one - cutoff) > 8 * rounding_of(cutoff)
         )
         limits = sorted({cutoff, *others}, reverse=safer)
-        steps, own = Steps(sample.prediction.column, tuple(limits), safer), limits.index(cutoff)
+        steps, own = (
+            CutoffSteps(sample.prediction.column, tuple(limits), safer),
+            limits.index(cutoff),
+        )
         known = self.with_outcomes(sample)
         cells = scored(sample.sums(by=[steps.key]), [steps])
         judged = scored(known.sums(by=[steps.key, known.outcome]), [steps])
@@ -115,10 +117,10 @@ class CutoffTable(DecisionCheck):
         shown[own:] &= shown[own]
         outcome, places = levels_on(judged, 1), steps.of(judged)
         rates = [
-            share_within(judged, (places <= row).astype(float), outcome) if is_shown else _NO_VALUE
+            judged.share(outcome, places <= row) if is_shown else _NO_VALUE
             for row, is_shown in enumerate(shown)
         ]
-        approval = share_within(cells, np.ones(len(cells)), (steps.of(cells) <= own).astype(float))
+        approval = cells.share(steps.of(cells) <= own)
         table: dict[str, Any] = {
             "cutoff": limits,
             "in_use": [limit == cutoff for limit in limits],
@@ -218,7 +220,7 @@ def _is_known(sample: Sample, known: Sample, cutoff: float) -> bool:
     (start,) = scores.quantiles([0.9 * scores.weight_up_to(limit, "left") / scores.total]).tolist()
     if start >= limit:
         return True
-    steps = Steps(column, (-start if safer else start, cutoff), safer)
+    steps = CutoffSteps(column, (-start if safer else start, cutoff), safer)
     (rest, both), (rest_known, both_known) = (
         _up_to(steps, cells, cells.rows)
         for cells in (
@@ -230,13 +232,13 @@ def _is_known(sample: Sample, known: Sample, cutoff: float) -> bool:
     return bool(expected < _FEWEST_TO_MISS or both_known - rest_known >= LEAST_KNOWN * expected)
 
 
-def _up_to(steps: Steps, cells: GroupSums, values: Floats) -> Floats:
+def _up_to(steps: CutoffSteps, cells: GroupSums, values: Floats) -> Floats:
     """Sum a value of each cell over what each cut-off approves."""
     by_step = np.bincount(steps.of(cells).astype(np.intp), values, len(steps.limits) + 1)
     return np.cumsum(by_step, dtype=float)[:-1]
 
 
-def _shown_up_to(steps: Steps, cells: GroupSums) -> Mask:
+def _shown_up_to(steps: CutoffSteps, cells: GroupSums) -> Mask:
     """Tell at which cut-offs a sum over the approved shows no client, alone or by subtraction."""
     cells, shown = scored(cells, [steps]), np.zeros(len(steps.limits), dtype=bool)
     places, last = steps.of(cells), -1
@@ -246,7 +248,7 @@ def _shown_up_to(steps: Steps, cells: GroupSums) -> Mask:
     return shown
 
 
-def _mean_pd(known: Sample, steps: Steps, shown: Mask) -> dict[str, Floats]:
+def _mean_pd(known: Sample, steps: CutoffSteps, shown: Mask) -> dict[str, Floats]:
     """Give the mean prediction of the approved who have an outcome, if it is a probability."""
     low, high = known.summary(ask.Extent(steps.column))
     if steps.safer or low < 0 or high > 1:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.by_exposure import held_cells
 from skvalid.checks.decisions.applications import (
     LEAST_KNOWN,
     DecisionCheck,
@@ -20,12 +19,12 @@ from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.data import Sample
-from skvalid.data.cutoff import Cutoff, Steps, levels_on, scored
+from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, scored
 from skvalid.exceptions import Undefined
+from skvalid.measures.exposure import held_cells
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT
 from skvalid.stats.arrays import Floats, Mask, ratio
-from skvalid.stats.cell_shares import share_within, variance_of
 from skvalid.stats.disclosure import amounts_shown
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.groups import GroupSums
@@ -44,8 +43,8 @@ _LARGEST = 1e300
 class _Swap:
     """The steps of both scores, and the part of the challenger's tie that it approves."""
 
-    model: Steps
-    challenger: Steps
+    model: CutoffSteps
+    challenger: CutoffSteps
     tied_part: float = 0.0
 
     def cells(self, sample: Sample, *, outcomes: bool = False) -> GroupSums:
@@ -126,12 +125,12 @@ class SwapSet(DecisionCheck):
         approved, shares = sizes[_KEPT] + sizes[_OUT], sizes / sizes.sum()
         known_enough = n * approved >= LEAST_KNOWN * (n[_KEPT] + n[_OUT]) * sizes * (1 - 1e-9)
         rates = [
-            share_within(judged, member, outcome) if enough else Estimate(math.nan)
+            judged.share(outcome, member) if enough else Estimate(math.nan)
             for member, enough in zip(members, known_enough, strict=True)
         ]
         swapped = float(sizes[_OUT] / approved)
         gain = _gain(swap, cells, judged, rates, swapped) if swapped else Estimate(0.0)
-        before = share_within(judged, members[_KEPT] + members[_OUT], outcome).value
+        before = judged.share(outcome, members[_KEPT] + members[_OUT]).value
         after = float(np.clip(before - gain.value, 0, 1))
         table: dict[str, Any] = {
             "set": SETS,
@@ -216,7 +215,7 @@ class SwapSet(DecisionCheck):
         scores = Distribution.of(-values if safer else values, np.concatenate(weights))
         limits = _limits_around(scores, approved.total / scores.total)
         own = tuple(0.0 - limit if safer else limit for limit in limits)
-        return _Swap(model, Steps(column, own, safer, exact=True))
+        return _Swap(model, CutoffSteps(column, own, safer, exact=True))
 
 
 def _limits_around(scores: Distribution, share: float) -> list[float]:
@@ -258,9 +257,9 @@ def _gain(
         - members[_IN] * (rates[_IN].value - marginal)
         - approved * gain.value
     ) / (cells.weight @ approved)
-    return difference(gain, normal(0.0, variance_of(cells, influence))).widened(0, 0, (-1, 1))
+    return difference(gain, normal(0.0, cells.variance_of(influence))).widened(0, 0, (-1, 1))
 
 
 def _ranks_backwards(judged: GroupSums, members: Floats, outcome: Floats) -> bool:
     sides = members[_KEPT] + members[_IN], members[_OUT] + members[_REFUSED]
-    return difference(*(share_within(judged, side, outcome) for side in sides)).bounds(0.01)[0] > 0
+    return difference(*(judged.share(outcome, side) for side in sides)).bounds(0.01)[0] > 0

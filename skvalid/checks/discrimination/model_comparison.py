@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-import numpy as np
 from scipy import special
 
 from skvalid.checks.discrimination.ranking import direction_remark
@@ -13,10 +12,10 @@ from skvalid.core.charts import roc_plot
 from skvalid.core.judged_table import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.data import Sample
+from skvalid.measures.rankings import scored_rows
 from skvalid.results.formatting import P_VALUE, format_value
 from skvalid.stats.arrays import ratio
-from skvalid.stats.differences import Paired
-from skvalid.stats.paired import PairedAucs
+from skvalid.stats.paired import auc_difference
 from skvalid.stats.ranking_intervals import Auc
 
 
@@ -61,33 +60,19 @@ class ModelComparison(ModelCheck):
 
     def measure(self, sample: Sample) -> Measurement:
         challenger = sample.finite(sample.column_of("challenger"), "challenger")
-        rows = np.array(sample.rows(sample.outcome, sample.prediction, challenger))
-        kept, weights = ~np.isnan(rows).any(axis=0), sample.row_weights()
-        if weights is not None:
-            kept &= weights > 0
-            weights = weights[kept]
-        rows = rows[:, kept]
-        other_safer = sample.roles.challenger_higher_is_safer
-        safer = (
-            sample.higher_is_safer,
-            sample.higher_is_safer if other_safer is None else other_safer,
-        )
-        scores = (-rows[1] if safer[0] else rows[1], -rows[2] if safer[1] else rows[2])
-        sampling = bool(sample.weight and sample.weight.sampling)
-        every = sample.row_clients()
-        clients = None if every is None else every[kept]
-        pair = PairedAucs.of(rows[0] == 1, scores, weights, sampling=sampling, clients=clients)
-        rankings = {"Model": pair.first, "Challenger": pair.second}
-        aucs, gain = list(map(Auc.of, rankings.values())), pair.second.auc - pair.first.auc
-        z = 0.0 if abs(gain) < 1e-14 else float(ratio(gain, math.sqrt(pair.variance)))
+        safer, other = sample.higher_is_safer, sample.roles.challenger_higher_is_safer
+        scores = (sample.prediction, safer), (challenger, safer if other is None else other)
+        first, second = scored_rows(sample, scores)
+        rankings = {"Model": first.with_clients(), "Challenger": second.with_clients()}
+        aucs, gain = list(map(Auc.of, rankings.values())), auc_difference(first, second)
+        z = 0.0 if abs(gain.value) < 1e-14 else float(ratio(gain.value, gain.standard_error))
         p_value = float(2 * special.ndtr(-abs(z)))
-        estimate = Paired.of_aucs(pair).estimate()
         return Measurement(
-            value=replace(estimate, p_value=None if math.isnan(p_value) else p_value),
-            n_rows=pair.first.rows,
+            value=replace(gain, p_value=None if math.isnan(p_value) else p_value),
+            n_rows=aucs[0].rows,
             subject=f"The gain in AUC from {challenger.column}",
             remarks=[
-                f"it has {format_value(pair.second.auc)} against {format_value(pair.first.auc)}, "
+                f"it has {format_value(aucs[1].value)} against {format_value(aucs[0].value)}, "
                 f"and the two-sided p-value of no difference is {format_value(p_value, P_VALUE)}",
                 direction_remark(aucs[0], "the prediction", "check higher_is_safer"),
                 direction_remark(aucs[1], "the challenger", "check challenger_higher_is_safer"),
@@ -96,7 +81,7 @@ class ModelComparison(ModelCheck):
             | evidence_columns([auc.estimate() for auc in aucs]),
             details={
                 "z": z,
-                "covariance": (aucs[0].variance + aucs[1].variance - pair.variance) / 2,
+                "covariance": (aucs[0].variance + aucs[1].variance - gain.standard_error**2) / 2,
             },
             chart=roc_plot({name: ranking.roc for name, ranking in rankings.items()}),
         )

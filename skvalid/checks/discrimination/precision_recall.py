@@ -8,6 +8,7 @@ from skvalid.checks.discrimination.ranking import ranking_remarks, shown_cutoff
 from skvalid.core import Measurement, ModelCheck, Spec
 from skvalid.core.charts import cap_plot, curve
 from skvalid.data import Sample
+from skvalid.measures.rankings import AVERAGE_PRECISION
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.ranking import Ranking
@@ -87,6 +88,7 @@ class PrAuc(ModelCheck):
         registry_ids=("cvc_2_5_PR_Curve_PRC_AUC",),
         direction="higher",
         range=(0, 1),
+        measure=AVERAGE_PRECISION,
         metric="average_precision_score",
     )
 

@@ -12,6 +12,7 @@ from skvalid.core.policy import UNJUDGED
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.limits import MAX_BINS, require_between, require_count
+from skvalid.measures import Measure, rankings
 from skvalid.results import Axis, Layer, Light, Plot, Rule
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.arrays import CURVE_POINTS, ratio
@@ -97,6 +98,7 @@ class Gini(ModelCheck):
         direction="higher",
         range=(-1, 1),
         unit=PERCENT,
+        measure=rankings.GINI,
         metric="gini_score",
         percent_details=("standard_error",),
     )
@@ -143,6 +145,7 @@ class AccuracyRatio(Gini):
         direction="higher",
         range=(-1, 1),
         unit=PERCENT,
+        measure=rankings.GINI,
         metric="accuracy_ratio",
         percent_details=("standard_error",),
     )
@@ -176,6 +179,7 @@ class RocAuc(ModelCheck):
         registry_ids=("cvc_2_1_ROC_AUC",),
         direction="higher",
         range=(0, 1),
+        measure=rankings.AUC,
         metric="roc_auc_score",
     )
 
@@ -241,6 +245,7 @@ class KS(ModelCheck):
         direction="higher",
         range=(0, 1),
         unit=PERCENT,
+        measure=rankings.KS,
         metric="ks_score",
         p_side="two-sided",
     )
@@ -312,6 +317,10 @@ class Lift(ModelCheck):
 
     def validate_params(self) -> None:
         require_between("top", self.top, 0, 1, ends="(]")
+
+    @property
+    def measured(self) -> Measure:
+        return rankings.lift(self.top)
 
     def auto_thresholds(self) -> tuple[float, float] | None:
         return (3.5, 3.0) if self.top == 0.1 else None

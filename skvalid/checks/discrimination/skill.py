@@ -8,19 +8,19 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from skvalid.checks.classification.confusion import Confusion, check_label_params, cutoff_for
-from skvalid.checks.regression.errors import Distance
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import named_bars
 from skvalid.core.fitted import Fitted
 from skvalid.core.parameters import role
-from skvalid.data import Sample, terms
+from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes, regresses
 from skvalid.data.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES, require_choice
 from skvalid.exceptions import NotApplicable, Undefined
-from skvalid.results import Axis, Layer, Plot, Result
+from skvalid.measures.errors import BRIER_SKILL, R2
+from skvalid.results import Axis, Result
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.intervals import Estimate, Interval, critical_value, normal
+from skvalid.stats.intervals import Estimate, Interval, critical_value
 
 Kind: TypeAlias = Literal["amounts", "classes", "probabilities"]
 
@@ -150,28 +150,11 @@ def _limits_of(sample: Sample, kind: Kind) -> tuple[float, float]:
 
 def _squares(sample: Sample, kind: Kind) -> Measurement:
     """Compare the mean squared error with the target's variance."""
-    inputs: tuple[ask.Input, ...] = (
-        (sample.actual, sample.forecast)
-        if kind == "amounts"
-        else (sample.outcome, sample.probability)
-    )
-    centre = float(sample.totals(terms.first, terms.second, of=inputs).means[0, 0])
-    sums = sample.totals(terms.squared_error, Distance(centre, 2), of=inputs)
-    error, naive = sums.means[:, 0].tolist()
-    if math.sqrt(naive) <= 1e-12 * abs(centre):
-        raise Undefined("the target is constant")
-    # The skill of probabilities is only as certain as the rarer class is large.
-    size = (sums if kind == "amounts" else sample.sums(of=inputs, by=[sample.outcome])).size.min()
-    left = Estimate(0.0, lambda alpha: (0.0, 0.0))
-    if error:
-        # On the scale of logarithms, a few huge errors cannot stretch the interval past zero.
-        variance = float(sums.mean_variance([1 / error, -1 / naive])[0])
-        logarithm = normal(0.0, variance, within=(-100, 100), degrees=size - 1)
-        left = logarithm.map(lambda step: error / naive * math.exp(step))
-    name = "R²" if kind == "amounts" else "Brier skill"
+    measure, name = (R2, "R²") if kind == "amounts" else (BRIER_SKILL, "Brier skill")
+    found, (error, naive) = measure(sample), measure.sums(sample).means[:, 0].tolist()
     return _compared(
-        left.map(lambda share: 1 - share),
-        Measurement(n_rows=sums.n_rows, subject=f"Skill against predicting the mean ({name})"),
+        found[0],
+        Measurement(n_rows=found.rows, subject=f"Skill against predicting the mean ({name})"),
         Axis("Mean squared error"),
         {"Model": error, "Mean": naive},
     )
@@ -210,7 +193,7 @@ def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
         remarks=[
             f"{format_value(1 - error, PERCENT)} of the predicted classes are right, against "
             f"{format_value(1 - naive, PERCENT)} by guessing",
-            "" if confusion.cutoff is None else f"scores were cut at {confusion.cutoff:g}",
+            confusion.remark,
         ],
     )
     axis, errors = Axis("Share of wrong classes", PERCENT), {"Model": error, "Guessing": naive}
@@ -220,11 +203,10 @@ def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
 def _compared(
     skill: Estimate, measurement: Measurement, axis: Axis, errors: dict[str, float]
 ) -> Measurement:
-    bars = Layer("bars", axis.title, list(errors), list(errors.values()))
     return replace(
         measurement,
         value=skill,
         details=dict(zip(("error", "naive_error"), errors.values(), strict=True))
         | dict(measurement.details),
-        chart=Plot(category_axis("Forecast"), axis, (bars,)),
+        chart=named_bars("Forecast", axis, errors),
     )

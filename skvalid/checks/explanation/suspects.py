@@ -58,6 +58,10 @@ def suspects_in(
         if (gap := on.gap(inside[half.rows], suspect.fault)) is None:
             return
         low, high = gap.bounds(ALPHA * part)
+        if low > 0 and half is not drawn.whole:
+            # A lucky split can put most of a slice's defaults in one half.
+            together = claim.on(drawn.whole).gap(inside, suspect.fault)
+            low = min(low, together.bounds(ALPHA * part)[0] if together else 0.0)
         observed, predicted = (
             float(np.average(column[half.rows], weights=half.mass * inside[half.rows]))
             for column in claim.reported

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from skvalid.checks.calibration.pooling import correlation_of
 from skvalid.checks.fairness.chance import Chance
 from skvalid.checks.fairness.groups import FEWEST_ROWS, Groups
 from skvalid.checks.fairness.refusals import Refusals
-from skvalid.checks.regression.errors import Error
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.measures import Ratio, errors
+from skvalid.measures.means import variances
 from skvalid.stats.arrays import Floats
 from skvalid.stats.calibration import Pools, conditional_pd
 from skvalid.stats.distribution import Distribution
@@ -189,42 +190,19 @@ def error_rate_gaps(
         yield from _differences(measure, found, places, control)
 
 
-def _absolute_error(xp: Any, actual: Any, predicted: Any) -> Any:
-    return xp.abs(actual - predicted)
-
-
-def _magnitude(xp: Any, actual: Any, predicted: Any) -> Any:
-    return xp.abs(predicted)
-
-
-def amount_sums(sample: Sample, groups: Groups) -> GroupSums:
-    """Sum what ``amount_gaps`` needs."""
-    inputs = sample.actual, sample.forecast
-    return sample.sums(_magnitude, Error(), _absolute_error, of=inputs, by=[groups.key])
-
-
-def _relative(one: GroupSums, term: int) -> tuple[float, float]:
-    """Divide a term's mean in one group by the mean prediction, and give the variance of that."""
-    scale = float(one.means[0, 0])
-    value = float(one.means[term, 0]) / scale
-    return value, float(one.mean_variance([-value, term == 1, term == 2])[0]) / scale / scale
-
-
-def amount_gaps(sums: GroupSums, control: int) -> Iterator[Gap]:
+def amount_gaps(sample: Sample, groups: Groups, places: list[int], control: int) -> Iterator[Gap]:
     """Give the gaps in the mean error and in its mean size, each over the mean prediction."""
-    places = cast("list[int]", sums.labels)
-    whole = sums.pooled()
-    for term, measure in enumerate(("bias", "absolute_error"), start=1):
-        found = {}
-        for row, place in enumerate(places):
-            one = sums.take([row])
-            if one.means[0, 0]:
-                (value, variance), size = _relative(one, term), float(one.size[0])
-                # Errors are skewed, so a small group often lacks its large ones by chance. It is
-                # therefore not taken to vary less than all groups do.
-                usual = _relative(whole, term)[1] * float(whole.size[0]) / size
-                estimate = normal(value, max(variance, usual), degrees=size - 1)
+    for measure, term in {"bias": errors.error, "absolute_error": errors.absolute_error}.items():
+        sums = Ratio(term, errors.predicted_magnitude).sums(sample, by=[groups.key])
+        sums, found = sums.take([sums.labels.index(place) for place in places]), {}
+        # Errors are skewed, so a small group often lacks its large ones by chance. It is
+        # therefore not taken to vary less than all groups do.
+        usual = variances(sums.pooled()) * sums.pooled().size / sums.size
+        figures = np.transpose([*sums.means, np.maximum(variances(sums), usual), sums.size])
+        for place, (top, bottom, variance, size) in zip(places, figures.tolist(), strict=True):
+            if bottom:
                 lack = _unless(size, FEWEST_ROWS, _FEW_ROWS)
+                estimate = normal(top / bottom, variance, degrees=size - 1)
                 found[place] = replace(estimate, decisive=not lack), lack
         yield from _differences(measure, found, places, control, _ONLY_ZEROS)
 

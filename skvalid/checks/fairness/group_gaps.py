@@ -303,8 +303,8 @@ class _Gaps:
 
 
 def _of_amounts(sample: Sample, groups: Groups) -> _Gaps:
-    found = _Gaps.among(groups, gaps.amount_sums(sample, groups))
-    found.gaps += gaps.amount_gaps(found.sums, found.control)
+    found = _Gaps.among(groups, sample.sums(of=(sample.actual, sample.forecast), by=[groups.key]))
+    found.gaps += gaps.amount_gaps(sample, groups, found.places, found.control)
     return found
 
 

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
-from skvalid.caching import cached_property
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.lifetimes import horizons_of
 from skvalid.stats.arrays import Floats, Ints, Mask
 from skvalid.stats.binning import NumericBins
-from skvalid.stats.binomial import exact_rate
-from skvalid.stats.censoring import DEFAULT, Censoring, binomial_size, overlaps
+from skvalid.stats.binomial import exact_rate, excess_of
+from skvalid.stats.calibration import binomial_size
+from skvalid.stats.censoring import DEFAULT, Censoring, overlaps
 from skvalid.stats.clusters import Scatter
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.groups import GroupSums
@@ -148,10 +149,7 @@ class Comparison:
     @property
     def excess(self) -> Estimate:
         """Defaults / expected − 1. It is infinite for defaults where the PD is 0."""
-        if self.expected <= 0:
-            value = math.inf if self.defaults else 0.0
-            return Estimate(value, lambda alpha: (value, value))
-        return self.rate.map(lambda rate: rate / self.pd - 1) if self.n else self.rate
+        return excess_of(self.rate, self.pd) if self.n else self.rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -333,5 +331,5 @@ class Cohort:
 
     def _size(self, n: float, defaults: float, variance: float, effect: float) -> float:
         """Give a default rate's effective number of independent rows."""
-        size = binomial_size(defaults, n, variance, self.default_weight)
+        size = float(binomial_size(defaults, n, variance, self.default_weight))
         return size / max(effect, self._least_effect)

@@ -6,21 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skvalid.checks.by_exposure import (
-    UsesExposure,
-    amount_sums,
-    gaps_clause,
-    rows_without_exposure,
-    usual_exposure,
-)
+from skvalid.checks.by_exposure import UsesExposure, gaps_clause
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds
 from skvalid.core.charts import DIAGONAL
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.exceptions import Undefined
+from skvalid.measures.exposure import amount_sums, rows_without_exposure, usual_exposure
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.by_exposure import in_amounts
 from skvalid.stats.capture import CaptureCurve, capture_ratio, capture_variance
 from skvalid.stats.intervals import Estimate, normal
 
@@ -64,7 +58,7 @@ def _with_interval(sample: Sample, value: float) -> Estimate:
         amount_sums(sample, terms.first, of=values, by=keys, cap=cap)
         for cap in (math.inf, usual_exposure(sample, values))
     )
-    amounts, say = (in_amounts(sums).pooled() for sums in (cells, capped))
+    amounts, say = (sums.weighted_by_first().pooled() for sums in (cells, capped))
     size = float(amounts.size[0])
     if size <= 1 + 1e-9:
         return Estimate(value)

@@ -1,58 +1,39 @@
 """Do the predictions cover the amounts that were lost, or that defaulted?"""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from skvalid.checks.by_exposure import (
-    ONE_HOLDS_MOST,
-    UsesExposure,
-    amount_sums,
-    gaps_clause,
-    held_cells,
-    ratios_by_exposure,
-    rows_without_exposure,
-    shown_amounts,
-)
+from skvalid.checks.by_exposure import ONE_HOLDS_MOST, UsesExposure, gaps_clause
 from skvalid.checks.calibration import pooling
-from skvalid.checks.calibration.estimates import excesses_by_exposure
-from skvalid.checks.regression import errors
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds
 from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.exposure import exposure_of
-from skvalid.exceptions import Undefined
+from skvalid.measures import Ratio, errors
+from skvalid.measures.exposure import (
+    amount_sums,
+    exposure_of,
+    held_cells,
+    require_shown_classes,
+    rows_without_exposure,
+    shown_amounts,
+)
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import ratio
 from skvalid.stats.binning import NumericBins
-from skvalid.stats.by_exposure import in_amounts
 from skvalid.stats.disclosure import amounts_shown
-from skvalid.stats.intervals import Estimate
 
 _BANDS = 5
 
 
-def shortfalls(sample: Sample, *by: ask.Key) -> list[Estimate]:
-    """Estimate the realised over the estimated loss, less 1, in each group."""
-    values = sample.actual, sample.forecast
-    if amount_sums(sample, terms.first, terms.second, of=values).totals[2, 0] <= 0:
-        raise Undefined("the estimated loss is not above zero")
-    return ratios_by_exposure(sample, errors.Error(), terms.second, by=by)
-
-
-def _by_size(
-    sample: Sample,
-    inputs: Sequence[ask.Input],
-    excesses: Callable[..., list[Estimate]],
-    names: tuple[str, str],
-) -> Measurement:
+def _by_size(sample: Sample, excess_of: Ratio, names: tuple[str, str]) -> Measurement:
     """Compare outcome with prediction in amounts: over all rows, and in bands of the exposure."""
-    (estimate,), column = excesses(sample), exposure_of(sample).column
+    (estimate,), inputs = excess_of(sample), excess_of.inputs(sample)
+    column = exposure_of(sample).column
     whole = amount_sums(sample, terms.first, terms.second, of=inputs)
     exposure, *amounts = whole.totals[:, 0].tolist()
     by_count = sample.totals(terms.first, terms.second, of=inputs).totals[:, 0].tolist()
@@ -67,7 +48,7 @@ def _by_size(
         details={
             "exposure": exposure,
             **{f"{name}_amount": amount for name, amount in zip(names, amounts, strict=True)},
-            "effective_rows": float(in_amounts(whole).size[0]),
+            "effective_rows": float(whole.weighted_by_first().size[0]),
             **gaps,
         },
     )
@@ -92,7 +73,7 @@ def _by_size(
     rates[0] = amounts_shown(rates[0], shown)
     evidence = {
         name: amounts_shown(np.array(column), shown)
-        for name, column in evidence_columns(excesses(sample, key)).items()
+        for name, column in evidence_columns(list(excess_of(sample, [key]))).items()
     }
     measurement.table = {
         "exposure_band": labels,
@@ -146,13 +127,13 @@ class LossShortfall(RegressionCheck, UsesExposure):
         unit=PERCENT,
         needs=("target", "prediction", "exposure"),
         response="predict",
+        measure=errors.SHORTFALL,
         percent_details=("by_count",),
     )
     thresholds: Thresholds = (0.1, 0.25)
 
     def measure(self, sample: Sample) -> Measurement:
-        inputs, names = (sample.actual, sample.forecast), ("realised", "estimated")
-        return _by_size(sample, inputs, shortfalls, names)
+        return _by_size(sample, errors.SHORTFALL, ("realised", "estimated"))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -189,12 +170,13 @@ class ObservedToExpectedByExposure(pooling.CalibrationCheck, UsesExposure):
         unit=PERCENT,
         needs=("target", "prediction", "exposure"),
         response="probability",
+        measure=errors.EXCESS.weighted(),
         percent_details=("by_count",),
     )
     thresholds: Thresholds = (0.1, 0.25)
 
     def measure(self, sample: Sample) -> Measurement:
-        inputs, names = (sample.outcome, sample.probability), ("defaulted", "expected")
-        measurement = _by_size(sample, inputs, excesses_by_exposure, names)
+        require_shown_classes(sample)
+        measurement = _by_size(sample, errors.EXCESS.weighted(), ("defaulted", "expected"))
         measurement.subject = "The excess of defaulted over expected exposure"
         return measurement

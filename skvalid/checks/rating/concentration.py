@@ -7,13 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from skvalid.checks.by_exposure import (
-    BY_EXPOSURE,
-    UsesExposure,
-    amount_sums,
-    held_cells,
-    shown_amounts,
-)
+from skvalid.checks.by_exposure import BY_EXPOSURE, UsesExposure
 from skvalid.checks.data.column_statistics import values_of
 from skvalid.core import (
     ColumnCheck,
@@ -29,9 +23,9 @@ from skvalid.data.classes import require_one_spelling
 from skvalid.data.limits import MAX_BINS, require_between, require_count
 from skvalid.data.requests import Distinct, Sums
 from skvalid.exceptions import Undefined
+from skvalid.measures.exposure import amount_sums, held_cells, shown_amounts
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value
-from skvalid.stats.by_exposure import in_amounts
 from skvalid.stats.concentration import (
     concentration_p_value,
     herfindahl_estimate,
@@ -53,7 +47,7 @@ def _herfindahl(sums: GroupSums, grades: Sequence[Hashable]) -> Estimate:
 def _grade_exposures(sample: Sample) -> GroupSums:
     if not held_cells(sample, ()).shown.all():
         raise Undefined(f"it would show the exposure of {TOO_FEW}")
-    return in_amounts(amount_sums(sample, of=(), by=[sample.grade]))
+    return amount_sums(sample, of=(), by=[sample.grade]).weighted_by_first()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -95,6 +89,9 @@ class HHI(UsesGrade, UsesModel, UsesExposure):
     )
     thresholds: Thresholds = (0.2, 0.3)
 
+    def by_exposure(self, sample: Sample) -> Estimate:
+        return _herfindahl(_grade_exposures(sample), sample.scale.labels)
+
     def measure(self, sample: Sample) -> Measurement:
         sums, grades = sample.sums(by=[sample.grade]), sample.scale.labels
         if not len(sums):
@@ -110,9 +107,7 @@ class HHI(UsesGrade, UsesModel, UsesExposure):
             percent=("share",),
             chart=Plot(category_axis("Grade"), Axis("Rows"), (Layer("bars", "Rows", grades, n),)),
         )
-        both = self.beside_count(
-            sample, by_count, lambda s: _herfindahl(_grade_exposures(s), grades), by=[sample.grade]
-        )
+        both = self.beside_count(sample, by_count, by=[sample.grade])
         if "by_exposure" not in both.details:
             return both
         amounts = _grade_exposures(sample)

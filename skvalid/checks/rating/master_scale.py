@@ -18,7 +18,6 @@ from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.binning import NumericBins
 from skvalid.stats.groups import GroupSums
-from skvalid.stats.ratings import share_of_cells
 
 # PDs with fewer decimals are more likely a few round numbers than the result of rounding.
 _DECIMALS = range(4, 9)
@@ -98,7 +97,7 @@ class MasterScale(UsesGrade, UsesModel):
             Layer("bars", "PD above the band", grades, ratio(above, n)),
         )
         return Measurement(
-            value=share_of_cells(sums, outside),
+            value=sums.share(outside),
             n_rows=sums.n_rows,
             subject="The share of rows whose PD lies outside their grade's band",
             remarks=remarks,

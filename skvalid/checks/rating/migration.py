@@ -25,7 +25,6 @@ from skvalid.stats.arrays import effective_size, ratio
 from skvalid.stats.design_effects import share_effect
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.matrices import bandwidths, migration_z
-from skvalid.stats.ratings import share_of_cells
 
 # A number this close to the other grades may follow a few grades that are empty.
 _NEAR = 10
@@ -136,7 +135,7 @@ class Migration(UsesGrade, UsesModel):
         )
         others = [label for label in exits if grade_name(label) != default]
         return Measurement(
-            value=share_of_cells(sums, (abs(ends - starts) >= self.jump) & (ends < count)),
+            value=sums.share((abs(ends - starts) >= self.jump) & (ends < count)),
             n_rows=sums.n_rows,
             dropped_because="for lack of a previous grade"
             + (" or as already in default" if len(sums) < len(every) else ""),

@@ -24,7 +24,7 @@ from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import ratio
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import ALPHA
-from skvalid.stats.ratings import PairedGinis, share_of_cells
+from skvalid.stats.paired import ScoredCells, auc_difference
 
 _GINIS = ("gini_before", "gini_after", "gini_change", "gini_change_low", "gini_change_high")
 
@@ -104,7 +104,7 @@ class Overrides(ModelCheck, UsesGrade):
         )
         counts = {"n": n, "upgraded": up, "downgraded": down}
         return Measurement(
-            value=share_of_cells(sums, moved),
+            value=sums.share(moved),
             n_rows=sums.n_rows,
             dropped_because="for lack of a grade, or as already in default",
             subject="The share of overridden grades",
@@ -146,8 +146,15 @@ def _ginis(known: Sample, keys: list[Level], places: Mapping[Hashable, int]) -> 
     classes = _performing(known, known.sums(by=[*keys, known.outcome])).split()
     if len(classes) < 2:
         return {}
-    pair = PairedGinis.of((classes[0], classes[1]), places)
-    figures = pair.first, pair.second, pair.change.value, *pair.change.bounds(ALPHA)
+    cells = classes[0], classes[1]
+    one, two = (
+        ScoredCells.of(
+            cells, [np.array([places[at[key]] for at in part.levels], float) for part in cells]
+        )
+        for key in (0, 1)
+    )
+    change = auc_difference(one, two).map(lambda gain: 2 * gain)
+    figures = one.ranking.gini, two.ranking.gini, change.value, *change.bounds(ALPHA)
     return dict(zip(_GINIS, figures, strict=True))
 
 

@@ -2,17 +2,23 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from skvalid.checks.by_exposure import BY_EXPOSURE, ExposedRegression
-from skvalid.checks.regression import errors
-from skvalid.core import Measurement, RegressionCheck, Spec, UsesDate
+from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds, UsesDate
+from skvalid.core.charts import named_bars
 from skvalid.data import Sample
+from skvalid.data import requests as ask
 from skvalid.data.limits import require_count
 from skvalid.data.requests import Instant
+from skvalid.exceptions import Undefined
+from skvalid.measures import errors
+from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
+from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.binning import NumericBins
 
 
 def _spec(title: str, formula: str, reading: str, metric: str, **rest: Any) -> Spec:
@@ -28,8 +34,23 @@ def _spec(title: str, formula: str, reading: str, metric: str, **rest: Any) -> S
     )
 
 
-def _reported(measured: errors.Measured, **rest: Any) -> Measurement:
-    return Measurement(value=measured.estimate, n_rows=measured.rows, **rest)
+def _with_means(measurement: Measurement, sample: Sample) -> Measurement:
+    actual, predicted = errors.means(sample)
+    remark = f"the mean is {format_value(actual)} against {format_value(predicted)} predicted"
+    details = {"mean_target": actual, "mean_prediction": predicted}
+    return replace(measurement, remarks=[remark], details=details)
+
+
+def naive_error(history: Floats, season: int) -> float:
+    """Give the mean absolute error of repeating the value of ``season`` steps before."""
+    require_count("season", season, 1)
+    steps = np.abs(history[season:] - history[:-season])
+    steps = steps[~np.isnan(steps)]
+    if not len(steps):
+        raise Undefined(f"the history is too short for season={season}")
+    if not steps.any():
+        raise Undefined("the history is flat, so the naive forecast has no error")
+    return float(steps.mean())
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -55,11 +76,9 @@ class MAE(ExposedRegression):
         "Mean of the error's magnitude",
         "The typical size of an error, in the target's unit.",
         "mean_absolute_error",
+        measure=errors.MAE,
         registry_ids=("rvc_1_MAE",),
     )
-
-    def measure(self, sample: Sample) -> Measurement:
-        return self.on_both_bases(sample, _reported(errors.mae(sample)), errors.mae_by_exposure)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -85,11 +104,9 @@ class RMSE(ExposedRegression):
         "Root of the mean squared error",
         "The size of an error, in the target's unit. Large errors count more than small errors.",
         "root_mean_squared_error",
+        measure=errors.RMSE,
         registry_ids=("rvc_2_RMSE",),
     )
-
-    def measure(self, sample: Sample) -> Measurement:
-        return self.on_both_bases(sample, _reported(errors.rmse(sample)), errors.rmse_by_exposure)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -119,25 +136,35 @@ class MAPE(RegressionCheck):
         "Mean magnitude of error / target, zero targets left out",
         "The typical error as a share of the target. A few targets near zero can make it huge.",
         "mean_absolute_percentage_error",
+        measure=errors.MAPE,
         registry_ids=("rvc_3_MAPE",),
         unit=PERCENT,
     )
 
     def measure(self, sample: Sample) -> Measurement:
-        measured, total = errors.mape(sample), errors.wape(sample).estimate.value
-        value, small = measured.estimate.value, errors.SmallTargets.of(sample)
-        advice = f"so prefer WAPE, which is {format_value(total, PERCENT)}"
-        remarks = []
-        if small.part > value / 2:
-            remarks.append(
-                f"targets near zero dominate it: {format_value(small.share, PERCENT)} of the "
-                f"targets lie within {format_value(small.limit)} of zero and cause "
-                f"{format_value(small.part / value, PERCENT)} of it, {advice}"
+        found, total = errors.MAPE(sample), errors.WAPE(sample).value
+        # A hundredth of the mean magnitude. Zeros are not in MAPE.
+        limit = float(errors.WAPE.sums(sample).means[1, 0]) / 100
+        edges = (-limit, False), (0.0, False), (0.0, True), (limit, True)
+        key = ask.Binned(sample.actual.column, NumericBins(edges))
+        sums = errors.MAPE.sums(sample, by=[key])
+        near = np.isin(cast("list[int]", sums.labels), (1, 3))
+        caused, share = ratio(sums.totals @ near, sums.totals.sum(axis=1))
+        advice, remark = f"so prefer WAPE, which is {format_value(total, PERCENT)}", ""
+        if caused > 0.5:
+            remark = (
+                f"targets near zero dominate it: {format_value(share, PERCENT)} of the "
+                f"targets lie within {format_value(limit)} of zero and cause "
+                f"{format_value(caused, PERCENT)} of it, {advice}"
             )
-        elif value > 5 * total:
-            remarks.append(f"the smaller targets dominate it, {advice}")
-        why = "for a zero target or a missing value"
-        return _reported(measured, remarks=remarks, dropped_because=why)
+        elif found.value > 5 * total:
+            remark = f"the smaller targets dominate it, {advice}"
+        return Measurement(
+            value=found[0],
+            n_rows=int(sums.rows @ (sums.totals[1] > 0)),
+            remarks=[remark],
+            dropped_because="for a zero target or a missing value",
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -186,13 +213,11 @@ class WAPE(ExposedRegression):
         "Sum of the errors' magnitudes over the sum of the targets'",
         "The total error as a share of the total target. Small targets do not distort it.",
         "weighted_absolute_percentage_error",
+        measure=errors.WAPE,
         registry_ids=("rvc_5_WAPE",),
         unit=PERCENT,
         percent_details=BY_EXPOSURE,
     )
-
-    def measure(self, sample: Sample) -> Measurement:
-        return self.on_both_bases(sample, _reported(errors.wape(sample)), errors.wape_by_exposure)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -240,19 +265,19 @@ class MASE(RegressionCheck, UsesDate):
 
     def learn(self, sample: Sample) -> float:
         if sample.roles.date is None:
-            return errors.naive_error(sample.series(sample.actual)[0], self.season)
+            return naive_error(sample.series(sample.actual)[0], self.season)
         date = Instant(sample.column_of("date"), sample.roles.date_format)
         history, instants = sample.series(sample.actual, date)
         order = np.argsort(instants, kind="stable")[: np.count_nonzero(~np.isnan(instants))]
-        return errors.naive_error(history[order], self.season)
+        return naive_error(history[order], self.season)
 
     def measure(self, sample: Sample) -> Measurement:
-        naive, mae = self.learned or self.learn(sample), errors.mae(sample)
+        naive, mae = self.learned or self.learn(sample), errors.MAE(sample)
         return Measurement(
-            value=mae.estimate.map(lambda error: error / naive),
+            value=mae[0].map(lambda error: error / naive),
             n_rows=mae.rows,
             remarks=(["the naive forecast's error takes no weights"] if sample.weight else []),
-            details={"mae": mae.estimate.value, "naive_mae": naive},
+            details={"mae": mae.value, "naive_mae": naive},
         )
 
 
@@ -280,12 +305,12 @@ class AverageBias(RegressionCheck):
         "How far the targets are from the mean prediction. Even a perfect model does not reach "
         "zero.",
         "average_bias",
+        measure=errors.AVERAGE_BIAS,
         registry_ids=("rvc_7_Average_Bias",),
     )
 
     def measure(self, sample: Sample) -> Measurement:
-        bias = errors.mean_error(sample).estimate.value
-        return _reported(errors.average_bias(sample), details={"bias": bias})
+        return replace(super().measure(sample), details={"bias": errors.MEAN_ERROR(sample).value})
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -308,19 +333,13 @@ class MeanError(ExposedRegression):
         "Mean of target − prediction",
         "Above zero, the predictions are too low on average. Below zero, they are too high.",
         "mean_error",
+        measure=errors.MEAN_ERROR,
         direction="zero",
         range=(-math.inf, math.inf),
     )
 
-    def measure(self, sample: Sample) -> Measurement:
-        actual, predicted = errors.means(sample)
-        remark = f"the mean is {format_value(actual)} against {format_value(predicted)} predicted"
-        by_count = _reported(
-            errors.mean_error(sample),
-            remarks=[remark],
-            details={"mean_target": actual, "mean_prediction": predicted},
-        )
-        return self.on_both_bases(sample, by_count, errors.mean_error_by_exposure)
+    def by_count(self, sample: Sample) -> Measurement:
+        return _with_means(super().by_count(sample), sample)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -347,10 +366,47 @@ class R2(ExposedRegression):
         "The share of the target's variance that the model explains. At 0, the model is no better "
         "than predicting the mean.",
         "r2_score",
+        measure=errors.R2,
         registry_ids=("rvc_8_R_Squared_Score",),
         direction="higher",
         range=(-math.inf, 1),
     )
 
-    def measure(self, sample: Sample) -> Measurement:
-        return self.on_both_bases(sample, _reported(errors.r2(sample)), errors.r2_by_exposure)
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RelativeBias(ExposedRegression):
+    """The mean of target − prediction, divided by the mean absolute prediction.
+
+    It is positive if the predictions are too low. If every prediction is zero, the mean absolute
+    target is the divisor. ``details`` has ``mean_target`` and ``mean_prediction``.
+
+    Examples
+    --------
+    The realised LGDs are 20% higher than the estimates, on average.
+
+    >>> from skvalid import checks, datasets
+    >>> loans = datasets.make_loss_portfolio(2_000, bias=0.2)
+    >>> result = checks.RelativeBias(target="lgd", prediction="estimate").evaluate(loans)
+    >>> print(result.light, round(result.value, 1))
+    yellow 0.2
+    """
+
+    spec = Spec(
+        title="Relative bias",
+        topic="regression",
+        formula="Mean of target − prediction, over the mean magnitude of the prediction",
+        reading="Above zero, the predictions are too low on average. Below zero, they are too "
+        "high.",
+        direction="zero",
+        unit=PERCENT,
+        response="predict",
+        measure=errors.RELATIVE_BIAS,
+        metric="relative_bias",
+        percent_details=BY_EXPOSURE,
+    )
+    thresholds: Thresholds = (0.1, 0.25)
+
+    def by_count(self, sample: Sample) -> Measurement:
+        means = dict(zip(("Actual", "Predicted"), errors.means(sample), strict=True))
+        chart = named_bars("Amount", Axis("Mean"), means)
+        return replace(_with_means(super().by_count(sample), sample), chart=chart)

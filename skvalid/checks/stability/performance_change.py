@@ -22,7 +22,7 @@ from skvalid.core import (
     UsesGrade,
     UsesTarget,
 )
-from skvalid.core.charts import sample_bars
+from skvalid.core.charts import table_plot
 from skvalid.core.judged_table import evidence_columns
 from skvalid.core.policy import P_VALUE_THRESHOLDS
 from skvalid.core.spec import ReferenceUse
@@ -60,7 +60,7 @@ def gini_comparison(value: Estimate, before: Auc, now: Auc) -> Measurement:
             "current": ginis[1].value,
             "change": ginis[1].value - ginis[0].value,
         },
-        chart=sample_bars(table, Axis("Gini", PERCENT)),
+        chart=table_plot(table, "sample", Axis("Gini", PERCENT)),
     )
 
 
@@ -312,7 +312,7 @@ class AucVsInitial(ModelCheck, UsesGrade):
                 "standard_error": spread,
                 "z": z,
             },
-            chart=sample_bars(table, Axis("AUC")),
+            chart=table_plot(table, "sample", Axis("AUC")),
         )
 
     @staticmethod

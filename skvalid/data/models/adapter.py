@@ -5,7 +5,9 @@ from typing import Any
 
 import narwhals as nw
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
 from skvalid.data.frames import Frame
@@ -85,19 +87,22 @@ def spelt_as_in(columns: list[Hashable], names: Any, estimator: Any) -> list[Has
 
 
 def holds_lightgbm(estimator: Any) -> bool:
-    """Tell whether a model is LightGBM's, or has such a model anywhere among its parameters."""
+    """Tell whether a model is LightGBM's, or has such a model anywhere among its parts."""
     if isinstance(estimator, Adapter):
         return holds_lightgbm(estimator.model if estimator.inner is None else estimator.inner)
     model = thawed(estimator)
-    parts = model.get_params().values() if hasattr(model, "get_params") else ()
-    return any(is_from(thawed(part), "lightgbm") for part in (model, *parts))
+    if is_from(model, "lightgbm") or not isinstance(model, BaseEstimator):
+        return is_from(model, "lightgbm")
+    return any(map(holds_lightgbm, [*model.get_params().values(), wrapped_model(model)]))
 
 
 def wrapped_model(estimator: Any, step: int = -1) -> Any:
     """Give the fitted model in a search or a calibrator, or one step of a pipeline, if any."""
     model = thawed(estimator)
     if isinstance(model, Pipeline):
-        return model[step]
+        return [one for _, one in model.steps if one not in (None, "passthrough")][step]
+    if isinstance(model, FixedThresholdClassifier):
+        return getattr(model, "estimator_", model.estimator)
     if calibrated := getattr(model, "calibrated_classifiers_", None):
         return calibrated[0].estimator
     return getattr(model, "best_estimator_", None)

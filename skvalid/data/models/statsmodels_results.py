@@ -1,14 +1,15 @@
 """The results of a statsmodels fit."""
 
 import ast
+import contextlib
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skvalid.caching import cached_property
 from skvalid.data.frames import Frame
 from skvalid.data.models.adapter import Adapter, ModelError, is_from, unless_numbered
 
@@ -111,11 +112,20 @@ class FormulaResults(StatsmodelsResults):
         names = dict.fromkeys(m["quoted"] or m["ticked"] or m["bare"] for m in found)
         return [name for name in names if name in fitted_on] or None
 
-    def require_scale_of(self, target: Hashable) -> None:
+    def require_scale_of(self, target: Hashable, values: Callable[[], Any]) -> None:
         """Refuse a target that the formula transforms, or that cannot be told from such a one."""
         left = str(self.model.model.formula).partition("~")[0].strip()
         names = {m["quoted"] or m["ticked"] or m["bare"] for m in _FORMULA_NAMES.finditer(left)}
-        if not _PLAIN_TARGET.fullmatch(left) and (target is None or target in names):
+        if _PLAIN_TARGET.fullmatch(left):
+            return
+        is_raw, fitted = target is None or target in names, self.model.model
+        # The rows that it was fitted on, if it still has them, show both scales.
+        with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
+            (name,) = names.intersection(fitted.data.frame)
+            sides = values(), fitted.data.frame[name], fitted.endog
+            now, raw, modelled = (np.nanmedian(np.asarray(side, dtype=float)) for side in sides)
+            is_raw = is_raw if raw == modelled else abs(now - raw) < abs(now - modelled)
+        if is_raw:
             raise ModelError(
                 f"The formula models {left}, so its predictions are not on the scale of the "
                 "target. Pass a function that turns them back, or a column of the transformed "

@@ -27,8 +27,9 @@ from skvalid.data.engines.lazy.probes import NotIso, Profile, Size
 from skvalid.data.engines.lazy.rounds import Plan, Rounds
 from skvalid.data.engines.lazy.stage import Stage
 from skvalid.data.engines.memory.source import MemorySource
+from skvalid.data.limits import as_columns
 from skvalid.data.requests import Answer, Request
-from skvalid.data.roles import Attached, Roles, as_columns
+from skvalid.data.roles import Attached, Roles
 from skvalid.data.source import Item, Kind, Source
 from skvalid.exceptions import InputError, NeedsRows
 from skvalid.stats.arrays import Floats
@@ -333,6 +334,9 @@ class LazySource(Source):
     def _left_out(self, kept: ask.RowFilter) -> Callable[[Stage], nw.Expr] | None:
         if isinstance(kept, ask.Below):
             return lambda stage: stage.number(kept.column) >= constant(kept.limit)
+        if isinstance(kept, ask.Filled):
+            has_gaps = self.has_missing(kept.column)
+            return (lambda stage: stage.value(kept.column).is_null()) if has_gaps else None
         if isinstance(kept, ask.NotEmpty):
             return lambda stage: nw.all_horizontal(
                 *(stage.value(name).is_null() for name in self._table.columns), ignore_nulls=False

@@ -3,13 +3,12 @@
 import hashlib
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from skvalid.caching import cached_property
 from skvalid.data import requests as ask
 from skvalid.data.columns import Column
 from skvalid.data.engines.memory.answers import answer
@@ -109,7 +108,7 @@ class MemorySource(Source):
         """Narrow the table to the rows at one level of a column."""
         levels = self._arrays.column(column).levels
         code = -1 if level is None else levels.labels.index(level)
-        return self._part(np.flatnonzero(levels.codes == code))
+        return self.take(np.flatnonzero(levels.codes == code))
 
     def split(
         self, keys: Sequence[ask.Level | ask.Binned], cells: Sequence[tuple[Hashable, ...]]
@@ -117,7 +116,7 @@ class MemorySource(Source):
         """Narrow the table to each of some combinations of the keys' levels."""
         grouping = self._arrays.grouping(keys, None)
         rows = dict(zip(grouping.levels, grouping.members(), strict=True))
-        return [self._part(rows[cell]) for cell in cells]
+        return [self.take(rows[cell]) for cell in cells]
 
     def where(self, kept: ask.RowFilter) -> "MemorySource":
         """Narrow the table by a filter."""
@@ -127,7 +126,7 @@ class MemorySource(Source):
             if not left_out.any():
                 return self
             if not isinstance(kept, ask.NotEmpty):
-                return self._part(np.flatnonzero(~left_out))
+                return self.take(np.flatnonzero(~left_out))
             table = MemorySource(self._frame.take(np.flatnonzero(~left_out)))
             table.n_empty_rows = self.n_rows - table.n_rows
             return table
@@ -138,6 +137,8 @@ class MemorySource(Source):
         match kept:
             case ask.Below():
                 return self._arrays.column(kept.column).numbers >= kept.limit
+            case ask.Filled():
+                return self._arrays.column(kept.column).missing
             case ask.NotAfter():
                 codes, dates = self._arrays.dates(kept.column, kept.date_format)
                 late = dates.astype("datetime64[D]") > np.datetime64(kept.last_day)
@@ -148,7 +149,8 @@ class MemorySource(Source):
                 empty &= self._arrays.column(column).missing
         return empty
 
-    def _part(self, rows: Ints) -> "MemorySource":
+    def take(self, rows: Ints) -> "MemorySource":
+        """Narrow the table to some positions, which may repeat."""
         return _Segment(self, rows)
 
     def could_be_id(self, column: Hashable) -> bool:
@@ -213,7 +215,7 @@ class _Segment(MemorySource):
     def values(self, column: Hashable) -> Series:
         return self._whole._arrays.column(column).series.take(self._positions)
 
-    def _part(self, rows: Ints) -> MemorySource:
+    def take(self, rows: Ints) -> MemorySource:
         return _Segment(self._whole, self._positions[rows])
 
     @cached_property
