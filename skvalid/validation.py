@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.base import is_classifier, is_regressor
 
 from skvalid.core import Check
+from skvalid.core.vocabulary import positives_of
 from skvalid.data import Roles, Sample
 from skvalid.data.adapters import regresses, scikit_learn_model
 from skvalid.data.classes import require_one_spelling, show_labels
@@ -94,6 +95,9 @@ def validate(
     require_no_totals(sample.source, sample.roles)
     require_known_classes(sample)
     name = _choose_preset(sample, compares=reference is not None) if preset is None else preset
+    if preset is None and name == "pd_model":
+        # Any score of two classes gets this preset, so it is no sign of credit risk here.
+        settings["positives"] = positives_of(sample.roles)
     suite = Suite(**preset_parameters(name, thresholds, settings | {"checks": checks}))
     suite.check_params()
     if reference is not None:

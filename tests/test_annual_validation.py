@@ -21,7 +21,7 @@ OVERRIDES = {"target": "default", "grade": "final", "model_grade": "model"}
 def test_refused_applicants_need_no_outcome():
     answer = validate(APPROVED, **MODEL, cutoff=0.1).answers["data"]
     refused = round(100 * BOOK["pd"].ge(0.1).mean())
-    assert (answer.light, answer.message) == (
+    assert (answer.light, str(answer)) == (
         "green",
         f"{refused}% of the applicants were refused and have no outcome, so the model is judged "
         "on the others.",
@@ -78,7 +78,7 @@ def test_years_that_are_all_far_above_the_pd_are_conclusive():
 def test_a_scale_that_is_too_low_is_given_its_own_total():
     low = {grade: (band[0], band[1] * 0.7, band[2]) for grade, band in SCALE.items()}
     ratio = BOOK["default"].sum() / BOOK["model"].map(lambda grade: low[grade][1]).sum()
-    message = validate(BOOK, **MODEL, master_scale=low).answers["calibration"].message
+    message = str(validate(BOOK, **MODEL, master_scale=low).answers["calibration"])
     assert f"in all, the defaults are {ratio:.2f} times what the scale expects" in message
 
 
@@ -103,12 +103,12 @@ def test_a_challenger_with_gaps_is_compared_on_the_rows_that_both_score():
     assert (
         f"of the rows that both score, the challenger ranks worse, with a Gini of {other}% against "
         f"the model's {own}%"
-    ) in report.answers["ranking"].message
+    ) in str(report.answers["ranking"])
 
 
 def test_migration_alone_says_nothing_of_the_population():
     roles = {"grade": "final", "previous_grade": "model", "thresholds": {"migration": (0.05, 0.1)}}
-    assert validate(BOOK, **MODEL, **roles).answers["stability"].message == "No limit is passed."
+    assert str(validate(BOOK, **MODEL, **roles).answers["stability"]) == "No limit is passed."
 
 
 def test_losses_by_exposure_count_without_naming_the_preset():

@@ -222,7 +222,7 @@ def test_the_page_and_the_text_name_the_outcomes(models):
         (("neu",), "It has 'old', 'new' and 'dice'"),
         (
             ("new", "jeffreys"),
-            "Choose among gini, roc_auc, ks, .* pass its check to compare in checks=",
+            "Choose among gini, roc_auc, .* pass its check to compare in checks=",
         ),
         (("new", "gini", float("nan")), "margin must be a finite number"),
     ],

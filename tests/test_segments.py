@@ -54,8 +54,8 @@ def test_a_column_is_cut_at_its_edges_and_a_bad_segment_is_named():
     now = NOW.assign(pd=NOW["pd"].mask(wrong, NOW["pd"] / 2))
     report = validate(now, **MODEL, by=["product", "age"], edges={"age": [30]})
     assert list(report.segments)[:2] == ["card / ≤ 30", "card / > 30"]
-    assert "where product / age is loan / ≤ 30, the model understates the risk" in (
-        report.answers["calibration"].message
+    assert "Where product / age is loan / ≤ 30, the model understates the risk" in (
+        str(report.answers["calibration"])
     )
 
 

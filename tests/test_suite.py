@@ -177,7 +177,7 @@ def test_what_cannot_run_is_listed_with_its_remedy():
 
 def test_monitoring_reads_the_target_in_the_reference_alone():
     report = validate(TEST.drop(columns="y"), TRAIN, preset="monitoring", **EVERY_ROLE)
-    assert report.skipped == {}
+    assert list(report.skipped) == ["performance_change"]
     assert report["estimated_gini"].value == pytest.approx(
         report["estimated_gini"].details["reference"], abs=0.06
     )

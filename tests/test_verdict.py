@@ -16,7 +16,13 @@ from sklearn.tree import DecisionTreeClassifier
 from skvalid import InputError, Report, Suite, ValidationError, checks, presets, validate
 from skvalid.datasets import make_credit_portfolio
 
-COUNTS = {"target": "y", "prediction": "p", "weight": "n", "weight_kind": "frequency"}
+COUNTS = {
+    "positives": "defaults",
+    "target": "y",
+    "prediction": "p",
+    "weight": "n",
+    "weight_kind": "frequency",
+}
 MODEL = {"target": "default", "prediction": "pd", "grade": "grade", "date": "date"}
 TRAIN = make_credit_portfolio(8_000)
 TEST = make_credit_portfolio(8_000, start="2025-01-01", random_state=1)
@@ -59,12 +65,12 @@ def gate(report):
             "The model understates the risk: there were 1,500 defaults where 1,000 were "
             "expected, which is 50% more",
         ),
-        # Poisson's interval for 1,260 reaches down to 1,191, which is yellow.
+        # Poisson's interval for 1,260 reaches down to 1,191, which is past the yellow limit.
         (
             1_000,
             1_260,
             "red",
-            "yellow",
+            "red",
             "The model understates the risk: there were 1,260 defaults",
         ),
         (
@@ -79,16 +85,15 @@ def gate(report):
             115,
             "yellow",
             "green",
-            "There were 115 defaults where 100 were expected, which is 15% more, but this sample "
-            "can only show that the true excess of defaults lies between -4% and +37%.",
+            "There were 115 defaults where 100 were expected, which is 15% more, but the true "
+            "excess of defaults may lie anywhere from -4% to +37%.",
         ),
         (
             25,
             35,
             "red",
-            "grey",
-            "There were 35 defaults where 25 were expected, which is 40% more, but this sample "
-            "can only show",
+            "green",
+            "There were 35 defaults where 25 were expected, which is 40% more, but the true",
         ),
         (
             1_000,
@@ -108,11 +113,13 @@ def gate(report):
         ),
     ],
 )
-def test_our_limits_count_as_far_as_they_are_proven(expected, observed, own, counted, sentence):
+def test_our_limits_count_where_a_gap_is_material_and_real(
+    expected, observed, own, counted, sentence
+):
     report = validate(table(expected, observed), **COUNTS)
     assert report["observed_to_expected"].light == own
     assert report.counts_as("observed_to_expected") == counted
-    assert report.answers["calibration"].message.startswith(sentence)
+    assert str(report.answers["calibration"]).startswith(sentence)
     assert report.limits_of("observed_to_expected") == "default"
 
 
@@ -129,8 +136,8 @@ def calibration_only(frame, **settings):
     ("expected", "observed", "light", "stops"),
     [
         (1_000, 1_050, "green", [False, False, False, False]),
-        (25, 35, "grey", [True, False, True, False]),
-        (1_000, 1_260, "yellow", [False, False, True, True]),
+        (25, 35, "green", [False] * 4),
+        (1_000, 1_200, "yellow", [False, False, True, True]),
         (1_000, 1_500, "red", [True, True, True, True]),
     ],
 )
@@ -139,7 +146,7 @@ def test_the_verdict_the_findings_and_the_gate_agree(expected, observed, light, 
     assert (report.light, gate(report)) == (light, stops)
     assert bool(report.findings) == (light in ("yellow", "red"))
     assert Report.from_json(report.to_json()) == report
-    assert report.answers["calibration"].message in report.to_html()
+    assert str(report.answers["calibration"]) in report.to_html()
 
 
 def test_no_sentence_claims_a_red_that_the_interval_leaves_open():
@@ -148,7 +155,7 @@ def test_no_sentence_claims_a_red_that_the_interval_leaves_open():
         "but only the breach of the yellow limit is beyond sampling noise;"
         in report["observed_to_expected"].message
     )
-    with pytest.raises(ValidationError, match="observed_to_expected counts as yellow: The excess"):
+    with pytest.raises(ValidationError, match="observed_to_expected is red: The excess"):
         report.raise_on("yellow")
 
 
@@ -184,7 +191,7 @@ def test_a_test_counts_once_the_user_gives_it_limits():
 def test_a_limit_on_a_check_that_could_not_run_is_grey():
     report = calibration_only(table(1_000, 1_000), thresholds={"psi": (0.1, 0.2)})
     assert (report.light, gate(report)) == ("grey", [True] * 4)
-    assert report.answers["stability"].message == (
+    assert str(report.answers["stability"]) == (
         "The check psi has custom limits, but was skipped: it needs a reference sample: pass "
         "reference=, or fit the suite."
     )
@@ -219,9 +226,8 @@ def test_a_shift_is_yellow_while_the_model_holds_and_red_without_outcomes():
     roles = MODEL | {"features": ["dti", "age"]}
     report = validate(moved, TRAIN, **roles)
     assert (report["feature_psi"].light, report.answers["stability"].light) == ("red", "yellow")
-    assert report.answers["stability"].message.startswith(
-        "The population has moved in dti and the model's output, with a stability index (PSI) of "
-        "up to 0.9"
+    assert "The population has moved in dti, with a stability index (PSI) of 0.9" in str(
+        report.answers["stability"]
     )
     assert validate(moved, TRAIN, preset="monitoring", **roles).light == "red"
     assert (
@@ -230,15 +236,16 @@ def test_a_shift_is_yellow_while_the_model_holds_and_red_without_outcomes():
     )
 
 
-def test_a_fall_in_gini_counts_and_a_rise_does_not():
+def test_a_fall_that_the_predictions_imply_is_a_shift_and_a_rise_is_nothing():
     weak = TRAIN.assign(pd=TRAIN["pd"].mask(TRAIN.index % 2 == 0, 0.05))
     rose, fell = validate(TEST, weak, **MODEL), validate(weak, TEST, **MODEL)
     assert rose["gini_difference"].light == fell["gini_difference"].light == "red"
-    assert (rose.counts_as("gini_difference"), fell.counts_as("gini_difference")) == (
+    assert (rose.answers["ranking"].light, fell.answers["ranking"].light) == ("green", "green")
+    assert (rose.counts_as("performance_change"), fell.counts_as("performance_change")) == (
         "green",
-        "red",
+        "yellow",
     )
-    assert "; Gini is up from" in rose.answers["ranking"].message
+    assert "Since the reference, Gini went from" in str(rose.answers["ranking"])
 
 
 def test_an_earlier_period_makes_a_users_own_suite_yellow():
@@ -258,7 +265,7 @@ def test_an_earlier_period_makes_a_users_own_suite_yellow():
 def test_bad_input_to_a_further_measure_is_grey():
     report = validate(TEST.assign(date=TEST["date"].dt.strftime("%d.%m.%Y")), **MODEL)
     assert report.answers["ranking"].light == "grey"
-    assert "date_format" in report.answers["ranking"].message
+    assert "date_format" in str(report.answers["ranking"])
 
 
 def test_a_default_grade_is_left_out_and_said():
@@ -271,15 +278,15 @@ def test_a_default_grade_is_left_out_and_said():
         "1.",
     )
     survived = validate(pd.concat([TEST, defaulted.assign(default=0)]), **MODEL)
-    assert (survived["gini"].n_rows, survived.answers["ranking"].light) == (8_800, "yellow")
+    assert survived["gini"].n_rows == 8_800
 
 
 @pytest.mark.parametrize("coding", [0, np.nan])
 def test_immature_outcomes_are_named_with_the_remedy(coding):
     late = (TEST["date"] >= "2025-10-01") & (TEST.index % 10 > 0)
     report = validate(TEST.assign(default=TEST["default"].mask(late, coding)), **MODEL)
-    assert report.answers["calibration"].message.endswith(
-        "; outcomes from 2025-10 on look immature, as if their window were still open, so pass "
+    assert str(report.answers["calibration"]).endswith(
+        "Outcomes from 2025-10 on look immature, as if their window were still open; pass "
         "horizon= and as_of= to leave them out."
     )
     assert "immature" not in validate(TEST, **MODEL).to_json()
@@ -292,7 +299,7 @@ def test_checks_are_added_to_a_preset():
     ]
     report = validate(TEST, TRAIN, **MODEL, checks=added)
     assert (report.answers["data"].light, len(report["psi"].table)) == ("red", 5)
-    assert report.answers["data"].message.count("The mean of age is") == 1
+    assert str(report.answers["data"]).count("The mean of age is") == 1
     with pytest.raises(InputError, match="list of instances"):
         validate(TEST, **MODEL, checks=[checks.Gini])
 
@@ -332,17 +339,15 @@ def test_a_stored_config_of_format_version_1_gives_the_verdict_that_it_gave():
     assert alarms == ["observed_to_expected", "spiegelhalter", "gini_by_period"]
 
 
-def test_lending_club_is_yellow_for_two_reasons(lendingclub):
+def test_lending_club_is_yellow_for_its_population_only(lendingclub):
     report = validate(lendingclub.test, lendingclub.train, **MODEL, features=lendingclub.features)
     lights = {question: answer.light for question, answer in report.answers.items()}
     assert lights == {
         "data": "green",
-        "ranking": "yellow",
+        "ranking": "green",
         "calibration": "green",
         "stability": "yellow",
     }
-    assert "ranks only modestly" in report.answers["ranking"].message
-    assert "about the same as" in report.answers["ranking"].message
 
 
 def test_hmeq_has_no_finding(hmeq):
@@ -365,7 +370,7 @@ def test_the_real_lgd_model_is_red_if_reversed_or_halved(lgd, preset):
         return validate(frame, preset=preset, target="lgd", prediction="prediction").light
 
     own = lgd.test["prediction"]
-    assert [light(own), light(2 * own.mean() - own), light(own / 2)] == ["yellow", "red", "red"]
+    assert [light(own), light(2 * own.mean() - own), light(own / 2)] == ["green", "red", "red"]
 
 
 def test_monitoring_without_a_reference_is_grey():
@@ -421,7 +426,7 @@ def test_training_rows_are_named_and_a_score_between_0_and_1_is_not():
     report = validate(frame[["p"]], frame, preset="monitoring", target="y", prediction="p")
     assert np.isnan(report["estimated_gini"].value)
     assert report["estimated_gini"].details["training_slope"] == pytest.approx(2.5, abs=0.2)
-    assert "looks like the model's training rows" in report.answers["stability"].message
+    assert "looks like the model's training rows" in str(report.answers["stability"])
     scaled = frame.assign(p=expit(odds + 2))
     estimated = checks.EstimatedGini(target="y", prediction="p").fit(scaled).evaluate(scaled)
     assert estimated.value == pytest.approx(2 * roc_auc_score(frame["y"], odds) - 1, abs=0.02)

@@ -12,7 +12,13 @@ from skvalid import InputError, Suite, checks, presets, validate
 from skvalid.datasets import make_credit_portfolio
 from skvalid.render.outline import Outline
 
-COUNTS = {"target": "y", "prediction": "p", "weight": "n", "weight_kind": "frequency"}
+COUNTS = {
+    "positives": "defaults",
+    "target": "y",
+    "prediction": "p",
+    "weight": "n",
+    "weight_kind": "frequency",
+}
 MODEL = {"target": "default", "prediction": "pd"}
 TRAIN = make_credit_portfolio(10_000)
 TEST = make_credit_portfolio(10_000, start="2025-01-01", random_state=1)
@@ -38,10 +44,9 @@ def test_each_period_has_its_exact_interval():
 
 def test_a_bad_period_shows_through_a_right_total():
     answer = validate(quarters(300, 300, 400, 1_000), date="date", **COUNTS).answers["calibration"]
-    assert (answer.light, answer.message) == (
+    assert (answer.light, str(answer)) == (
         "yellow",
-        "Overall, the predicted risk is at the right level: there were 2,000 defaults where 2,000 "
-        "were expected; but in 2025Q4 there were 1,000 defaults where 500 were expected.",
+        "In 2025Q4 there were 1,000 defaults where 500 were expected.",
     )
 
 
@@ -59,7 +64,7 @@ def test_a_good_period_is_no_fault_of_a_prudent_pd(two_sided, light):
 @pytest.mark.parametrize("roles", [{"target": "default"}, {}], ids=["outcomes", "none"])
 def test_grades_without_a_prediction_are_compared_with_the_reference(roles):
     report = validate(TEST[TEST["grade"].isin(["A", "B", "G"])], TRAIN, grade="grade", **roles)
-    assert report.answers["stability"].message.startswith("The population has moved in the grades")
+    assert str(report.answers["stability"]).startswith("The grades have moved")
 
 
 @pytest.mark.parametrize("weight", [1e-4, 1e6])
@@ -79,7 +84,7 @@ def test_defaults_without_a_prediction_are_named():
     defaults = TEST.index[TEST["default"] == 1]
     report = validate(TEST.assign(pd=TEST["pd"].mask(TEST.index.isin(defaults[:90]))), **MODEL)
     assert report["excluded_rows"].value == pytest.approx(0.009)
-    assert (report.answers["data"].light, report.answers["data"].message) == (
+    assert (report.answers["data"].light, str(report.answers["data"])) == (
         "red",
         f"{90 / len(defaults):.0%} of the rows with a positive outcome, such as a default, lack a "
         "prediction and were left out.",
@@ -91,17 +96,18 @@ def test_defaults_without_a_prediction_are_named():
 def test_a_classifier_whose_output_moved_is_not_called_stable():
     now, before = TEST.assign(pd=TEST["pd"] > 0.1), TRAIN.assign(pd=TRAIN["pd"] > 0.3)
     report = validate(now.astype({"pd": int}), before.astype({"pd": int}), **MODEL)
-    assert "moved in the model's output" in report.answers["stability"].message
+    assert "The model's output has moved" in str(report.answers["stability"])
 
 
 def test_a_classifier_with_a_low_cutoff_is_better_than_guessing():
     flagged = (TEST["pd"] > 0.03).astype(int)
     right = (flagged == TEST["default"]).groupby(TEST["default"]).mean().mean()
     answer = validate(TEST.assign(pd=flagged), **MODEL).answers["accuracy"]
-    assert (answer.light, answer.message) == (
+    assert (answer.light, str(answer)) == (
         "green",
-        f"The model is clearly better than guessing: on average it gets {right:.0%} of each class "
-        "right.",
+        f"The model is right for {(flagged == TEST['default']).mean():.0%} of the rows, and always "
+        f"choosing the largest class for {1 - TEST['default'].mean():.0%}. It still tells the "
+        f"classes apart, getting {right:.0%} of each right on average.",
     )
 
 
@@ -109,33 +115,33 @@ def test_grades_that_ignore_a_good_pd_are_yellow():
     shuffled = TEST.assign(grade=np.random.default_rng(0).permutation(TEST["grade"]))
     answer = validate(shuffled, grade="grade", **MODEL).answers["ranking"]
     assert answer.light == "yellow"
-    assert "; but the grades rank " in answer.message
-    assert "grades" not in validate(TEST, grade="grade", **MODEL).answers["ranking"].message
+    assert "The grades rank hardly at all" in str(answer)
+    assert "grades" not in str(validate(TEST, grade="grade", **MODEL).answers["ranking"])
 
 
 def test_one_default_does_not_show_that_a_model_ranks():
     frame = pd.DataFrame({"default": [0] * 199 + [1], "pd": np.linspace(0.001, 0.01, 200)})
     answers = validate(frame, **MODEL).answers
     assert answers["ranking"].light == "grey"
-    assert "there was one default" in answers["calibration"].message.lower()
+    assert "there was one default" in str(answers["calibration"]).lower()
 
 
 def test_an_outcome_given_as_the_prediction_is_named():
     answer = validate(TEST.assign(pd=TEST["default"] * 0.998 + 0.001), **MODEL).answers["data"]
     assert answer.light == "yellow"
-    assert "but the prediction separates the outcomes perfectly" in answer.message
+    assert "The prediction separates the outcomes perfectly" in str(answer)
 
 
 def test_a_default_grade_without_a_pd_is_named():
     frame = pd.concat([TEST, TEST[:500].assign(grade="Z", default=1, dti=0)], ignore_index=True)
     answer = validate(frame, target="default", grade="grade").answers["data"]
-    assert "every row of grade Z defaulted" in answer.message.replace("Every", "every")
+    assert "every row of grade Z defaulted" in str(answer).replace("Every", "every")
 
 
 @pytest.mark.parametrize("by", ["band", "grade"])
 def test_a_low_gini_within_a_band_of_risk_is_no_fault(by):
     report = validate(TEST.assign(band=TEST["pd"] > 0.05), by=by, **MODEL)
-    assert any(part["gini"].finding for part in report.segments.values())
+    assert any(part["gini"].value < report["gini"].value - 0.2 for part in report.segments.values())
     assert report.answers["ranking"].light == "green"
 
 
@@ -149,9 +155,9 @@ def test_a_custom_limit_leads_its_answer():
     limits = {"feature_psi": (0.1, 0.25), "gini": (0.5, 0.35)}
     older = TEST.assign(age=TEST["age"] + 10)
     answers = validate(older, TRAIN, features=["age"], thresholds=limits, **MODEL).answers
-    assert answers["stability"].message.startswith("The PSI of age is ")
-    assert "not moved" not in answers["stability"].message
-    assert "is within its custom limits; Gini is about the same as" in answers["ranking"].message
+    assert str(answers["stability"]).startswith("The PSI of age is ")
+    assert "not moved" not in str(answers["stability"])
+    assert "is within its custom limits. Since the reference, Gini went" in str(answers["ranking"])
 
 
 @pytest.mark.parametrize(

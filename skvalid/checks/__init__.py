@@ -1,5 +1,7 @@
 """The catalogue of checks, and the bases for writing your own."""
 
+import importlib
+
 from skvalid.checks.calibration.by_grade import (
     BinomialTest,
     CalibrationByGrade,
@@ -98,19 +100,21 @@ from skvalid.checks.regression.accuracy import (
     RMSE,
     WAPE,
     AverageBias,
+    Deviance,
     MeanError,
     RelativeBias,
     WeightedMAPE,
 )
 from skvalid.checks.regression.residuals import ResidualComparison, Residuals
-from skvalid.checks.stability.gini_trend import GiniTrend
-from skvalid.checks.stability.performance_change import (
+from skvalid.checks.stability.gini_change import (
     AucVsInitial,
     FeatureGiniDifference,
     GiniDifference,
     RelativeGiniChange,
     RelativePrAucChange,
 )
+from skvalid.checks.stability.gini_trend import GiniTrend
+from skvalid.checks.stability.performance_change import PerformanceChange
 from skvalid.checks.stability.periods import (
     AucByPeriod,
     DefaultRateByPeriod,
@@ -118,6 +122,7 @@ from skvalid.checks.stability.periods import (
     LiftByPeriod,
 )
 from skvalid.checks.stability.population import PSI, FeaturePSI, FillRateChange
+from skvalid.checks.stability.prediction_shift import PredictionShift
 from skvalid.checks.stability.psi_by_period import PSIByPeriod
 from skvalid.core import (
     Check,
@@ -176,6 +181,7 @@ __all__ = [
     "DefaultRateByPeriod",
     "Densities",
     "Describe",
+    "Deviance",
     "Divergence",
     "DriftImpact",
     "EstimatedGini",
@@ -245,9 +251,11 @@ __all__ = [
     "PageHinkley",
     "PearsonCorrelation",
     "Percentiles",
+    "PerformanceChange",
     "PivotTable",
     "PrAuc",
     "Precision",
+    "PredictionShift",
     "PrudentPd",
     "Recall",
     "RegressionCheck",
@@ -282,3 +290,19 @@ __all__ = [
     "WeightedMAPE",
     "WeightedPrediction",
 ]
+
+
+# Each of these topics declares how its checks count in a preset's verdict.
+for _topic in (
+    "data",
+    "discrimination",
+    "calibration",
+    "stability",
+    "lifetime",
+    "losses",
+    "rating",
+    "decisions",
+    "fairness",
+    "explanation",
+):
+    importlib.import_module(f"{__name__}.{_topic}.answers")

@@ -1,11 +1,10 @@
 """Find checks by name, and list them."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
 from skvalid import checks
 from skvalid.core import Check
+from skvalid.core.check import declared_checks
 from skvalid.exceptions import InputError, did_you_mean
 
 
@@ -19,13 +18,6 @@ def built_in_checks() -> list[type[Check]]:
     ]
 
 
-def _subclasses(base: type[Check]) -> Iterator[type[Check]]:
-    for subclass in base.__subclasses__():
-        if hasattr(subclass, "spec"):
-            yield subclass
-        yield from _subclasses(subclass)
-
-
 def checks_by_name() -> dict[str, type[Check]]:
     """Map every key and registry id to its class.
 
@@ -36,7 +28,7 @@ def checks_by_name() -> dict[str, type[Check]]:
     """
     ours = built_in_checks()
     names = {key: check for check in ours for key in (check.key, f"skvalid.{check.key}")}
-    names |= {check.key: check for check in _subclasses(Check) if check not in ours}
+    names |= {check.key: check for check in declared_checks() if check not in ours}
     for check in (check for check in ours if check.spec.registry_ids):
         names |= dict.fromkeys([check.key, *check.spec.registry_ids], check)
     return names

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -94,13 +94,15 @@ class DrawsRows(UsesFeatures):
         The seed of the draw and of its split into halves.
     """
 
-    runs_in_segments: ClassVar[bool] = False
     max_rows: int = 20_000
     random_state: int = 0
 
     def validate_params(self) -> None:
         require_count("max_rows", self.max_rows, 1_000)
         require_count("random_state", self.random_state, 0, 2**32 - 1)
+
+    def for_segments(self) -> None:
+        """Leave the costly search to the whole sample."""
 
     def draw(
         self, sample: Sample, values: Sequence[Floats], bins: Mapping[Hashable, Bins | None]

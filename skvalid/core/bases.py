@@ -20,6 +20,7 @@ class _UsesOutcomes(Check):
     date_format: str | None = role()
     horizon: int | None = role()
     as_of: str | datetime.date | None = role()
+    positives: str | None = role()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -4,7 +4,7 @@ import copy
 import math
 import re
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, cast
 
@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError, UndefinedMetricWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from skvalid.core.counting import COUNTS
 from skvalid.core.fitted import (
     FitCall,
     Fitted,
@@ -34,6 +35,7 @@ from skvalid.core.reporting import (
     without_certainty,
 )
 from skvalid.core.spec import ReferenceUse, Spec
+from skvalid.core.vocabulary import vocabulary_of
 from skvalid.core.wording import as_clause
 from skvalid.data import Roles, Sample, estimators, terms
 from skvalid.data.count_tables import rates_as_counts
@@ -49,9 +51,10 @@ from skvalid.exceptions import InputError, Undefined
 from skvalid.measures import Measure
 from skvalid.results import Direction, Result
 from skvalid.results.formatting import PERCENT
+from skvalid.results.vocabulary import Vocabulary
 
 # What a result repeats of its check's `Spec`.
-_DECLARED = ("title", "topic", "reading", "registry_ids", "unit", "p_side")
+_DECLARED = ("topic", "registry_ids", "unit", "p_side")
 
 
 def _has_direction(check: "Check") -> bool:
@@ -107,11 +110,9 @@ class Check(BaseEstimator):
     spec: ClassVar[Spec]
     # "classes" or "amounts". A preset that has checks of both runs those that suit the target.
     target_kind: ClassVar[str | None] = None
-    # False for a costly search that a preset runs on the whole sample only.
-    runs_in_segments: ClassVar[bool] = True
     # These say how a value is judged or shown, so they can change without a new fit.
     adjustable: ClassVar[frozenset[str]] = frozenset(
-        {"thresholds", "name", "advisory", "n_jobs", "as_of"}
+        {"thresholds", "name", "advisory", "n_jobs", "as_of", "positives"}
     )
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True}
@@ -152,6 +153,10 @@ class Check(BaseEstimator):
     def is_relevant(self, sample: Sample) -> bool:
         """Tell whether a preset should offer the check. If not, it is not listed as skipped."""
         return True
+
+    def for_segments(self) -> Self | None:
+        """Give the check as a preset runs it in each segment, or ``None`` if it does not."""
+        return self
 
     def auto_thresholds(self) -> tuple[float, float] | None:
         """Give the limits that ``thresholds="auto"`` stands for."""
@@ -219,7 +224,13 @@ class Check(BaseEstimator):
         automatic = isinstance(self.thresholds, str) and self.thresholds == "auto"
         limits = self.auto_thresholds() if automatic else self.thresholds
         policy = Policy.checked(limits, self.direction, self.spec.range, self.spec.unit)
-        return replace(policy, passes_on_limit=True) if self.spec.passes_on_limit else policy
+        counts = COUNTS.get(self.key)
+        return replace(
+            policy,
+            passes_on_limit=self.spec.passes_on_limit,
+            is_main=bool(counts and counts.is_main),
+            beyond_limit=bool(counts and counts.beyond_limit),
+        )
 
     @property
     def learned(self) -> Any:
@@ -414,7 +425,7 @@ class Check(BaseEstimator):
         """Judge a sample whose roles are already set, by what was learnt from a reference."""
         fitted = fitted.as_known_in(sample)
         check, sample = self.with_fit(fitted), fitted.with_model(sample)
-        check.columns_read(sample)
+        words = vocabulary_of(sample, check.columns_read(sample))
         sample = self.in_scope(sample)
         try:
             if sample.n_rows == 0:
@@ -428,7 +439,13 @@ class Check(BaseEstimator):
             measurement = without_certainty(measurement, self.policy)
         caveats = caveats_on(sample, fitted, self.spec, predicts="prediction" in self.needs)
         return result_of(
-            self._blank(sample), self.policy, measurement, sample, caveats, fitted.notes
+            self._blank(sample, words),
+            words,
+            self.policy,
+            measurement,
+            sample,
+            caveats,
+            fitted.notes,
         )
 
     def in_scope(self, sample: Sample) -> Sample:
@@ -449,9 +466,12 @@ class Check(BaseEstimator):
 
     def unjudged(self, reason: str, sample: Sample, *, failed: bool = False) -> Result:
         """Give a grey result."""
-        return unjudged_result(self._blank(sample), reason, sample.source.n_rows, failed=failed)
+        words = vocabulary_of(sample)
+        return unjudged_result(
+            self._blank(sample, words), words, reason, sample.source.n_rows, failed=failed
+        )
 
-    def _blank(self, sample: Sample) -> dict[str, Any]:
+    def _blank(self, sample: Sample, words: Vocabulary) -> dict[str, Any]:
         """Give the fields of a result that do not depend on the data."""
         params: dict[str, Any] = self.get_params(deep=False)
         params |= {name: getattr(sample.roles, name) for name in self.role_names}
@@ -459,6 +479,8 @@ class Check(BaseEstimator):
             "name": self.label,
             "key": self.key,
             **{name: getattr(self.spec, name) for name in _DECLARED},
+            **{name: words(getattr(self.spec, name)) for name in ("title", "reading")},
+            "positives": words.positives,
             "detail_units": dict.fromkeys(self.spec.percent_details, PERCENT),
             "params": recorded_parameters(params),
             "direction": self.direction,
@@ -513,3 +535,11 @@ class Check(BaseEstimator):
 
 
 Check.__doc__ = with_all_parameters(Check)
+
+
+def declared_checks(base: type[Check] = Check) -> Iterator[type[Check]]:
+    """List every class of check that has been defined, the user's among them."""
+    for subclass in base.__subclasses__():
+        if hasattr(subclass, "spec"):
+            yield subclass
+        yield from declared_checks(subclass)

@@ -34,6 +34,8 @@ class FeatureMeasurement:
         Each entry goes to ``result.details[key][feature]``.
     note : str
         A remark for the feature's row. The message repeats it if the feature is the worst.
+    failed : bool
+        Whether it has no value because of bad input, and not for lack of data.
 
     Examples
     --------
@@ -50,6 +52,7 @@ class FeatureMeasurement:
     columns: Mapping[str, Any] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
     note: str = ""
+    failed: bool = False
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -122,7 +125,9 @@ class FeatureCheck(UsesFeatures):
             except NotApplicable:
                 raise
             except (Undefined, InputError) as reason:
-                return FeatureMeasurement(note=as_clause(reason))
+                return FeatureMeasurement(
+                    note=as_clause(reason), failed=isinstance(reason, InputError)
+                )
 
         self._check_shared_roles(sample, self.needs)
         features = self.features_of(sample)
@@ -149,7 +154,8 @@ class FeatureCheck(UsesFeatures):
         if any(part.note for part in parts):
             table["note"] = [part.note for part in parts]
 
-        details: dict[str, Any] = {}
+        failed = [feature for feature, part in rows.items() if part.failed]
+        details: dict[str, Any] = {"failed_features": failed} if failed else {}
         for feature, part in rows.items():
             for name, detail in part.details.items():
                 details.setdefault(name, {})[feature] = detail
@@ -199,8 +205,9 @@ class FeatureCheck(UsesFeatures):
         ]
         others.sort(key=lambda place: -float(f"{self.policy.badness(values[place]):.12g}"))
         clauses = []
-        for conclusive, how in ((True, "also"), (False, "within noise but also")):
-            names = [str(features[p]) for p in others if verdicts[p].conclusive == conclusive]
+        is_real = [verdict.conclusive or verdict.alarm != "green" for verdict in verdicts]
+        for real, how in ((True, "also"), (False, "within noise but also")):
+            names = [str(features[p]) for p in others if is_real[p] == real]
             if names:
                 verb = "is" if len(names) == 1 else "are"
                 clauses.append(f"{list_some(names)} {verb} {how} past a limit")

@@ -90,9 +90,12 @@ class JudgedTable:
 
     @property
     def light_columns(self) -> dict[str, list[Any]]:
-        """The columns ``light`` and ``conclusive``, if any row has a light."""
+        """The columns ``light``, ``conclusive`` and ``alarm``, if any row has a light."""
         conclusive = [bool(verdict.conclusive) for verdict in self.verdicts]
-        return {"light": self.lights, "conclusive": conclusive} if self.lights else {}
+        alarms = [verdict.alarm for verdict in self.verdicts]
+        return (
+            {"light": self.lights, "conclusive": conclusive, "alarm": alarms} if self.lights else {}
+        )
 
     @property
     def reported(self) -> list[Evidence]:
@@ -141,7 +144,7 @@ class JudgedTable:
         evidence, verdicts = list(self.evidence), list(self.verdicts)
         for row in np.flatnonzero(~shown).tolist():
             evidence[row] = math.nan
-            if not (verdicts[row].proven or Light.GREEN).is_alarm:
+            if not (verdicts[row].alarm or Light.GREEN).is_alarm:
                 verdicts[row] = Verdict()
         return replace(self, evidence=evidence, verdicts=verdicts)
 

@@ -49,16 +49,20 @@ class Verdict:
     proven : Light, optional
         The best colour that the interval reaches. By default an alarm that is conclusive proves
         its own colour, and any other light proves nothing worse than green.
+    alarm : Light, optional
+        The light of a gap that is both material and real. By default ``proven``.
     """
 
     light: Light | None = None
     conclusive: bool | None = None
     proven: Light | None = field(default=None, compare=False)
+    alarm: Light | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if self.light and self.proven is None:
             own = self.light if self.conclusive and self.light.is_alarm else Light.GREEN
             object.__setattr__(self, "proven", own)
+        object.__setattr__(self, "alarm", self.alarm or self.proven)
 
     @classmethod
     def combine(cls, verdicts: Sequence["Verdict"]) -> "Verdict":
@@ -68,7 +72,8 @@ class Verdict:
             return cls()
         settled = [bool(verdict.conclusive) for verdict in verdicts if verdict.light == light]
         proven = worst_light(verdict.proven for verdict in verdicts)
-        return cls(light, any(settled) if light.is_alarm else all(settled), proven)
+        alarm = worst_light(verdict.alarm for verdict in verdicts)
+        return cls(light, any(settled) if light.is_alarm else all(settled), proven, alarm)
 
 
 UNJUDGED = Verdict(Light.GREY, False)
@@ -88,11 +93,17 @@ def holm(count: int, rejects: Callable[[int, float], bool]) -> set[int]:
 
 @dataclass(frozen=True)
 class Policy:
-    """A direction and the ``(yellow, red)`` thresholds, or ``None`` for no light."""
+    """A direction and the ``(yellow, red)`` thresholds, or ``None`` for no light.
+
+    An alarm must differ from a faultless model's value. That is zero for a gap, and the yellow
+    limit for a floor or with ``beyond_limit``. A main measure far past its limit needs less proof.
+    """
 
     direction: Direction | None
     thresholds: tuple[float, float] | None
     passes_on_limit: bool = False
+    is_main: bool = False
+    beyond_limit: bool = False
 
     @classmethod
     def checked(
@@ -152,14 +163,56 @@ class Policy:
         alarms, greens = self._settled(rows, alarm=True), self._settled(rows, alarm=False)
         only_red = replace(self, thresholds=(self.thresholds[1],) * 2)
         reds = only_red._settled(rows, alarm=True) if alarms else set()
+        real = self.alarms(rows)
         return [
             Verdict(
                 self.light(value_of(row)),
                 place in alarms or place in greens,
                 Light.YELLOW if place in alarms and place not in reds else None,
+                real[place],
             )
             for place, row in enumerate(rows)
         ]
+
+    def alarms(self, rows: Sequence[Evidence]) -> list[Light]:
+        """Light the rows whose gap is material and real, correcting for their number."""
+        sizes = [self.light(value_of(row) - getattr(row, "bias", 0.0)) for row in rows]
+        judged = [place for place, size in enumerate(sizes) if size != Light.GREY]
+        lights = [Light.GREEN] * len(rows)
+        if not any(size and size.is_alarm for size in sizes):
+            return lights
+
+        def passing(alpha: float, *, limit: bool, among: Sequence[Light]) -> set[int]:
+            def rejects(index: int, share: float) -> bool:
+                place = judged[index]
+                return sizes[place] in among and self.differs(
+                    rows[place], alpha * share, limit=limit
+                )
+
+            return {judged[index] for index in holm(len(judged), rejects)}
+
+        alarming = Light.YELLOW, Light.RED
+        real = passing(2 * CONCLUSIVE_P, limit=False, among=alarming)
+        likely = passing(ALPHA, limit=False, among=[Light.RED]) if self.is_main else set()
+        past = passing(ALPHA, limit=True, among=alarming) if real else set()
+        for place in real | likely:
+            is_red = sizes[place] == Light.RED and place in real & past
+            lights[place] = Light.RED if is_red else Light.YELLOW
+        return lights
+
+    def differs(self, evidence: Evidence, alpha: float, *, limit: bool = False) -> bool:
+        """Tell whether an interval excludes a faultless value or, with ``limit``, all green."""
+        if isinstance(evidence, Significance):
+            return evidence.deciding_p <= min(alpha / 2, CONCLUSIVE_P)
+        if not isinstance(evidence, Estimate):
+            return True
+        if not evidence.decisive or (ends := evidence.interval(alpha)) is None:
+            return False
+        low, high = ends
+        best = {"higher": high, "lower": low}.get(str(self.direction), max(low, -high, 0.0))
+        if limit or self.beyond_limit or self.direction == "higher":
+            return self.light(best) != Light.GREEN
+        return best > 0
 
     def _settled(self, rows: Sequence[Evidence], *, alarm: bool) -> set[int]:
         """Find the alarms, or else the greens, that noise does not explain, by Holm's method."""

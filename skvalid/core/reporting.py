@@ -16,6 +16,7 @@ from skvalid.data import Sample
 from skvalid.data.adapters import name_of, original
 from skvalid.results import Light, Result
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value
+from skvalid.results.vocabulary import Vocabulary
 from skvalid.stats.intervals import Estimate, Significance
 
 
@@ -23,6 +24,7 @@ def recorded_parameters(params: Mapping[str, Any]) -> dict[str, Any]:
     """Describe a check's parameters in a way that is the same for equal runs."""
     recorded = {name: getattr(value, "__name__", value) for name, value in params.items()}
     recorded.pop("n_jobs", None)
+    recorded.pop("positives", None)
     if (model := original(params.get("estimator"))) is not None:
         # The default repr holds an address.
         is_sklearn = isinstance(model, BaseEstimator)
@@ -30,9 +32,11 @@ def recorded_parameters(params: Mapping[str, Any]) -> dict[str, Any]:
     return recorded
 
 
-def unjudged_result(blank: Mapping[str, Any], reason: str, n_rows: int, *, failed: bool) -> Result:
+def unjudged_result(
+    blank: Mapping[str, Any], words: Vocabulary, reason: str, n_rows: int, *, failed: bool
+) -> Result:
     """Give a grey result. ``blank`` has the fields that do not depend on the data."""
-    message = sentence([f"{blank['title']} could not be judged: {reason}"])
+    message = sentence([f"{blank['title']} could not be judged: {words(reason)}"])
     return Result(
         **blank, light=Light.GREY, conclusive=False, failed=failed, message=message, n_rows=n_rows
     )
@@ -40,6 +44,7 @@ def unjudged_result(blank: Mapping[str, Any], reason: str, n_rows: int, *, faile
 
 def result_of(
     blank: Mapping[str, Any],
+    words: Vocabulary,
     policy: Policy,
     measurement: Measurement,
     sample: Sample,
@@ -61,6 +66,10 @@ def result_of(
     units = dict.fromkeys(measurement.percent, PERCENT) | {"p_value": P_VALUE}
     if blank["unit"] == P_VALUE:
         units["value"] = P_VALUE
+    table = dict(measurement.table.items())
+    alarms = table.pop("alarm", ())
+    if "note" in table and "note" not in measurement.keys:
+        table["note"] = [words(note) if isinstance(note, str) else note for note in table["note"]]
     return Result(
         **blank,
         value=value_of(evidence),
@@ -69,13 +78,15 @@ def result_of(
         light=verdict.light,
         conclusive=verdict.conclusive,
         proven=verdict.proven,
-        message=sentence([*clauses, *caveats]),
-        table=measurement.table,  # type: ignore[arg-type]
+        alarm=verdict.alarm,
+        row_alarms=tuple(Light(one) if isinstance(one, str) else None for one in alarms),
+        message=words(sentence([*clauses, *caveats])),
+        table=table,  # type: ignore[arg-type]
         keys=tuple(measurement.keys),
         units={str(name): units[name] for name in measurement.table if name in units},
-        not_judged={str(part): reason for part, reason in measurement.not_judged.items()},
+        not_judged={str(part): words(reason) for part, reason in measurement.not_judged.items()},
         details={**measurement.details, **sample.notes, **notes},
-        chart=measurement.chart,
+        chart=words.chart(measurement.chart),
         n_rows=n_rows,
         n_dropped=n_dropped,
     )
@@ -104,7 +115,9 @@ def without_certainty(measurement: Measurement, policy: Policy) -> Measurement:
         return measurement
     light = (measurement.verdict or Verdict(policy.light(evidence.value))).light
     table = {
-        name: cells for name, cells in measurement.table.items() if name not in ("low", "high")
+        name: cells
+        for name, cells in measurement.table.items()
+        if name not in ("low", "high", "alarm")
     }
     if "conclusive" in table:
         table["conclusive"] = [False] * len(table["conclusive"])

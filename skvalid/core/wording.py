@@ -51,6 +51,8 @@ def opening(
         return text + (", though sampling noise could hide a breach" if doubtful else "")
     if verdict.conclusive and verdict.proven != light:
         return f"{text}, but only the breach of the yellow limit is beyond sampling noise"
+    if not verdict.conclusive and verdict.alarm and verdict.alarm.is_alarm:
+        return f"{text}; the gap is real, though its true size may be within the yellow limit"
     return text + noise_clause(bool(verdict.conclusive))
 
 

@@ -79,6 +79,13 @@ class ClassProbabilities:
         """The probability that each row's actual class was given."""
         return self.chances[np.arange(len(self.actual)), self.actual]
 
+    @property
+    def squared_error(self) -> ask.Number:
+        """Each row's Brier score."""
+        return self.per_row(
+            "squared error", lambda: (self.chances**2).sum(1) - 2 * self.of_actual_class + 1
+        )
+
     def against_rest(self, label: Hashable) -> Sample:
         """Give the two-class sample of one class and its probability."""
         place = self.classes.index(label)
@@ -92,3 +99,15 @@ class ClassProbabilities:
             asset_correlation=None,
         )
         return Sample(self.sample.source, roles)
+
+
+def chance_of_error(sample: Sample) -> ask.Number | None:
+    """Give each row's own probability that its likeliest class is wrong, if the model has one."""
+    if not has_many_classes(sample):
+        return None
+    try:
+        found = ClassProbabilities.of(sample)
+    except InputError:
+        # The checks of the probabilities say why there are none.
+        return None
+    return found.per_row("the chance of an error", lambda: 1 - found.chances.max(axis=1))

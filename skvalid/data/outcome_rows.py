@@ -13,6 +13,7 @@ from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError
 from skvalid.stats.binning import NumericBins
+from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.groups import GroupSums
 
 # Some borrowers in a default grade are cured, so not all of its rows need to have defaulted.
@@ -118,7 +119,10 @@ def _latest_day(sample: Sample) -> str | None:
     steps = np.diff(numbers)
     usual = np.median(steps) if len(steps) > 1 else 1
     missed = (steps - 1) * before / (numbers[:-1] - numbers[0] + usual)
-    stray = np.flatnonzero(found.n_rows - before < _STRAY * np.minimum(missed, found.n_rows))
+    fewest = _STRAY * np.minimum(missed, found.n_rows)
+    # A snapshot that comes at the usual time may well be small.
+    fewest = np.where((steps == usual) & (len(steps) > 2), np.minimum(fewest, MIN_CLIENTS), fewest)
+    stray = np.flatnonzero(found.n_rows - before < fewest)
     if not len(stray):
         return span[1]
     last_day = str((months[stray[0]] + 1).astype("datetime64[D]") - 1)

@@ -60,7 +60,7 @@ class Output:
     @classmethod
     def of(cls, model: Any, method: str, X: Any) -> "Output":
         """Call a model. Whatever goes wrong is one ``ModelError``."""
-        values = _call(model, method, X)
+        values = call_model(model, method, X)
         if not np.shape(values) or len(values) != Frame(X).n_rows or len(np.shape(values)) > 2:
             raise ModelError(
                 f"The estimator, {name_of(model)}, returned a {type(values).__name__} of the shape "
@@ -127,7 +127,8 @@ class Output:
         return values[:, self.classes.index(positive)]
 
 
-def _call(model: Any, method: str, X: Any) -> Any:
+def call_model(model: Any, method: str, X: Any) -> Any:
+    """Call one method of a model, whose error must quote no cell."""
     try:
         X = in_its_order(model, X)
         first = model
@@ -161,7 +162,12 @@ def _reason(error: Exception, given: Frame) -> str:
 
     # MLflow prints the whole input, and then the reason.
     reason = str(error).rpartition("Error: ")[2].strip().partition("\n")[0]
-    quoted = [text for cell in rare for text in (cell, repr(cell)[1:-1]) if text and text in reason]
+    quoted = [
+        text
+        for cell in rare
+        for text in (cell.strip(), repr(cell)[1:-1])
+        if text and text in reason
+    ]
     for text in sorted(quoted, key=len, reverse=True):
         reason = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", lambda found: form_of(found[0]), reason)
     return without_cells(reason, is_cell)

@@ -1,13 +1,19 @@
 """Recognise predictions that are not what a check takes them for."""
 
+from collections.abc import Hashable
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes
 from skvalid.data.classes import show_labels
+from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError
+
+Predicts: TypeAlias = Literal["probabilities", "amounts", "classes"]
 
 HARD_LABELS = "the predictions are hard 0/1 labels, and ranking and calibration need scores"
 
@@ -43,3 +49,32 @@ def require_known_classes(sample: Sample) -> None:
             f"{found.n_levels:,} distinct values{shown}. Reduce it to two classes, and set "
             "undetermined outcomes to missing."
         )
+
+
+def holds_counts(sample: Sample) -> bool:
+    """Tell whether the whole table's target is a number of events, which starts at zero."""
+    whole, target = sample.source.whole, sample.roles.target
+    if target is None or not whole.has(target) or whole.kind(target) != "number":
+        return False
+    found = whole.summary(ask.Frequent(target))
+    is_whole = all(isinstance(label, int) for label in found.labels)
+    is_few = 2 < found.n_levels <= len(found.labels)
+    return is_whole and is_few and whole.summary(ask.Extent(target))[0] == 0
+
+
+def what_it_predicts(part: Sample) -> Predicts:
+    """Tell the kind of model from the whole table, since a segment could look like another."""
+    sample = Sample(part.source.whole, part.roles)
+    target = sample.column_of("target")
+    found = sample.summary(ask.Frequent(target))
+    numeric = sample.source.kind(target) == "number"
+    if numeric and (found.n_levels > MAX_NUMBERED_CLASSES or _has_fractions(found.labels)):
+        return "amounts"
+    predictions = sample.summary(ask.Frequent(sample.any_prediction))
+    if predictions.n_levels <= max(found.n_levels, 2) and not _has_fractions(predictions.labels):
+        return "classes"
+    return "amounts" if numeric and found.n_levels > 2 else "probabilities"
+
+
+def _has_fractions(labels: list[Hashable]) -> bool:
+    return any(isinstance(label, float) for label in labels)

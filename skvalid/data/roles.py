@@ -238,6 +238,20 @@ class SuiteRoles:
         False,
         serves=("classes", "group"),
     )
+    reference_is_training: bool | None = _choice(
+        "Whether the model was fitted on the reference. If so, a preset calls a gap in performance "
+        "overfitting and does not count it. Without it, a preset looks for signs of training rows.",
+        True,
+        False,
+        serves=(),
+    )
+    positives: str | None = _role(
+        "setting",
+        "str",
+        'The plural noun for the positive class, such as "frauds". "defaults" selects the words of '
+        "credit risk. It is the default where a credit role or preset is named, or a column of the "
+        "model is called default, bad or PD. Otherwise the words are neutral.",
+    )
     n_jobs: int | None = _role(
         "setting", "int", "Threads for large tables, by default up to 8. No result depends on it."
     )
@@ -295,6 +309,8 @@ class Roles(SuiteRoles):
             self.bands.require_order(self.grade_order)
         if not isinstance(self.predictions, Mapping | None):
             raise InputError("predictions maps each horizon to a column: {12: 'pd_12m'}.")
+        if self.positives is not None and not (isinstance(self.positives, str) and self.positives):
+            raise InputError(f"positives takes a noun such as 'frauds', not {self.positives!r}.")
         if self.client is True:
             raise InputError("client= takes the name of a column, or False.")
         if self.cutoff is not None:

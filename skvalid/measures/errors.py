@@ -3,11 +3,15 @@
 import math
 import sys
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.limits import require_between
+from skvalid.exceptions import InputError, Undefined
+from skvalid.measures.base import Estimates
 from skvalid.measures.means import PROBABILITIES, Distance, Mean, Ratio, logarithmic, rate, skewed
+from skvalid.stats.intervals import Estimate
 
 _POSITIVE = (0.0, math.inf)
 # As in scikit-learn, so that one outcome that was called impossible leaves the mean finite.
@@ -98,3 +102,76 @@ def means(sample: Sample) -> tuple[float, float]:
     """Give the mean target and the mean prediction."""
     actual, predicted = MEAN_ERROR.sums(sample, [terms.first, terms.second]).means[:, 0].tolist()
     return actual, predicted
+
+
+@dataclass(frozen=True)
+class UnitDeviance:
+    """A term: Tweedie's deviance of one row, from its prediction or from a constant ``mean``."""
+
+    power: float
+    mean: float | None = None
+
+    def __call__(self, xp: Any, actual: Any, predicted: Any) -> Any:
+        """Evaluate the term."""
+        power, mean = self.power, predicted if self.mean is None else self.mean
+        if power == 0:
+            return (actual - mean) ** 2
+        if power == 1:
+            return 2 * (actual * xp.log(xp.where(actual > 0, actual / mean, 1.0)) - actual + mean)
+        if power == 2:
+            return 2 * (xp.log(mean / actual) + actual / mean - 1)
+        own = actual ** (2 - power) / ((1 - power) * (2 - power))
+        return 2 * (
+            own - actual * mean ** (1 - power) / (1 - power) + mean ** (2 - power) / (2 - power)
+        )
+
+
+@dataclass(frozen=True)
+class _Deviance(Mean):
+    """A mean deviance, which refuses values outside its distribution."""
+
+    def applied(self, sample: Sample, by: tuple[ask.Key, ...]) -> Estimates:
+        power = cast("UnitDeviance", self.top).power
+        actual, predicted = (sample.summary(ask.Extent(n.column))[0] for n in self.inputs(sample))
+        if power and (predicted <= 0 or actual < 0 or (actual == 0 and power >= 2)):
+            targets = "above zero" if power >= 2 else "of zero or more"
+            raise InputError(
+                f"Deviance of power {power:g} needs predictions above zero and targets {targets}."
+            )
+        return super().applied(sample, by)
+
+
+def deviance(power: float) -> Mean:
+    """Make the measure of Tweedie's mean deviance."""
+    if power != 0:
+        require_between("power, unless it is 0,", power, 1, math.inf, ends="[)")
+    return _Deviance(UnitDeviance(power), within=_POSITIVE, family=logarithmic)
+
+
+def deviance_skill(sample: Sample) -> Ratio:
+    """Make the measure of the share of the mean's Poisson deviance that a model removes."""
+    naive = UnitDeviance(1, float(f"{means(sample)[0]:.12g}") or 1.0)
+    return 1 - Ratio(UnitDeviance(1), naive, within=_POSITIVE, family=logarithmic)
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """A term: the prediction's distance from its mean, times itself or times the error."""
+
+    centre: float
+    by_error: bool
+
+    def __call__(self, xp: Any, actual: Any, predicted: Any) -> Any:
+        distance = predicted - self.centre
+        return distance * (actual - predicted if self.by_error else distance)
+
+
+def slope_error(sample: Sample) -> Estimate:
+    """Estimate the slope of the target on the prediction, less 1. A constant one has none."""
+    low, high = sample.summary(ask.Extent(sample.forecast.column))
+    centre = float(f"{means(sample)[1]:.12g}")
+    try:
+        slope = Ratio(_Spread(centre, True), _Spread(centre, False), family=skewed)
+        return slope(sample)[0] if low < high else Estimate(math.nan)
+    except Undefined:
+        return Estimate(math.nan)

@@ -59,6 +59,7 @@ from skvalid.metrics.ranking import (
 )
 from skvalid.metrics.regression import (
     average_bias,
+    deviance,
     generalized_auc_score,
     mean_absolute_error,
     mean_absolute_percentage_error,
@@ -87,6 +88,7 @@ __all__ = [
     "calibration_slope_error",
     "chi_square_classes_p_value",
     "cier_score",
+    "deviance",
     "divergence_score",
     "f1_score",
     "generalized_auc_score",

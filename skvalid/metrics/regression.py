@@ -495,3 +495,38 @@ def relative_bias(
     0.1111
     """
     return errors.RELATIVE_BIAS(scored(y_true, y_pred, sample_weight, "y_pred")).value
+
+
+@nan_if_undefined
+def deviance(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    power: float = 1.0,
+) -> float:
+    """Compute the mean Poisson, Gamma or Tweedie deviance.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        The actual values.
+    y_pred : array-like of shape (n,)
+        The predicted values.
+    sample_weight : array-like of shape (n,), optional
+        A non-negative weight for each row.
+    power : float, default 1
+        1 is Poisson, 2 is Gamma, and 0 gives the mean squared error.
+
+    Returns
+    -------
+    float
+        Zero or more. Lower is better.
+
+    Examples
+    --------
+    >>> from skvalid import metrics
+    >>> round(metrics.deviance([0, 1, 2, 0], [0.5, 1, 1, 0.5]), 3)
+    0.693
+    """
+    return errors.deviance(power)(scored(y_true, y_pred, sample_weight, "y_pred")).value

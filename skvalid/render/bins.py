@@ -8,6 +8,7 @@ from skvalid.render.tables import BIN_UNITS, Badge, Column, badge_of, feature_bi
 from skvalid.render.units import has_sampling_weights, weighted_headings
 from skvalid.results import Axis, Layer, Light, Plot, Result
 from skvalid.results.formatting import PERCENT
+from skvalid.results.vocabulary import Vocabulary
 
 
 class FeatureBins(NamedTuple):
@@ -50,5 +51,8 @@ def bins_worst_first(result: Result, most: int) -> list[FeatureBins]:
             )
             chart = Plot(Axis(name, scale="category"), share, bars)
         columns = format_columns(bins, units, headings=headings)
+        columns = [
+            one._replace(heading=Vocabulary(result.positives)(one.heading)) for one in columns
+        ]
         features.append(FeatureBins(name, badges[name], columns, chart))
     return features

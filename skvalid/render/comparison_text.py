@@ -17,7 +17,7 @@ def comparison_text(comparison: Comparison) -> str:
     ]
     for name in list(comparison)[-1:] if comparison.series else comparison:
         report = comparison[name]
-        answers = [f"{key} ({one.light}): {one.message}" for key, one in report.answers.items()]
+        answers = [f"{key} ({one.light}): {one}" for key, one in report.answers.items()]
         lines += bulleted(f"{name}: {str(report.light or 'no light').upper()}", answers)
     if parts.basis:
         lines += ["", *wrapped(" ".join(parts.basis))]

@@ -18,6 +18,7 @@ from skvalid.results import Light, Report, Result, worst_light
 from skvalid.results.formatting import count_of, list_some
 from skvalid.results.plain import plain
 from skvalid.results.remarks import Remark
+from skvalid.results.vocabulary import Vocabulary
 
 TOPICS = {
     "data": "Data quality",
@@ -143,7 +144,8 @@ class Outline:
     def glossary(self) -> dict[str, str]:
         """The terms that the opening uses, each with its meaning."""
         said = [f"{question.text} {question.message}" for question in self.questions]
-        return glossary_of([self.sentence, *said])
+        words = Vocabulary(self.report.positives)
+        return {term: words(text) for term, text in glossary_of([self.sentence, *said]).items()}
 
     @property
     def basis(self) -> list[str]:
@@ -181,7 +183,9 @@ class Outline:
             return f"{whose}Shown as evidence, and does not count in the verdict."
         is_weighed = limits == "default" and counts_as != result.light
         reasons = (one.reason for one in self.report.grounds if one.check == result.name)
-        reason = next(filter(None, reasons), "default limits count only as far as they are proven")
+        reason = next(
+            filter(None, reasons), "an alarm needs a gap that is both large and beyond chance"
+        )
         why = f", because {reason}" if is_weighed else ""
         return f"{whose}Counts as {counts_as} in the verdict{why}."
 

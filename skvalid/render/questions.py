@@ -58,7 +58,7 @@ def question_for(report: Report, key: str) -> Question:
             caption += f": the worst {MOST_FIGURE_ROWS} of {count_rows(chart):,}"
     results = [report[name] for name in names]
     text = QUESTIONS.get(key, key)
-    return Question(key, text, answer.light, answer.message, results, figure, caption)
+    return Question(key, text, answer.light, str(answer), results, figure, caption)
 
 
 def _lead(report: Report, key: str, answer: Answer) -> Result | None:

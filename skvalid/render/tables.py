@@ -12,6 +12,7 @@ from skvalid.render.units import is_p_value, labelled_chart, unit_of, weighted_h
 from skvalid.results import Light, Plot, Result
 from skvalid.results.formatting import P_VALUE, PERCENT, format_apart, format_interval, format_value
 from skvalid.results.result import USUAL_KEYS
+from skvalid.results.vocabulary import Vocabulary, has_credit_words
 
 HEADINGS = {
     "n_rows": "Rows",
@@ -141,7 +142,7 @@ def result_columns(result: Result, most_rows: int | None = None) -> list[Column]
     labels = list(map(str, next(iter(table.values()), ())))
     order = list(range(len(labels)))
     headings = {name: _with_side(heading_of(name), result) for name in table if is_p_value(name)}
-    headings |= weighted_headings(result) | _users_headings(result, table)
+    headings |= weighted_headings(result) | (typed := _users_headings(result, table))
     if isinstance(plot := labelled_chart(result), Plot) and plot.layers:
         places = {str(x): row for row, x in enumerate(plot.layers[0].x)}
         if plot.horizontal and places.keys() >= set(labels):
@@ -158,7 +159,9 @@ def result_columns(result: Result, most_rows: int | None = None) -> list[Column]
     if result.key == "grade_ordering":
         units["value"], headings["value"] = P_VALUE, "Adjusted p-value"
     table = {name: [cells[row] for row in order[:most_rows]] for name, cells in table.items()}
-    return format_columns(table, units, result.thresholds, headings, result.keys)
+    words = Vocabulary(result.positives, frozenset(filter(has_credit_words, [*labels, *typed])))
+    columns = format_columns(table, units, result.thresholds, headings, result.keys)
+    return [column._replace(heading=words(column.heading)) for column in columns]
 
 
 def _users_headings(result: Result, headings: Iterable[str]) -> dict[str, str]:
@@ -182,7 +185,7 @@ def detail_texts(result: Result) -> list[str]:
     """Show the single numbers among a result's details, such as a test's statistic."""
     units, headings = result.detail_units, DETAILS | weighted_headings(result)
     return [
-        f"{headings.get(name) or heading_of(name)}: "
+        f"{Vocabulary(result.positives)(headings.get(name) or heading_of(name))}: "
         + format_value(value, P_VALUE if is_p_value(name) else units.get(name, ""))
         for name, value in result.details.items()
         if is_number(value)

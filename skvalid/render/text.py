@@ -37,7 +37,7 @@ def report_text(report: Report) -> str:
     lines += wrapped(outline.sentence)
     if outline.calls_for:
         lines += ["", *wrapped(outline.calls_for)]
-    answers = [f"{name} ({one.light}): {one.message}" for name, one in report.answers.items()]
+    answers = [f"{name} ({one.light}): {one}" for name, one in report.answers.items()]
     lines += bulleted("Answers", answers)
     lines += bulleted("Terms", [f"{term}: {meaning}" for term, meaning in outline.glossary.items()])
     if outline.basis:

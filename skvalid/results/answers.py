@@ -9,9 +9,9 @@ from skvalid.results.result import Result
 
 QUESTIONS = {
     "data": "Is the data fit to judge the model on?",
-    "ranking": "Does the model put the risks in the right order?",
+    "ranking": "Does the model put the cases in the right order?",
+    "accuracy": "Does the model predict well?",
     "calibration": "Are the predictions at the right level?",
-    "accuracy": "Does the model beat a naive prediction?",
     "stability": "Is the population still that of the reference?",
     "fairness": "Are groups treated alike?",
     "other": "Do the other checks pass?",
@@ -74,9 +74,14 @@ class Answer:
     Parameters
     ----------
     message : str
-        One plain sentence, with the size and the direction of what was found.
+        At most two short sentences, with the worst fact first.
     grounds : tuple of Ground
         The results and other findings that decide its light.
+    points : tuple of str
+        A sentence for each further alarm.
+    notes : tuple of str
+        Sentences that do not change the light, such as what was not judged. ``str(answer)`` gives
+        the message, the points and the notes.
 
     Examples
     --------
@@ -90,6 +95,8 @@ class Answer:
 
     message: str
     grounds: tuple[Ground, ...]
+    points: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def light(self) -> Light:
@@ -113,10 +120,14 @@ class Answer:
             Ground(one["check"], Light(one["light"]), Light(one["proven"]), one["reason"])
             for one in content["grounds"]
         )
-        return cls(content["message"], tuple(grounds))
+        rest = (tuple(content.get(name, ())) for name in ("points", "notes"))
+        return cls(content["message"], tuple(grounds), *rest)
+
+    def __str__(self) -> str:
+        return " ".join([self.message, *self.points, *self.notes])
 
     def __repr__(self) -> str:
-        return f"{self.light}: {self.message}"
+        return f"{self.light}: {self}"
 
 
 def question_of(topic: str) -> str:

@@ -21,6 +21,8 @@ class FoldReports(Sequence[Report]):
         The reports, in the order of the folds.
     sample : SampleRecord, optional
         The record that identifies the data that was split.
+    pooled : Report, optional
+        The report on the out-of-fold predictions of all folds together, which gives the verdict.
 
     Examples
     --------
@@ -32,9 +34,15 @@ class FoldReports(Sequence[Report]):
     gini    0.6  0.5  0.7
     """
 
-    def __init__(self, reports: Iterable[Report], sample: SampleRecord | None = None) -> None:
+    def __init__(
+        self,
+        reports: Iterable[Report],
+        sample: SampleRecord | None = None,
+        pooled: Report | None = None,
+    ) -> None:
         self.reports = list(reports)
         self.sample = sample
+        self.pooled = pooled
 
     @overload
     def __getitem__(self, fold: int) -> Report: ...
@@ -51,8 +59,25 @@ class FoldReports(Sequence[Report]):
 
     @property
     def light(self) -> Light | None:
-        """The worst light of any fold."""
-        return worst_light(report.light for report in self.reports)
+        """The verdict on the pooled predictions or, without those, the worst of any fold."""
+        return worst_light(report.light for report in self._judged)
+
+    @property
+    def _judged(self) -> list[Report]:
+        return self.reports if self.pooled is None else [self.pooled]
+
+    def raise_on(self, light: str = "red", *, conclusive_only: bool = False) -> None:
+        """Raise an error if the verdict is ``light`` or worse, or if anything is grey.
+
+        Parameters
+        ----------
+        light : {"red", "yellow"}, default "red"
+            The least severe light that fails.
+        conclusive_only : bool, default False
+            As for ``Report.raise_on``.
+        """
+        for report in self._judged:
+            report.raise_on(light, conclusive_only=conclusive_only)
 
     def summary(self) -> pd.DataFrame:
         """Tabulate each check across the folds.
@@ -81,5 +106,7 @@ class FoldReports(Sequence[Report]):
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("check")
 
     def __repr__(self) -> str:
-        heading = f"{len(self)} folds, worst light: {self.light or 'none'}"
+        answers = self.pooled.answers.items() if self.pooled else ()
+        lines = [f"{question} ({answer.light}): {answer}" for question, answer in answers]
+        heading = "\n".join([f"{len(self)} folds, verdict: {self.light or 'none'}", *lines])
         return f"{heading}\n{self.summary().to_string(float_format='{:.4g}'.format, na_rep='')}"

@@ -21,6 +21,7 @@ from skvalid.results.report_json import read_report, write_report
 from skvalid.results.result import Result
 from skvalid.results.review import Review
 from skvalid.results.sample_record import SampleRecord
+from skvalid.results.vocabulary import CREDIT
 
 
 class Report(Mapping[str, Result]):
@@ -159,6 +160,11 @@ class Report(Mapping[str, Result]):
     def by(self) -> str | None:
         """The column whose levels are the ``segments``."""
         return self._by
+
+    @property
+    def positives(self) -> str:
+        """What the report's words call the positive class."""
+        return next((result.positives for result in self.values()), CREDIT)
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -375,7 +381,7 @@ class Report(Mapping[str, Result]):
         Parameters
         ----------
         **header
-            Any parameter of ``Report`` except ``results``, such as ``title`` or ``fields``.
+            Any parameter of ``Report``, such as ``title`` or ``fields``.
 
         Returns
         -------
@@ -397,7 +403,7 @@ class Report(Mapping[str, Result]):
             "review",
         )
         kept = {name: getattr(self, name) for name in names}
-        return Report(self.values(), **kept | header)
+        return Report(**{"results": self.values(), **kept, **header})
 
     def to_html(
         self,

@@ -15,7 +15,8 @@ from skvalid.results.result import Result
 from skvalid.results.sample_record import SampleRecord
 
 FORMAT = "skvalid.report"
-FORMAT_VERSION = 2
+# Version 3 added fields to results and answers. Their defaults read version 2 as it was meant.
+FORMAT_VERSION = 3
 
 # The report is passed in and built by the caller, whose module imports this one.
 Built = TypeVar("Built")
@@ -36,7 +37,7 @@ def read_report(source: FilePath, build: Callable[..., Built]) -> Built:
     try:
         content = json.loads(text, object_hook=from_strict)
         version = content["format_version"] if content["format"] == FORMAT else None
-        if version in (1, FORMAT_VERSION):
+        if version in range(1, FORMAT_VERSION + 1):
             return _from_dict(from_version_1(content) if version == 1 else content, build)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"This is not a whole skvalid report: {error!r}.") from error

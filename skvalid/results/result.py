@@ -68,6 +68,11 @@ class Result:
         The least severe light within the confidence interval, after a multiple-testing correction
         for the table's rows. If a red result's interval extends into the yellow range, the result
         is conclusive and ``proven`` is yellow.
+    alarm : Light or None
+        Yellow or red if the value is past a limit and also differs beyond chance from that of a
+        faultless model, and else green. A preset's verdict starts from it.
+    row_alarms : tuple of Light
+        The same for each row of the table, if its rows are judged.
     failed : bool
         Whether it is grey because of bad input or an error, and not for lack of data.
     thresholds : tuple of float or None
@@ -90,6 +95,8 @@ class Result:
         The unit of each of those that has one.
     chart : Plot, Heatmap, Panels or None
         What ``figure`` draws.
+    positives : str
+        What its words call the positive class.
     n_rows, n_dropped : int
         The rows used, and those left out because of a missing value.
 
@@ -121,6 +128,8 @@ class Result:
     light: Light | None = None
     conclusive: bool | None = None
     proven: Light | None = None
+    alarm: Light | None = None
+    row_alarms: tuple[Light | None, ...] = ()
     failed: bool = False
     thresholds: tuple[float, float] | None = None
     advisory: bool = False
@@ -132,6 +141,7 @@ class Result:
     details: dict[str, Any] = field(default_factory=dict)
     detail_units: dict[str, str] = field(default_factory=dict)
     chart: Chart | None = None
+    positives: str = "defaults"
     n_rows: int = 0
     n_dropped: int = 0
 
@@ -144,6 +154,8 @@ class Result:
             light=self.light and Light(self.light),
             registry_ids=tuple(self.registry_ids),
             proven=self.proven and Light(self.proven),
+            alarm=self.alarm and Light(self.alarm),
+            row_alarms=tuple(light and Light(light) for light in self.row_alarms),
             table={str(name): plain(cells) for name, cells in state["table"].items()},
         )
         keys = [name for name in state["table"] if name in (self.keys or USUAL_KEYS)]

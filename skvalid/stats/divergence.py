@@ -106,7 +106,8 @@ class Divergence:
             # Where the value is below the noise, the inversion would leave it outside.
             return low * scale, max(high * scale, value) + hidden * critical_value(alpha)
 
-        return Estimate(value, limits, float(special.chdtrc(degrees, value / unit)))
+        p_value = float(special.chdtrc(degrees, value / unit))
+        return Estimate(value, limits, p_value, bias=value - self.corrected)
 
     @property
     def _scale(self) -> float:

@@ -42,6 +42,8 @@ class Estimate:
         False if the sample is too small for the interval to make a light conclusive.
     standard_error : float, optional
         That of the value, where the interval rests on one.
+    bias : float, default 0
+        What a small sample adds to the value on average. A preset's verdict leaves it out.
 
     Examples
     --------
@@ -59,6 +61,7 @@ class Estimate:
     p_value: float | None = None
     decisive: bool = True
     standard_error: float = math.nan
+    bias: float = 0.0
 
     def interval(self, alpha: float = ALPHA) -> Interval | None:
         """Give the two-sided confidence interval.

@@ -3,18 +3,23 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
+from skvalid.core.fitted import Model
 from skvalid.data import Sample
+from skvalid.data.adapters import named_inputs
 from skvalid.data.clients import find_client
 from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.opening import open_source
 from skvalid.exceptions import InputError
-from skvalid.results import FoldReports, Report
+from skvalid.results import QUESTIONS, FoldReports, Light, Report
+from skvalid.results.answers import Answer
 from skvalid.suite.folds import folds_of
+from skvalid.suite.out_of_fold import OutOfFold
 from skvalid.suite.record import expected_digest, record_of
 from skvalid.suite.suite import Suite
 
@@ -61,7 +66,9 @@ def cross_evaluate(
     Returns
     -------
     FoldReports
-        A sequence of reports, with ``summary()`` and ``light`` across them.
+        A sequence of reports, with ``summary()`` across them. Its ``light`` and ``raise_on`` rest
+        on ``pooled``, one report on each row's first out-of-fold prediction. A check that needs a
+        reference counts there only if you gave it limits, and then by its worst fold.
 
     Examples
     --------
@@ -87,20 +94,77 @@ def cross_evaluate(
     models = (getattr(owner, "estimator", None) for owner in (suite, *suite.checks))
     refits = any(model is not None and not isinstance(model, FrozenEstimator) for model in models)
     folds = folds_of(Sample(source, roles), cv, groups, refits=refits)
-    reports = Parallel(n_jobs=n_jobs)(
-        delayed(_run_fold)(suite, (source.native(None), y, sample_weight), train, test)
-        for train, test in folds
-    )
+    data = source.native(None), y, sample_weight
+    done = Parallel(n_jobs=n_jobs)(delayed(_run_fold)(suite, data, *fold) for fold in folds)
+    reports = [report for report, _ in done]
     read = {name for report in reports for name in report.samples["current"].columns}
     columns = [column for column in source.columns if str(column) in read]
-    return FoldReports(reports, record_of(source, roles, expected_digest(source, roles, columns)))
+    record = record_of(source, roles, expected_digest(source, roles, columns))
+    return FoldReports(reports, record, _pooled(suite, data, [test for _, test in folds], done))
 
 
-def _run_fold(suite: Suite, data: tuple[Any, Any, Any], train: Any, test: Any) -> Report:
-    def rows(positions: Any) -> list[Any]:
-        return [None if part is None else _safe_indexing(part, positions) for part in data]
+def _rows(data: tuple[Any, Any, Any], positions: Any) -> list[Any]:
+    return [None if part is None else _safe_indexing(part, positions) for part in data]
 
-    (X, y, weight), (X_test, y_test, weight_test) = rows(train), rows(test)
-    fitted = clone(suite).fit(X, y, sample_weight=weight)
-    report: Report = fitted.evaluate(X_test, y_test, sample_weight=weight_test)
-    return report
+
+def _run_fold(
+    suite: Suite, data: tuple[Any, Any, Any], train: Any, test: Any
+) -> tuple[Report, dict[str | None, Model]]:
+    """Give a fold's report and its models: the suite's under ``None``, and each check's own."""
+    (X, y, weight), (X_test, y_test, weight_test) = _rows(data, train), _rows(data, test)
+    fitted = clone(suite).set_params(reference_is_training=True).fit(X, y, sample_weight=weight)
+    models = {
+        check.label if check.own_roles().has_model else None: model
+        for check in fitted.checks
+        if (model := fitted.fitted_.whole.fits[check.label].model) and model.in_sample
+    }
+    return fitted.evaluate(X_test, y_test, sample_weight=weight_test), models
+
+
+def _pooled(
+    suite: Suite,
+    data: tuple[Any, Any, Any],
+    tests: list[Any],
+    done: list[tuple[Report, dict[str | None, Model]]],
+) -> Report:
+    """Judge all test rows at once, each with the model that did not see it."""
+    rows, first = np.unique(np.concatenate(tests), return_index=True)
+    fold_of = np.repeat(np.arange(len(tests)), list(map(len, tests)))[first]
+    pooled = clone(suite).set_params(
+        checks=[clone(c) for c in suite.checks if c.reference != "required"]
+    )
+    for label in done[0][1]:
+        owner = next((check for check in pooled.checks if check.label == label), pooled)
+        models = [found[label] for _, found in done]
+        owner.set_params(estimator=OutOfFold([model.estimator for model in models], fold_of))
+        if models[0].inputs and named_inputs(models[0].estimator) is None:
+            owner.set_params(estimator_features=models[0].inputs)
+    X, y, weight = _rows(data, rows)
+    report = pooled.evaluate(X, y, sample_weight=weight) if pooled.checks else Report([])
+    return _with_worst_folds(report, [fold for fold, _ in done], suite)
+
+
+def _with_worst_folds(pooled: Report, folds: list[Report], suite: Suite) -> Report:
+    """Add the checks that need a reference and have the user's limits, each from its worst fold."""
+    results, answers = list(pooled.values()), dict(pooled.answers)
+    for name in (check.label for check in suite.checks if check.reference == "required"):
+        counted = [one for one in folds if one.counts_as(name) and name not in one.default_limits]
+        if not counted:
+            continue
+        worst = max(counted, key=lambda one: Light(str(one.counts_as(name))).severity)
+        results.append(worst[name])
+        for question, answer in worst.answers.items():
+            if grounds := tuple(ground for ground in answer.grounds if ground.check == name):
+                own = Answer(f"In its worst fold: {worst[name].message}", grounds)
+                answers[question] = _joined(own, answers.get(question))
+    ordered = {question: answers[question] for question in QUESTIONS if question in answers}
+    return pooled.with_header(results=results, answers=ordered)
+
+
+def _joined(one: Answer, other: Answer | None) -> Answer:
+    if other is None:
+        return one
+    lead, rest = sorted((other, one), key=lambda answer: -answer.light.severity)
+    further = (rest.message, *rest.points) if rest.light.is_alarm else ()
+    grounds = lead.grounds + rest.grounds
+    return Answer(lead.message, grounds, lead.points + further, lead.notes + rest.notes)

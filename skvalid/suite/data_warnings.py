@@ -3,12 +3,14 @@
 import contextlib
 from collections.abc import Iterator
 
+from skvalid.core.counting import Terms
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.estimators import needs_fitting
 from skvalid.data.outcome_rows import with_known_outcomes
+from skvalid.data.predictions import holds_counts
 from skvalid.exceptions import InputError
-from skvalid.results import Ground, Light
+from skvalid.results import Ground, Light, Report
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.disclosure import MIN_CLIENTS, roughly
 
@@ -65,9 +67,25 @@ def _outlier(sample: Sample, number: ask.Number) -> Iterator[tuple[str, Ground]]
     if gap > _FAR * (high - low) > 0:
         usual = " and ".join(map(format_value, sample.inner_range(values)))
         reason = (
-            f"{column} has an outlier, {roughly(float(value))}, where nearly all values lie "
-            f"between {usual}"
+            f"the column {column} has an outlier, {roughly(float(value))}, where nearly all "
+            f"values lie between {usual}"
         )
         yield "data", Ground(None, Light.YELLOW, Light.YELLOW, reason)
         undecided = Ground.unjudged(None, f"an outlier in {column} decides these figures")
         yield from ((question, undecided) for question in ("calibration", "accuracy"))
+
+
+def hints_on(report: Report, terms: Terms, sample: Sample) -> Iterator[str]:
+    """Tell the programmer which role would settle a doubt."""
+    change = report.get("performance_change")
+    if terms.training == "suspected" and change and change.alarm and change.alarm.is_alarm:
+        yield (
+            "The model does worse than on the reference, which looks like its training rows. Pass "
+            "reference_is_training=True if it is, or False if those rows were held out."
+        )
+    if sample.roles.exposure is not None and holds_counts(sample):
+        yield (
+            "exposure= is an amount at risk, and the target holds counts. For the time that each "
+            "row was observed, pass the count per unit of time as the target and the time as "
+            "weight=."
+        )

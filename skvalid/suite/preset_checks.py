@@ -13,6 +13,10 @@ from skvalid.exceptions import InputError, did_you_mean
 from skvalid.stats.labels import natural_key
 from skvalid.suite.role_checks import Settings, checks_for_roles
 
+_GINI_FLOORS = (0.2, 0.1)
+# The checks that put one question to the grades and to the prediction share the user's limits.
+_OF_GRADES = {"gini": "grade_gini", "psi": "grade_psi"}
+
 
 def _data(*, outcomes: bool = True) -> list[Check]:
     always = [checks.FillRate(), checks.UnusualValues(), checks.SampleOverlap()]
@@ -20,7 +24,8 @@ def _data(*, outcomes: bool = True) -> list[Check]:
 
 
 def _stability() -> list[Check]:
-    return [checks.PSI(), checks.FeaturePSI(), checks.FillRateChange(), checks.PSIByPeriod()]
+    of_features = checks.FeaturePSI(), checks.FillRateChange(), checks.PSIByPeriod()
+    return [checks.PSI(), checks.PredictionShift(), *of_features]
 
 
 def _collinearity() -> list[Check]:
@@ -31,9 +36,11 @@ def _pd_model(settings: Settings) -> list[Check]:
     has_model = settings.get("prediction") is not None or settings.get("estimator") is not None
     return [
         *_data(),
-        checks.Gini(),
-        checks.GradeGini(),
+        checks.Gini(thresholds=_GINI_FLOORS),
+        checks.GradeGini(thresholds=_GINI_FLOORS),
+        checks.PerformanceChange(predicts="probabilities"),
         checks.RocAuc(),
+        checks.PrAuc(),
         checks.KS(),
         checks.AccuracyRatio(),
         checks.Lift(),
@@ -77,7 +84,8 @@ def _classifier(settings: Settings) -> list[Check]:
     ]
     return [
         *_data(),
-        checks.Skill(target_holds="classes"),
+        checks.Skill(target_holds="classes", as_floor=True),
+        checks.PerformanceChange(predicts="classes"),
         checks.Accuracy(),
         checks.F1(average="auto"),
         checks.Precision(average="auto"),
@@ -85,9 +93,7 @@ def _classifier(settings: Settings) -> list[Check]:
         checks.ConfusionMatrix(),
         checks.ChiSquareClasses(),
         *([] if settings.get("estimator") is None else of_probabilities),
-        checks.PSI(),
-        checks.FeaturePSI(),
-        checks.FillRateChange(),
+        *_stability(),
         *_collinearity(),
     ]
 
@@ -95,7 +101,8 @@ def _classifier(settings: Settings) -> list[Check]:
 def _regressor(settings: Settings) -> list[Check]:
     return [
         *_data(),
-        checks.Skill(target_holds="amounts"),
+        checks.Skill(target_holds="amounts", as_floor=True),
+        checks.PerformanceChange(predicts="amounts"),
         checks.RelativeBias(),
         checks.MAE(),
         checks.RMSE(),
@@ -103,6 +110,7 @@ def _regressor(settings: Settings) -> list[Check]:
         checks.WAPE(),
         checks.MeanError(),
         checks.R2(),
+        *([checks.MASE()] if "date" in settings else []),
         checks.Residuals(),
         checks.ResidualComparison(),
         *_stability(),
@@ -114,7 +122,8 @@ def _regressor(settings: Settings) -> list[Check]:
 def _lgd_model(settings: Settings) -> list[Check]:
     return [
         *_data(),
-        checks.Skill(target_holds="amounts"),
+        checks.Skill(target_holds="amounts", as_floor=True),
+        checks.PerformanceChange(predicts="amounts"),
         checks.RelativeBias(),
         checks.GeneralizedAuc(thresholds=(0.55, 0.5)),
         checks.MeanErrorTest(),
@@ -164,6 +173,7 @@ def _monitoring(settings: Settings) -> list[Check]:
         checks.PSI(on="grade", name="grade_psi"),
         checks.HHI(),
         checks.ConcentrationChange(),
+        checks.PerformanceChange(),
         checks.EstimatedGini(thresholds="auto"),
         checks.ADWIN(),
     ]
@@ -241,6 +251,10 @@ def preset_parameters(name: str, thresholds: Any, settings: Settings) -> dict[st
             hint = did_you_mean(alias, members)
             raise InputError(f"thresholds names {alias!r}, which this preset does not run.{hint}")
         theirs.add(named[alias].set_params(thresholds=limits).label)
+    for leader, label in _OF_GRADES.items():
+        is_graded = "grade" in given or "master_scale" in given
+        if is_graded and leader in theirs and label in members and label not in theirs:
+            theirs.add(members[label].set_params(thresholds=members[leader].thresholds).label)
     default_limits = {
         label: limits for label, limits in default_limits.items() if label not in theirs
     }

@@ -8,11 +8,10 @@ from sklearn.exceptions import NotFittedError
 
 from skvalid import checks
 from skvalid.checks import Check
-from skvalid.checks.explanation.suspects import Predicts
 from skvalid.data import Sample
 from skvalid.data.adapters import adapted, n_classes, named_inputs
 from skvalid.data.limits import as_columns
-from skvalid.data.predictions import has_scores_to_cut
+from skvalid.data.predictions import Predicts, has_scores_to_cut
 from skvalid.data.roles import SUITE_ROLES
 from skvalid.exceptions import InputError
 
@@ -35,7 +34,7 @@ def checks_for_roles(preset: str, settings: Settings) -> list[Check]:
 
 def unused_roles(ran: Sequence[Check], sample: Sample, defaults: Settings) -> list[str]:
     """Name the roles that were given, and that none of the checks which ran makes use of."""
-    used, roles = {"n_jobs"}, sample.roles
+    used, roles = {"n_jobs", "positives", "reference_is_training"}, sample.roles
     for check in ran:
         own = check.own_roles()
         shadowed = {name for name in own.named if own.named[name] != roles.named.get(name)}
@@ -81,7 +80,9 @@ def _explanation(preset: str, settings: Settings) -> list[Check]:
         return []
     found: list[Check] = []
     if preset in _PREDICTS:
-        unlit: dict[str, Any] = {"thresholds": None} if preset == "classifier" else {}
+        # A right classifier errs more near its boundary, and only its probabilities say how much.
+        is_lit = preset != "classifier" or n_classes(adapted(settings.get("estimator"))) > 2
+        unlit: dict[str, Any] = {} if is_lit else {"thresholds": None}
         found.append(checks.WeakSegments(predicts=_PREDICTS[preset], **unlit))
     two_classes = n_classes(adapted(settings.get("estimator"))) == 2
     if preset in (*_PREDICTS, "monitoring") and (preset != "classifier" or two_classes):

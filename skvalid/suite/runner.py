@@ -108,7 +108,8 @@ class Runner:
 
     def for_segments(self) -> "Runner":
         """Keep the checks that run in each segment."""
-        return replace(self, checks=[c for c in self.checks if self.strict or c.runs_in_segments])
+        own = [one for check in self.checks if (one := check.for_segments()) is not None]
+        return self if self.strict else replace(self, checks=own)
 
     def without_reference(self, whole: Reference, reason: str) -> Reference:
         """Stand in for the reference of a segment that has none, with the models of ``whole``."""

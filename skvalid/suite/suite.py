@@ -8,15 +8,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from skvalid.checks import Check
 from skvalid.core import Thresholds
+from skvalid.core.counting import Terms
 from skvalid.core.fitted import fixed_parameters, ready_to_refit, require_unchanged
 from skvalid.core.parameters import with_all_parameters
+from skvalid.core.vocabulary import vocabulary_of
 from skvalid.data import Roles, Sample
 from skvalid.data.clients import find_client
 from skvalid.data.count_tables import (
@@ -37,16 +39,19 @@ from skvalid.exceptions import InputError
 from skvalid.results import Report
 from skvalid.results.files import FilePath, write_whole
 from skvalid.results.plain import plain
+from skvalid.results.rewording import reworded
+from skvalid.results.vocabulary import CREDIT
 from skvalid.suite import config
-from skvalid.suite.data_warnings import data_warnings
+from skvalid.suite.data_warnings import data_warnings, hints_on
 from skvalid.suite.preset_checks import PRESETS
 from skvalid.suite.record import assumptions_of
 from skvalid.suite.role_checks import unused_roles
-from skvalid.suite.rules.counts import Terms
 from skvalid.suite.runner import Runner
 from skvalid.suite.saving import read_fitted, write_fitted
 from skvalid.suite.segments import By, FittedSuite, Segments, columns_of, name_of
 from skvalid.suite.verdict import answers_of
+
+_CREDIT_PRESETS = ("pd_model", "lgd_model", "lifetime_pd", "registry")
 
 
 @dataclass(eq=False, repr=False)
@@ -102,7 +107,7 @@ class Suite(SuiteRoles, BaseEstimator):
     # These say how results are judged or shown, so they can change without a new fit.
     adjustable: ClassVar[frozenset[str]] = frozenset(
         {"checks", "by", "min_segment_rows", "title", "fields", "n_jobs", "as_of", "two_sided"}
-        | {"default_limits"}
+        | {"default_limits", "reference_is_training", "positives"}
     )
 
     checks: Sequence[Check]
@@ -175,7 +180,8 @@ class Suite(SuiteRoles, BaseEstimator):
         for name, column in roles.named.items():
             if name != "target":
                 source.require(column, name)
-        runner = Runner(self.checks, self.strict, self._at_default())
+        unasked = frozenset() if self.from_preset == "registry" else self._at_default()
+        runner = Runner(self.checks, self.strict, unasked)
         segments = Segments.of(source, roles, by, fitted.bins if fitted else None)
         report = runner.evaluate(source, roles, fitted.whole if fitted else None)
         title, terms = self.title or report.title, self._terms(source, roles, report)
@@ -185,9 +191,12 @@ class Suite(SuiteRoles, BaseEstimator):
             "default_limits": self._at_default(),
         }
 
+        read = [c for c in source.columns if str(c) in report.samples["current"].columns]
+        words = vocabulary_of(Sample(source, roles), [*read, *columns_of(by)])
+
         def judged(part: Report, **rest: Any) -> Report:
             part = part.with_header(**header, **rest)
-            return part.with_header(answers=answers_of(part, terms))
+            return reworded(part.with_header(answers=answers_of(part, terms)), words)
 
         parts = {
             level: judged(part, title=f"{title}: {name_of(by)} = {level}")
@@ -197,6 +206,8 @@ class Suite(SuiteRoles, BaseEstimator):
         }
         if terms.counts_segments:
             terms = replace(terms, warnings=data_warnings(Sample(source, roles), self.from_preset))
+        for hint in hints_on(report, terms, Sample(source, roles)):
+            warnings.warn(hint, stacklevel=2)
         return judged(
             report,
             title=title,
@@ -338,6 +349,8 @@ class Suite(SuiteRoles, BaseEstimator):
         roles = replace(roles, reserved=roles.reserved | taken | set(columns_of(by)))
         if self.from_preset == "pd_model":
             roles = replace(roles, without_default_grade=True)
+        if self.from_preset in _CREDIT_PRESETS and roles.positives is None:
+            roles = replace(roles, positives=CREDIT)
         if roles.client is None:
             roles = replace(roles, client=find_client(source, roles))
         return source, roles
@@ -373,7 +386,7 @@ class Suite(SuiteRoles, BaseEstimator):
         defaults = PRESETS[self.from_preset][1] if self.from_preset in PRESETS else {}
         given = Sample(source, replace(roles, client=self.client))
         return Terms(
-            as_proven=at_default if is_ours else frozenset(),
+            ours=at_default if is_ours else frozenset(),
             demanded=frozenset(check.label for check in limited if is_demanded(check)),
             topics={check.label: check.spec.topic for check in self.checks},
             judges_model=self.from_preset not in (None, "monitoring", "data_profile")
@@ -381,8 +394,19 @@ class Suite(SuiteRoles, BaseEstimator):
             judges_stability=self.from_preset == "monitoring",
             counts_segments=is_ours,
             two_sided=self.two_sided,
+            training=self._training(),
             unused_roles=tuple(unused_roles(ran, given, defaults)),
         )
+
+    def _training(self) -> Literal["known", "suspected"] | None:
+        """Tell whether the reference is the model's training rows."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        fits = self.fitted_.whole.fits
+        if self.reference_is_training or any(f.model and f.model.in_sample for f in fits.values()):
+            return "known"
+        signs = any(getattr(fit.learned, "looks_like_training", False) for fit in fits.values())
+        return "suspected" if signs and self.reference_is_training is None else None
 
     def _keep(self, fitted: FittedSuite) -> Self:
         self.fitted_ = fitted

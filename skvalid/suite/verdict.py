@@ -1,139 +1,240 @@
 """Which lights count in the verdict, and how far. ``docs/verdict.md`` states the rule."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+import re
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from skvalid.checks.data.answers import too_good
 from skvalid.core import Policy
-from skvalid.core.wording import as_clause
-from skvalid.results import QUESTIONS, Answer, Ground, Report, Result, worst_light
+from skvalid.core.counting import COUNTS, GREEN, GREY, NOTES, RED, YELLOW, Counts, Terms, milder
+from skvalid.core.policy import CONCLUSIVE_P
+from skvalid.core.wording import as_clause, sentence
+from skvalid.results import QUESTIONS, Answer, Ground, Light, Report, Result, worst_light
 from skvalid.results.answers import as_it_stands, question_of
+from skvalid.results.formatting import format_value, list_some
 from skvalid.stats.intervals import ALPHA, critical_value
-from skvalid.suite.rules import RULE
-from skvalid.suite.rules.counts import GREEN, GREY, RED, YELLOW, Counts, Terms, milder
-from skvalid.suite.rules.data import too_good
-from skvalid.suite.rules.ranking import GINIS
-from skvalid.suite.sentences import answer_sentence, segment_clause
 
 _ON_OUTCOMES = ("ranking", "calibration", "accuracy")
+_MOST_WORDS = 40
+_NOTHING_FOUND = {
+    "data": "no fault was found in the data",
+    "ranking": "nothing shows that the model orders the outcomes badly",
+}
+# A segment ranks worse than the other rows from this gap in Gini on.
+_GINI_GAP = 0.1
+
+
+class _Fact(NamedTuple):
+    """What an answer says, a sentence on each line. Without a ground it is only a note."""
+
+    question: str
+    ground: Ground | None
+    text: str
 
 
 def answers_of(report: Report, terms: Terms) -> dict[str, Answer]:
     """Answer the questions that a report's results and segments bear on."""
-    grounds: dict[str, list[Ground]] = {question: [] for question in QUESTIONS}
-    for name, result in report.items():
-        counts = RULE.get(name)
-        if counts and counts.unless in report and name in terms.as_proven:
-            counts = counts.otherwise
-        if name not in terms.as_proven:
-            question = counts.question if counts else question_of(result.topic)
-            grounds[question] += _as_policy(result)
-        elif counts and not result.advisory:
-            grounds[counts.question] += _as_proven(result, counts, terms)
-    for name, why in report.skipped.items():
+    terms = replace(terms, report=report)
+    facts = [fact for result in report.values() for fact in _facts_of(result, terms)]
+    facts += [_stated(*one) for one in _gaps(facts, terms)]
+    asked = {"data", *(fact.question for fact in facts)}
+    facts += [_stated(*one) for one in terms.warnings if one[0] in asked]
+    if terms.judges_model and _model_holds(facts):
+        facts = [_while_it_holds(fact, terms) for fact in facts]
+    facts += _bad_segments(report, terms) if terms.counts_segments else ()
+    answers = {}
+    for question in QUESTIONS:
+        own = [fact for fact in facts if fact.question == question]
+        if any(fact.ground for fact in own):
+            notes = (_Fact(question, None, note(report)) for to, note in NOTES if to == question)
+            answers[question] = _answer(question, [*own, *notes])
+    return answers
+
+
+def _stated(question: str, ground: Ground) -> _Fact:
+    return _Fact(question, ground, ground.reason)
+
+
+def _facts_of(result: Result, terms: Terms) -> Iterator[_Fact]:
+    counts = COUNTS.get(result.name)
+    ways = counts.ways() if counts else []
+    ways = [way for way in ways if way.applies is None or way.applies(result, terms)]
+    if result.name not in terms.ours:
+        yield from _as_policy(result, ways[0].question if ways else question_of(result.topic))
+    elif result.light is not None and not result.advisory:
+        for way in ways[:1] if math.isnan(result.value) else ways:
+            yield from _by_the_rule(result, way, terms)
+
+
+def _as_policy(result: Result, question: str) -> Iterator[_Fact]:
+    """Count the user's limits as they stand, and a conclusive alarm in an earlier row as yellow."""
+    for ground in as_it_stands(result):
+        if ground.proven.severity > ground.light.severity:
+            ground = Ground(result.name, YELLOW, YELLOW)
+        if ground.light == GREEN:
+            shown = f" of {format_value(result.value, result.unit)}" if result.thresholds else ""
+            text = f"{result.title or result.name}{shown} is within its custom limits"
+            text = text if result.key in COUNTS and COUNTS[result.key].words else ""
+        elif ground.light == GREY and not math.isnan(result.value):
+            text = _unjudged_parts(result)
+        else:
+            # The second clause of a change says which way it went.
+            kept = None if ground.light != result.light else 2 if "change" in result.details else 1
+            text = "; ".join(result.message.split("; ")[:kept])
+        yield _Fact(question, ground, text)
+
+
+def _by_the_rule(result: Result, counts: Counts, terms: Terms) -> Iterator[_Fact]:
+    """Count a gap that is material and real, as far as its direction and its cause allow."""
+    name, question = result.name, counts.question
+    if math.isnan(result.value):
+        if result.failed or (counts.is_open and counts.is_open(result, terms)):
+            yield _Fact(question, Ground.unjudged(name), result.message)
+        elif counts.is_main:
+            yield _Fact(question, None, result.message)
+        return
+    # A row's alarm may be worse than the result's, which is then that of its latest period.
+    own = worst_light([result.alarm, *result.row_alarms]) or GREEN
+    alarm = counts.alarm(result, terms) if counts.alarm else own
+    if counts.is_floor and result.light != GREEN and "reference" not in terms.report.samples:
+        alarm = worst_light([alarm, YELLOW]) or YELLOW
+    # Some caps take a while to read from the result's table.
+    light = milder(alarm, counts.at_most(result, terms)) if alarm.is_alarm else GREEN
+    ground = Ground(name, light, light, counts.because if light != alarm else "")
+    if light == GREEN and counts.is_open and counts.is_open(result, terms):
+        ground = Ground(name, GREY, GREEN)
+    yield _Fact(question, ground, counts.words(result, ground.light, terms) if counts.words else "")
+    if result.not_judged:
+        failed = Ground.unjudged(name) if "failed_features" in result.details else None
+        yield _Fact(question, failed, _unjudged_parts(result))
+
+
+def _unjudged_parts(result: Result) -> str:
+    parts = [str(part) for part in result.details.get("failed_features", result.not_judged)]
+    if not parts:
+        return result.message
+    return f"nothing can be said of {list_some(parts)}: {as_clause(result.not_judged[parts[0]])}"
+
+
+def _gaps(facts: Sequence[_Fact], terms: Terms) -> Iterator[tuple[str, Ground]]:
+    """Find the questions that nothing answers, and what is too good to be true."""
+    answered = {fact.question for fact in facts if fact.ground}
+    for name, why in terms.report.skipped.items():
         if name in terms.demanded:
+            answered.add(question := question_of(terms.topics[name]))
             reason = f"the check {name} has custom limits, but was skipped: {as_clause(why)}"
-            grounds[question_of(terms.topics[name])].append(Ground.unjudged(None, reason))
-    grounds["data"] += [Ground(None, YELLOW, YELLOW, why) for why in too_good(report, terms)]
-    if terms.judges_model and not any(grounds[question] for question in _ON_OUTCOMES):
+            yield question, Ground.unjudged(None, reason)
+    for why in too_good(terms.report, terms):
+        yield "data", Ground(None, YELLOW, YELLOW, why)
+    if terms.judges_model and answered.isdisjoint(_ON_OUTCOMES):
         reason = "no check with limits judges the model against the outcomes"
-        grounds["accuracy"].append(Ground.unjudged(None, reason))
-    if terms.judges_stability and not grounds["stability"]:
+        yield "accuracy", Ground.unjudged(None, reason)
+    if terms.judges_stability and "stability" not in answered:
         reason = "nothing was compared with a reference, which needs a model or features in both"
-        grounds["stability"].append(Ground.unjudged(None, reason))
+        yield "stability", Ground.unjudged(None, reason)
     if "group" in terms.unused_roles and terms.counts_segments:
         reason = "this preset cannot compare groups, so add a check such as AdverseImpact"
-        grounds["fairness"].append(Ground.unjudged(None, reason))
-    for question, ground in terms.warnings:
-        if question == "data" or grounds[question]:
-            grounds[question].append(ground)
-    if _model_holds(grounds):
-        grounds["stability"] = [
-            replace(
-                one,
-                light=YELLOW,
-                proven=milder(one.proven, YELLOW),
-                reason="the model still works on the new population",
-            )
-            if one.check in terms.as_proven and one.light == RED
-            else one
-            for one in grounds["stability"]
-        ]
-    for question, ground in _bad_segments(report, terms) if terms.counts_segments else ():
-        grounds[question].append(ground)
-    return {
-        question: Answer(answer_sentence(question, found, report, terms.as_proven), tuple(found))
-        for question, found in grounds.items()
-        if found
-    }
+        yield "fairness", Ground.unjudged(None, reason)
 
 
-def _as_policy(result: Result) -> list[Ground]:
-    """Count the user's limits as they stand, and a conclusive alarm in an earlier row as yellow."""
-    grounds = as_it_stands(result)
-    if grounds and grounds[0].proven.severity > grounds[0].light.severity:
-        grounds[0] = Ground(result.name, YELLOW, YELLOW)
-    return grounds
-
-
-def _as_proven(result: Result, counts: Counts, terms: Terms) -> list[Ground]:
-    """Count our limits as far as the interval proves them."""
-    if result.light is None:
-        return []
-    matters = result.failed or (counts.is_main and (result.light == GREY or result.not_judged))
-    gaps = [Ground.unjudged(result.name)] if matters else []
-    if math.isnan(result.value):
-        return gaps
-    if gaps and counts.gaps_lack_rows:
-        gaps = [Ground(result.name, GREY, GREEN)]
-    # A conclusive alarm in a row other than those that give the light is an earlier period.
-    proven = worst_light([result.proven, YELLOW if result.finding else GREEN]) or GREEN
-    # Only an alarm can be capped, and some caps take a while to read from the result's table.
-    most = counts.at_most(result, terms) if proven != GREEN or result.light == RED else GREEN
-    why = counts.because if most.severity < proven.severity else ""
-    proven = milder(proven, most)
-    too_little = counts.is_main and result.light == most == RED and proven == GREEN
-    # One default can give any Gini.
-    too_little |= counts.is_main and result.key in GINIS and result.interval is None
-    return [Ground(result.name, GREY if too_little else proven, proven, why), *gaps]
-
-
-def _model_holds(grounds: Mapping[str, list[Ground]]) -> bool:
+def _model_holds(facts: Sequence[_Fact]) -> bool:
     """Tell whether outcomes show that the model still ranks and is calibrated."""
-    # A weak segment counts as yellow at most, so it must not keep a shift red.
+    # What is only a warning, such as a weak segment, must not keep a shift red.
+    further = {name for name, counts in COUNTS.items() if not counts.is_main}
+    grounds = [(fact.question, ground) for fact in facts if (ground := fact.ground)]
+    counted = [(to, one) for to, one in grounds if one.check not in further or one.light != YELLOW]
     ranking, calibration, accuracy = (
-        worst_light(g.light for g in grounds[q] if g.check != "weak_segments" or g.light == RED)
-        for q in _ON_OUTCOMES
+        worst_light(ground.light for to, ground in counted if to == question)
+        for question in _ON_OUTCOMES
     )
     orders = {ranking, accuracy} - {None}
     return bool(orders) and orders <= {GREEN, YELLOW} and calibration in (None, GREEN)
 
 
-def _bad_segments(report: Report, terms: Terms) -> Iterator[tuple[str, Ground]]:
-    """Find what is conclusively past a limit in a segment, allowing for all that was looked at."""
+def _while_it_holds(fact: _Fact, terms: Terms) -> _Fact:
+    ground = fact.ground
+    if (
+        fact.question == "stability"
+        and ground
+        and ground.check in terms.ours
+        and ground.light == RED
+    ):
+        reason = "the model still works on the new population"
+        return fact._replace(ground=Ground(ground.check, YELLOW, YELLOW, reason))
+    return fact
+
+
+def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:
+    """Find the alarms that are a segment's own, allowing for all that was looked at."""
     looked_at = [
-        (level, part, part[name])
+        (level, part, part[name], way)
         for level, part in report.segments.items()
-        for name, counts in RULE.items()
-        if counts.in_segments and name in part and part.counts_as(name) and part[name].interval
+        for name, counts in COUNTS.items()
+        if name in part and part.counts_as(name) and part[name].interval
+        for way in counts.ways()
+        if way.in_segments
+        and (way.applies is None or way.applies(part[name], replace(terms, report=part)))
     ]
-    stretch = critical_value(ALPHA / max(len(looked_at), 1)) / critical_value(ALPHA)
-    found: dict[str, list[tuple[Hashable, Result]]] = {}
-    for level, part, result in looked_at:
-        ends = [result.value + (end - result.value) * stretch for end in result.interval or ()]
-        policy = Policy(result.direction, result.thresholds)
-        holds = ends[0] * ends[1] > 0 if result.direction == "zero" else True
-        holds &= all(policy.light(end) != GREEN for end in ends)
-        holds &= not (result.name in GINIS and _ranks_as_promised(part))
+    stretch = critical_value(2 * CONCLUSIVE_P / max(len(looked_at), 1)) / critical_value(ALPHA)
+    found: dict[str, list[tuple[Hashable, Report, Counts]]] = {}
+    for level, part, result, way in looked_at:
+        low, high = (result.value + (end - result.value) * stretch for end in result.interval or ())
+        name, whole = result.name, report.get(result.name)
+        own, shared = (_light_in(one, name, way.question) for one in (part, report))
+        is_bad = own.is_alarm and (low > 0 or high < 0)
+        if result.direction == "higher":
+            is_bad = own.is_alarm and Policy("higher", result.thresholds).light(high) != GREEN
+        if name == "gini" and whole and (slope := part.get("calibration_line")) and slope.interval:
+            # Within a band of risk the predictions lie so close that a low Gini is to be expected.
+            is_bad |= high < whole.value and result.value <= whole.value - _GINI_GAP
+            is_bad &= slope.interval[1] < 0
+            own = worst_light([own, YELLOW]) or YELLOW
         # What the whole sample shows as well is counted there.
-        own, whole = (one.counts_as(result.name, proven=True) or GREEN for one in (part, report))
-        if holds and own.is_alarm and own.severity > whole.severity:
-            found.setdefault(result.name, []).append((level, result))
-    for name, bad in found.items():
-        yield RULE[name].question, Ground(None, YELLOW, YELLOW, segment_clause(report.by, bad))
+        if is_bad and own.severity > shared.severity:
+            found.setdefault(name, []).append((level, part, way))
+    for name, ((level, part, way), *rest) in found.items():
+        words = way.words(part[name], YELLOW, replace(terms, report=part)) if way.words else ""
+        others = [str(one[0]) for one in rest]
+        likewise = f", and likewise for {list_some(others)}" if others else ""
+        text = f"where {report.by} is {level}, {words.partition(chr(10))[0]}{likewise}"
+        yield _stated(way.question, Ground(None, YELLOW, YELLOW, text))
 
 
-def _ranks_as_promised(segment: Report) -> bool:
-    """Tell whether the PDs' own spread explains a low Gini, as it does within a band of risk."""
-    slope = segment.get("calibration_line")
-    return bool(slope and slope.interval and slope.interval[1] >= 0)
+def _light_in(report: Report, name: str, question: str) -> Light:
+    grounds = report.answers[question].grounds if question in report.answers else ()
+    return worst_light(ground.proven for ground in grounds if ground.check == name) or GREEN
+
+
+def _answer(question: str, facts: Sequence[_Fact]) -> Answer:
+    """Lead with the worst fact. What is sound is said only if nothing is wrong."""
+    grounds = tuple(dict.fromkeys(fact.ground for fact in facts if fact.ground))
+    counted = sorted(
+        ((fact.ground.light, _sentences(fact.text)) for fact in facts if fact.ground),
+        key=lambda pair: -pair[0].severity,
+    )
+    is_sound = counted[0][0] == GREEN
+    said = [(light, lines) for light, lines in counted if lines and (is_sound or light != GREEN)]
+    if not said:
+        nothing = _NOTHING_FOUND.get(question, "no limit is passed")
+        said = [(GREEN, _sentences(nothing if is_sound else "a limit is passed"))]
+    lights = {line: light for light, lines in said for line in lines}
+    first, *rest = lights
+    if (
+        rest
+        and (is_sound or len(said[0][1]) > 1)
+        and len(f"{first} {rest[0]}".split()) <= _MOST_WORDS
+    ):
+        first += f" {rest.pop(0)}"
+    points = [line for line in rest if lights[line].is_alarm]
+    notes = [line for line in rest if line not in points]
+    notes += [line for fact in facts if not fact.ground for line in _sentences(fact.text)]
+    notes = [line for line in dict.fromkeys(notes) if line not in first]
+    return Answer(first, grounds, tuple(points), tuple(notes))
+
+
+def _sentences(text: str) -> list[str]:
+    # No sentence opens with a user's name for something, whose letter case must stay.
+    lines = (sentence([line]) for line in text.split("\n") if line)
+    return [re.sub(r"^[a-z]+\b(?![\w-])", lambda word: word[0].capitalize(), one) for one in lines]

@@ -91,7 +91,7 @@ def _light(badge: Badge | None) -> str:
 def _answers(report: Report) -> str:
     return "\n".join(
         f"- {_light(badge_of(answer.light))}: **{inert(QUESTIONS.get(question, question))}** "
-        + inert(answer.message, _MAX_SENTENCE)
+        + inert(str(answer), _MAX_SENTENCE)
         for question, answer in report.answers.items()
     )
 

@@ -35,7 +35,7 @@ def report_of_folds(folds: FoldReports) -> Report:
             if name not in ran
         },
         skipped_titles={k: v for report in folds for k, v in report.skipped_titles.items()},
-        answers=_worst_answers(named),
+        answers=_worst_answers(named) if folds.pooled is None else folds.pooled.answers,
         assumptions=folds[0].assumptions,
         default_limits=folds[0].default_limits,
         samples={"current": folds.sample} if folds.sample else {},

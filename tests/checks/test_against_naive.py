@@ -130,8 +130,9 @@ def test_relative_bias_is_a_ratio_with_a_robust_interval():
     # The errors lean to the right a little, which lengthens that side alone.
     assert high < result.interval[1] < high + 0.001
     assert result.light == "red"
+    slope = np.polyfit(size, BOOK["loss"], 1)[0]
     assert result.details == pytest.approx(
-        {"mean_target": BOOK["loss"].mean(), "mean_prediction": size.mean()}
+        {"mean_target": BOOK["loss"].mean(), "mean_prediction": size.mean(), "wrong_slope": slope}
     )
 
 

@@ -176,9 +176,9 @@ def test_the_preset_runs_what_has_its_roles():
     old = BOOK["old"] < 0.2
     before, after = (BOOK["default"][f].mean() for f in (old, BOOK["pd"].rank() <= old.sum()))
     gini = skvalid.metrics.gini_score(BOOK["default"], BOOK["pd"])
-    assert report.answers["ranking"].message.endswith(
-        f"the cut-off approves {old.mean():.1%} of the applicants, of whom {100 * before:.3g}% "
-        "default; "
-        f"the challenger ranks better, with a Gini of {gini:.0%}; at the same approval rate, the "
+    assert str(report.answers["ranking"]).endswith(
+        f"The cut-off approves {old.mean():.1%} of the applicants, with a default rate of "
+        f"{100 * before:.3g}%. "
+        f"The challenger ranks better, with a Gini of {gini:.0%}. At the same approval rate, the "
         f"challenger would lower the default rate from {100 * before:.3g}% to {100 * after:.3g}%."
     )

@@ -51,30 +51,27 @@ def test_a_feature_that_only_goes_with_the_cause_gets_no_credit():
     assert impacts.loc["note", "value"] == pytest.approx(0, abs=1e-5)
 
 
-def test_a_saved_suite_says_whether_the_largest_shift_matters(tmp_path):
+def test_a_saved_suite_says_which_features_moved_the_mean(tmp_path):
     presets.monitoring(**ROLES).fit(BEFORE).save(tmp_path / "suite.json")
     suite = Suite.load(tmp_path / "suite.json")
     for table in (NOW, pl.from_pandas(NOW).lazy()):
-        message = suite.evaluate(table).answers["stability"].message
-        assert message.endswith(
-            "; the mean prediction went from 14% to 16.2%, moved most by channel (+3 points) and "
-            "term (-0.8 points); the shift in note hardly matters to it (0 points)."
-        )
+        message = str(suite.evaluate(table).answers["stability"])
+        assert "Its mean was moved most by channel (+3 points) and term (-0.8 points)." in message
 
 
 def test_values_that_the_reference_lacked_are_not_called_harmless():
     now = BEFORE.assign(channel=BEFORE["channel"].mask(BEFORE.index >= 10_000))
     report = validate(now, BEFORE, **ROLES)
     assert report["drift_impact"].table.set_index("feature").loc["channel", "unseen"] == 0.5
-    assert report.answers["stability"].message.endswith(
-        "channel has values that the reference lacked, whose effect is unknown."
-    )
+    assert report.answers["data"].message.startswith("The share of missing values in channel went")
+    assert "population has moved" not in str(report.answers["stability"])
 
 
 def test_a_change_that_no_feature_explains_is_said_to_be_so():
     report = validate(BEFORE.assign(p=BEFORE["p"] + 0.05), BEFORE, **ROLES)
-    assert report.answers["stability"].message.endswith(
-        "the mean prediction went from 14% to 19%; the features leave +5 points unexplained."
+    assert str(report.answers["stability"]).endswith(
+        "The mean prediction went from 14% to 19%. The features' shifts do not explain the change "
+        "in its mean, which points to the scoring step or to an input that is not listed."
     )
 
 

@@ -47,14 +47,14 @@ def test_a_fall_counts_in_monitoring_and_gives_no_answer_on_ranking(tmp_path):
         suite.evaluate(loans(1, 20_000, spread).drop(columns="y")) for spread in (1.2, 1.0, 1.4)
     )
     assert [one.counts_as("estimated_gini") for one in (same, wider)] == ["green", "green"]
-    assert (same.light, wider.light) == ("green", "green")
-    assert (narrower["psi"].light, narrower.light) == ("green", "yellow")
+    assert (same.light, wider.counts_as("estimated_gini")) == ("green", "green")
+    assert (narrower["psi"].light, narrower.counts_as("estimated_gini")) == ("green", "yellow")
     assert "ranking" not in {*same.answers, *narrower.answers}
     result = narrower["estimated_gini"]
     assert result.details["change"] == pytest.approx(true_gini(1.0) - true_gini(1.2), abs=0.006)
-    said = re.fullmatch(
+    said = re.search(
         r"The shift of the scores is expected to lower Gini from (\d+)% to (\d+)%\.",
-        narrower.answers["stability"].message,
+        str(narrower.answers["stability"]),
     )
     truths = [100 * true_gini(spread) for spread in (1.2, 1.0)]
     assert list(map(int, said.groups())) == pytest.approx(truths, abs=1.5)

@@ -146,13 +146,13 @@ def test_the_ratios_sentences():
     )
     assert repr(fairness(frame.assign(g=frame.g.map({"a": 0, "b": 1})), **CUT)) == (
         "red: The approval rate is 56.3% for g = 1 against 84.2% for g = 0 (the most approved "
-        "group, taken as the control), a ratio of 66.9%; 14% of the rows lack a group or a "
-        "prediction, and were not compared; a prediction of 0.2 or more counts as a refusal."
+        "group, taken as the control), a ratio of 66.9%. 14% of the rows lack a group or a "
+        "prediction, and were not compared. A prediction of 0.2 or more counts as a refusal."
     )
     assert repr(fairness(applications(a=(4000, 5000), b=(3900, 5000)), **CUT, control="a")) == (
         "green: No group is approved much less often than the control: the approval rate is 78% "
-        "for b against 80% for a, a ratio of 97.5%; "
-        "a prediction of 0.2 or more counts as a refusal."
+        "for b against 80% for a, a ratio of 97.5%. "
+        "A prediction of 0.2 or more counts as a refusal."
     )
 
 
@@ -177,9 +177,9 @@ def test_a_small_group_is_green_only_if_its_interval_clears_red(small, own, coun
         assert report["adverse_impact"].message.endswith(
             "there is no verdict on c: there are too few rows to rule out a ratio of 80% or less."
         )
-        assert report.answers["fairness"].message.endswith(
-            "c could not be judged; a small group needs more rows, or can be merged with another; "
-            "a prediction of 0.2 or more counts as a refusal."
+        assert str(report.answers["fairness"]).endswith(
+            "A small group needs more rows, or can be merged with another. "
+            "A prediction of 0.2 or more counts as a refusal."
         )
 
 
@@ -330,7 +330,7 @@ def test_the_gaps_sentences_and_how_far_they_count():
         )
 
     counts = {"weight": "w", "weight_kind": "frequency", "control": "a"}
-    end = "; approval rates were not compared, which needs cutoff=."
+    end = ". Approval rates were not compared, which needs a cut-off; pass cutoff=."
     assert answer(book(1_000, 3_000), **counts) == (
         "green: No group differs much from a in calibration or ranking" + end
     )
@@ -348,7 +348,7 @@ def test_the_gaps_sentences_and_how_far_they_count():
     )
     few = book(1_000, 3_000).assign(w=[1_000, 9_000, 3_000, 7_000, 1, 9, 3, 7])
     assert answer(few, **counts).startswith("grey: ")
-    assert "the gaps of b could not be judged" in answer(few, **counts)
+    assert "Nothing can be said of the gaps of b" in answer(few, **counts)
 
 
 def test_a_common_factor_explains_a_gap_between_safe_and_risky_groups():
@@ -409,9 +409,9 @@ def test_a_classifiers_error_rates_are_shown_and_do_not_count():
     assert report["group_gaps"].light is None
     assert repr(report.answers["fairness"]) == (
         "green: No group is approved much less often than the control: the approval rate is 71.4% "
-        "for b against 75% for a, a ratio of 95.2%; the false positive rate is 38% for b against "
-        "12% for a, which does not count, since a right model can have such a gap; "
-        "a predicted class of 1 counts as a refusal."
+        "for b against 75% for a, a ratio of 95.2%. The false positive rate is 38% for b against "
+        "12% for a, which does not count, since a right model can have such a gap. "
+        "A predicted class of 1 counts as a refusal."
     )
 
 
@@ -441,10 +441,10 @@ def test_a_segment_can_hide_a_low_ratio_or_lack_the_control():
     frame = pd.concat(parts, names=["product"]).reset_index(level=0)
     report = validate(frame, **CUT, control="a", by="product")
     assert report.answers["fairness"].light == "yellow"
-    assert report.answers["fairness"].message.endswith(
-        "but where product is card, the approval rate is 40% for b against 80% for a, a ratio "
-        "of 50%; "
-        "a prediction of 0.2 or more counts as a refusal."
+    assert str(report.answers["fairness"]).endswith(
+        "Where product is card, the approval rate is 40% for b against 80% for a, a ratio "
+        "of 50%. "
+        "A prediction of 0.2 or more counts as a refusal."
     )
     lease = report.segments["lease"]["adverse_impact"]
     assert (lease.light, lease.failed) == ("grey", False)
@@ -504,7 +504,7 @@ def test_a_small_group_with_the_highest_rate_is_named():
     for text in (result.message, str(fairness(frame, **CUT))):
         assert "most approved" not in text
         assert (
-            "the highest rate is that of the smaller group c, and the lowest ratio to that is 77.5%"
+            "he highest rate is that of the smaller group c, and the lowest ratio to that is 77.5%"
             in text
         )
 

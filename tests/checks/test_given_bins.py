@@ -213,8 +213,8 @@ def test_a_preset_takes_the_bins_once(tmp_path):
     pd.testing.assert_frame_equal(report["feature_psi"].table, feature_psi(weight=None).table)
     assert report["feature_information_value"].details["bins"]["job"]["bin"][0] == "steady"
     assert report["unusual_values"].value == 0
-    assert "the coefficients do not give the predictions of 100% of the rows" in (
-        report.answers["ranking"].message
+    assert "The coefficients do not give the predictions of 100% of the rows" in (
+        str(report.answers["ranking"])
     )
     with pytest.raises(InputError, match="In a suite, edges must map each column to its bins"):
         skvalid.validate(now, before, **roles, edges=[1, 2])

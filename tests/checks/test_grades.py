@@ -42,7 +42,7 @@ def test_bands_may_be_numbered_from_the_lowest_score():
     assert report["grade_gini"].value == pytest.approx(
         stats.somersd(frame.y, -frame.band).statistic
     )
-    assert "so check grade_order" in str(validate(frame, **roles).answers["ranking"])
+    assert "; check grade_order=" in str(validate(frame, **roles).answers["ranking"])
 
 
 def grade_table(rows):

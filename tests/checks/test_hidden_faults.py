@@ -57,8 +57,8 @@ def test_a_cutoff_on_classes_honours_the_positive_label():
     hired = [1] * 300 + [0] * 700 + [1] * 600 + [0] * 400
     frame = pd.DataFrame({"g": ["F"] * 1000 + ["M"] * 1000, "hired": hired})
     report = validate(frame, prediction="hired", group="g", control="M", pos_label=0, cutoff=0.5)
-    assert report.answers["fairness"].message == (
-        "The approval rate is 30% for F against 60% for M, a ratio of 50%; a predicted class of 0 "
+    assert str(report.answers["fairness"]) == (
+        "The approval rate is 30% for F against 60% for M, a ratio of 50%. A predicted class of 0 "
         "counts as a refusal."
     )
 
@@ -70,7 +70,7 @@ def test_points_need_their_direction(book):
         validate(points, **roles)
     for safer, side in ((True, "less"), (False, "more")):
         answer = validate(points, **roles, higher_is_safer=safer).answers["fairness"]
-        assert answer.message.endswith(f"a prediction of 550 or {side} counts as a refusal.")
+        assert str(answer).endswith(f"A prediction of 550 or {side} counts as a refusal.")
 
 
 def test_outcomes_give_a_wrong_direction_away(book):
@@ -99,8 +99,8 @@ def test_fairness_is_not_green_when_most_rows_have_no_group(book, cutoff, lack):
     frame = book.assign(g=book.g.where(book.index % 20 < 3))
     answer = validate(frame, **GROUPED, **cutoff).answers["fairness"]
     assert answer.light == "grey"
-    assert f"85% of the rows lack {lack}, and were not compared" in answer.message
-    assert "small group" not in answer.message
+    assert f"85% of the rows lack {lack}, and were not compared" in str(answer)
+    assert "small group" not in str(answer)
 
 
 def test_a_narrow_interval_is_not_blamed_for_rows_without_a_group():
@@ -111,18 +111,17 @@ def test_a_narrow_interval_is_not_blamed_for_rows_without_a_group():
         "fairness"
     ]
     assert repr(answer) == (
-        "grey: The approval rate is 50% for b against 50% for a, a ratio of 100%; most of the rows "
-        "could not be judged; 60% of the rows lack a group or a prediction, and were not compared; "
-        "a prediction of 0.2 or more counts as a refusal."
+        "grey: The approval rate is 50% for b against 50% for a, a ratio of 100%. Nothing can "
+        "be said of most of the rows: 60% lack a group or a prediction. "
+        "60% of the rows lack a group or a prediction, and were not compared. "
+        "A prediction of 0.2 or more counts as a refusal."
     )
 
 
 def test_a_few_rows_without_a_group_are_mentioned(book):
     answer = validate(book.assign(g=book.g.where(book.index % 50 > 0)), **GROUPED).answers
     assert answer["fairness"].light == "green"
-    assert answer["fairness"].message.endswith(
-        "2% of the rows lack a group, and were not compared."
-    )
+    assert str(answer["fairness"]).endswith("2% of the rows lack a group, and were not compared.")
 
 
 def test_an_absent_control_stops_the_validation(book):
@@ -164,7 +163,7 @@ def test_a_weak_segment_is_put_in_plain_words(book):
     frame = book.assign(pd=book.pd.mask(book.g == "F", book.pd / 2))
     report = validate(frame, target="default", prediction="pd", features=["g"])
     clause = r"g is F \(33% of the rows\), the default rate is \S+% against \S+% predicted[;.]"
-    assert re.search(clause, report.answers["calibration"].message)
+    assert re.search(clause, str(report.answers["calibration"]))
 
 
 @pytest.mark.parametrize("side", [0, 1])
@@ -202,13 +201,10 @@ def test_a_few_loans_do_not_show_the_right_level():
     )
     report = validate(green, **roles)
     low, high = (round(100 * end) for end in report["term_structure"].interval)
-    assert report.answers["calibration"].message.startswith(
-        "No horizon is clearly off: by horizon 36"
+    assert str(report.answers["calibration"]).startswith("No horizon is clearly off: by horizon 36")
+    assert (f"but the true excess of defaults may lie anywhere from {low}% to {high}%") in str(
+        report.answers["calibration"]
     )
-    assert (
-        f"but this sample can only show that the true excess of defaults lies between {low}% and "
-        f"{high}%"
-    ) in report.answers["calibration"].message
 
 
 @pytest.mark.parametrize("empty", [24, 48])
@@ -219,7 +215,7 @@ def test_an_empty_pd_column_costs_its_own_horizon_only(empty):
     for name in ("term_structure", "horizon_auc", "marginal_pd", "vintages"):
         pd.testing.assert_frame_equal(report[name].table, rest[name].table)
         assert report[name].n_rows == len(loans)
-    assert report.answers["calibration"].message.endswith(f"no loan has a PD at horizon {empty}.")
+    assert str(report.answers["calibration"]).endswith(f"No loan has a PD at horizon {empty}.")
     assert report.answers["data"].light == "red"
 
 

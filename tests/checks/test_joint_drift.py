@@ -25,7 +25,7 @@ def test_it_sees_a_change_that_leaves_every_psi_at_zero():
         "; the dependence changed most between a and b; gradient boosting was trained on one half "
         "of all rows of the reference and of all current rows (seed 0), and judged on the other."
     )
-    assert report.answers["stability"].message.startswith(
+    assert str(report.answers["stability"]).startswith(
         "The Gini of a classifier that tells the sample from the reference is "
     )
 
@@ -62,7 +62,7 @@ def test_a_client_of_both_samples_is_on_one_side():
     now = before.assign(c=before["c"] + 1e-9).iloc[::-1]
     result = checks.JointDrift(features=FEATURES, client="who").fit(before).evaluate(now)
     assert result.value == pytest.approx(0, abs=1e-9)
-    assert result.message.endswith("and judged on the other, split by client.")
+    assert result.message.endswith("and judged on the other, split by case.")
 
 
 def test_neither_a_file_nor_a_pickle_holds_rows(tmp_path):

@@ -180,9 +180,8 @@ def test_a_horizon_beyond_the_follow_up_is_named_and_has_no_light():
     assert last["light"] is None
     assert report.light == "green"
     for said in (report["term_structure"], report["horizon_auc"], report.answers["calibration"]):
-        assert said.message.endswith(
-            "; too few loans were followed long enough to test horizon 48."
-        )
+        text = " ".join([said.message, *getattr(said, "notes", ())]).lower()
+        assert text.endswith(" too few loans were followed long enough to test horizon 48.")
 
 
 def test_no_horizon_within_the_follow_up_is_grey():
@@ -190,7 +189,7 @@ def test_no_horizon_within_the_follow_up_is_grey():
     loans = book((30, 2, 1, 0.5), (500, 6, 0, 0.5), (2, 7, 1, 0.5))
     report = judged(loans, **ONE)
     assert report.light == "grey"
-    assert report.answers["calibration"].message == (
+    assert str(report.answers["calibration"]) == (
         "Term structure could not be judged: too few loans were followed long enough to test "
         "horizon 12."
     )
@@ -206,15 +205,18 @@ def test_a_thin_last_horizon_does_not_make_a_right_model_grey():
     report = judged(loans, **ROLES)
     assert report["term_structure"].light == "red"
     assert report.answers["calibration"].light == "green"
-    assert report.answers["calibration"].message.startswith(
+    assert str(report.answers["calibration"]).startswith(
         "No horizon is clearly off: by horizon 48, 10% of the loans followed that long defaulted, "
-        "against 16% predicted, but this sample can only show that the true excess of defaults lies"
+        "against 16% predicted, but the true excess of defaults may lie"
     )
 
 
-def test_a_red_on_too_little_evidence_is_grey():
+def test_a_red_that_may_be_chance_is_said_and_does_not_count():
     loans = book((9, 5, 1, 0.06), (91, 20, 0, 0.06))
-    assert judged(loans, **ONE).answers["calibration"].light == "grey"
+    assert repr(judged(loans, **ONE).answers["calibration"]) == (
+        "green: By horizon 12, 9% of the loans followed that long defaulted, against 6% predicted, "
+        "but the sample is too small to judge that."
+    )
 
 
 @pytest.mark.parametrize(
@@ -230,7 +232,7 @@ def test_the_level(pd_12, two_sided, light, words):
     loans = book((300, 5, 1, pd_12), (2_700, 20, 0, pd_12))
     answer = judged(loans, **ONE, two_sided=two_sided).answers["calibration"]
     assert answer.light == light
-    assert answer.message.split("; ")[0].rstrip(".") == (
+    assert str(answer).split("; ")[0].rstrip(".") == (
         f"{words}: by horizon 12, 10% of the loans followed that long defaulted, against "
         f"{pd_12:.0%} predicted"
     )
@@ -242,8 +244,8 @@ def test_a_wrong_late_period_is_found_behind_right_cumulative_rates():
     assert report["term_structure"].light == "green"
     assert report["marginal_pd"].table["value"].tolist() == pytest.approx([0, 3])
     assert report.answers["calibration"].light == "red"
-    assert report.answers["calibration"].message.endswith(
-        "; but 2% defaulted between horizons 12 and 48, against 0.5% predicted."
+    assert str(report.answers["calibration"]).endswith(
+        "2% defaulted between horizons 12 and 48, against 0.5% predicted."
     )
 
 
@@ -260,8 +262,8 @@ def test_a_bad_vintage_is_yellow_and_a_small_one_is_not_named():
         "1 vintage had too few loans that reached a horizon."
     )
     assert report.answers["calibration"].light == "yellow"
-    assert report.answers["calibration"].message.endswith(
-        "; but in vintage 2021, 20% defaulted by horizon 12, against 10% predicted."
+    assert str(report.answers["calibration"]).endswith(
+        "In vintage 2021, 20% defaulted by horizon 12, against 10% predicted."
     )
     cyclical = judged(loans, **ONE, date="date", asset_correlation=0.1)
     assert cyclical.answers["calibration"].light == "green"
@@ -279,9 +281,9 @@ def test_pds_that_lie_too_far_apart_are_yellow():
     loans = book((100, 5, 1, 0.02), (900, 20, 0, 0.02), (300, 5, 1, 0.38), (700, 20, 0, 0.38))
     answer = judged(loans, **ONE).answers["calibration"]
     assert answer.light == "yellow"
-    assert answer.message.endswith(
-        "; but in the second-lowest fifth of the PDs, 10% defaulted by horizon 12, against 2% "
-        "predicted."
+    assert str(answer).endswith(
+        "In the second-lowest fifth of the PDs, one of 2 that are clearly off, 10% defaulted by "
+        "horizon 12, against 2% predicted."
     )
 
 
@@ -297,7 +299,7 @@ def test_the_ranking(low, high, light, words):
     loans = book((100, 5, 1, low), (900, 20, 0, low), (300, 5, 1, high), (700, 20, 0, high))
     answer = judged(loans, **ONE).answers["ranking"]
     assert answer.light == light
-    assert answer.message == f"The model {words} on a scale from 0.5 (chance) to 1 (perfect)."
+    assert str(answer) == f"The model {words} on a scale from 0.5 (chance) to 1 (perfect)."
 
 
 @pytest.mark.parametrize("check", [checks.TermStructure, checks.HorizonAuc])
@@ -331,7 +333,7 @@ def test_a_missing_pd_costs_only_its_own_horizon():
     assert report["term_structure"].table["value"].tolist() == pytest.approx(expected)
     assert report["term_structure"].n_dropped == 300
     assert report.answers["data"].light == "red"
-    assert report.answers["data"].message == (
+    assert str(report.answers["data"]) == (
         "10% of the loans lack a value in pd_48, and were left out."
     )
 
@@ -340,7 +342,7 @@ def test_a_few_loans_that_hold_many_defaults_are_not_lost_unseen():
     loans = book((40, math.nan, 1, 0.02), (60, 5, 1, 0.02), (4_900, 20, 0, 0.02))
     answer = judged(loans, **ONE).answers["data"]
     assert answer.light == "red"
-    assert answer.message == (
+    assert str(answer) == (
         "40% of the loans that defaulted lack a value in duration, and were left out."
     )
 
@@ -415,7 +417,7 @@ def test_the_preset_answers_four_questions_and_records_the_defaults():
     report = judged(current, reference=LOANS, **DATED, features=["dti", "income"])
     assert list(report.answers) == ["data", "ranking", "calibration", "stability"]
     assert report.answers["stability"].light == "yellow"
-    assert "the model's output" in report.answers["stability"].message
+    assert "The model's output" in str(report.answers["stability"])
     assert not report.skipped
     for name, frame in (("current", current), ("reference", LOANS)):
         assert report.samples[name].defaults == (frame["event"] == 1).sum()

@@ -173,7 +173,7 @@ def short_book():
 
 def calibration(frame, preset="lgd_model", **roles):
     answer = skvalid.validate(frame, preset=preset, **roles).answers["calibration"]
-    return answer.light, answer.message
+    return answer.light, str(answer)
 
 
 def test_a_book_that_is_right_by_count_and_short_in_amount_is_caught():
@@ -183,9 +183,7 @@ def test_a_book_that_is_right_by_count_and_short_in_amount_is_caught():
     )
     assert calibration(short_book(), **LGD) == (
         "yellow",
-        "Overall, by count the predictions are at the right level: the outcome averages 0.4 "
-        "against 0.4 predicted; but by exposure the losses of 1,904,000 are 19% above the "
-        "1,600,000 estimated.",
+        "By exposure the losses of 1,904,000 are 19% above the 1,600,000 estimated.",
     )
 
 
@@ -212,9 +210,7 @@ def test_large_exposures_that_default_far_more_than_predicted_are_a_warning():
     frame = pd.DataFrame({"y": defaults, "p": 0.05, "amount": np.repeat([900, 100], 2000)})
     assert calibration(frame, "pd_model", **PD) == (
         "yellow",
-        "Overall, by count the predicted risk is at the right level: there were 200 defaults "
-        "where 200 were expected; but by exposure the defaults of 164,000 are 64% above the "
-        "100,000 expected.",
+        "By exposure the defaults of 164,000 are 64% above the 100,000 expected.",
     )
     assert calibration(frame.assign(amount=1000 - frame["amount"]), "pd_model", **PD)[0] == "green"
 
@@ -226,7 +222,7 @@ def test_estimates_that_order_the_large_loans_backwards_are_a_warning():
         "ranking"
     ]
     assert answer.light == "yellow"
-    assert "but by exposure the estimates order the losses backwards, with a loss" in answer.message
+    assert "By exposure the estimates order the losses backwards, with a loss" in str(answer)
 
 
 def test_the_answer_says_which_rows_have_no_exposure():
@@ -241,7 +237,7 @@ def test_the_answer_says_that_nothing_is_known_by_exposure():
     frame = short_book().assign(amount=np.nan)
     frame.loc[0, ["loss", "amount"]] = [np.nan, 5]
     assert calibration(frame, **LGD)[1].endswith(
-        "loss shortfall could not be judged: no row that has the other values has an exposure "
+        "Loss shortfall could not be judged: no row that has the other values has an exposure "
         "above zero."
     )
 

@@ -158,8 +158,8 @@ def test_validate_judges_grades_alone_and_leaves_out_the_default_grade():
     assert [details["observed"], details["expected"]] == pytest.approx(
         BOOK[["y", "scale_pd"]].sum()
     )
-    assert report.answers["calibration"].message.endswith(
-        "; the grades were tested against the PDs of the master scale."
+    assert str(report.answers["calibration"]).endswith(
+        "The grades were tested against the PDs of the master scale."
     )
     assert "master_scale" not in {*report, *report.skipped}
 
@@ -268,8 +268,8 @@ def test_rows_outside_their_band_are_a_warning_about_the_data():
     share = (frame["g"] != BOOK["g"][frame.index]).mean()
     report = skvalid.validate(frame, target="y", prediction="p", grade="g", master_scale=SCALE)
     assert report.answers["data"].light == "yellow"
-    assert report.answers["data"].message.endswith(
-        f"in {share:.1%} of the rows the PD lies outside the band of the grade."
+    assert str(report.answers["data"]).endswith(
+        f"In {share:.1%} of the rows the PD lies outside the band of the grade."
     )
 
 

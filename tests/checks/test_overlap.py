@@ -45,7 +45,7 @@ def test_rows_that_cannot_be_compared_get_no_green():
     assert result.light is None
     assert result.message == "Rows were not compared with the reference, which has other columns."
     coarse = LOANS.assign(pd=LOANS.pd.round(1))[["y", "pd"]]
-    assert "rows were not compared with the reference" in str(
+    assert "Rows were not compared with the reference" in str(
         validate(coarse, coarse, **PD).answers["data"]
     )
 

@@ -80,7 +80,7 @@ def test_ranking_measures_survive_an_increasing_transform(check, books, transfor
         "higher_is_safer" in parameters(check)
         and check.spec.response != "probability"
         and check.key not in ("weighted_prediction", "score_density", "estimated_gini")
-        and check.key != "drift_impact"
+        and check.key not in ("drift_impact", "performance_change", "prediction_shift")
     )
 )
 @examples(2)

@@ -67,9 +67,8 @@ def test_a_stray_year_does_not_count():
 def test_an_understated_long_run_counts_in_the_calibration_answer():
     report = skvalid.validate(history([30, 62, 118, 29]), **BACKTEST)
     assert report.counts_as("grade_backtest") == "yellow"
-    assert (
-        "; the long-run default rate of grade A is 2.99% against a PD of 1%;"
-        in report.answers["calibration"].message
+    assert "The long-run default rate of grade A is 2.99% against a PD of 1%." in str(
+        report.answers["calibration"]
     )
     prudent = skvalid.validate(history([2, 4, 8, 2]), **BACKTEST)
     assert prudent["grade_backtest"].finding
@@ -159,9 +158,9 @@ def test_overrides_are_counted_by_direction_and_compared_by_delong():
 )
 def test_the_ranking_answer_says_whether_overrides_helped(skill, words):
     frame = overridden(skill)
-    message = skvalid.validate(frame, **OVERRIDES).answers["ranking"].message
+    message = str(skvalid.validate(frame, **OVERRIDES).answers["ranking"])
     assert (
-        f"; {(frame['final'] != frame['model']).mean():.0%} of the grades were overridden"
+        f". {(frame['final'] != frame['model']).mean():.0%} of the grades were overridden"
         in message
     )
     assert words in message
@@ -238,12 +237,12 @@ def test_a_low_default_report_says_how_large_an_error_it_could_have_shown():
     rate = optimize.brentq(lambda p: stats.binom.sf(allowed, 2_000, p) - 0.8, 0, 1)
     report = answer(1_000, 4)
     assert report["observed_to_expected"].details["detectable_ratio"] == pytest.approx(rate / 0.002)
-    assert report.answers["calibration"].message.endswith(
-        "; with so few defaults expected, an error would show reliably only if the true risk were "
-        f"at least {rate / 0.002:.1f} times the PD."
+    assert str(report.answers["calibration"]).endswith(
+        "With so few positives expected, an error would show reliably only if the true risk were "
+        f"at least {rate / 0.002:.1f} times the prediction."
     )
     for ample_or_shown in (answer(10_000, 40), answer(1_000, 25)):
-        assert "so few" not in ample_or_shown.answers["calibration"].message
+        assert "so few" not in str(ample_or_shown.answers["calibration"])
 
 
 def test_a_preset_lists_no_rating_check_whose_roles_are_absent():

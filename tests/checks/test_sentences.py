@@ -132,14 +132,14 @@ def test_a_check_that_cannot_use_weights_says_so():
 )
 def test_a_p_value_is_doubted_only_if_it_alarms(defaults, text):
     assert checks.Jeffreys(**ROLES).evaluate(graded((100, defaults, 0.1))).message == (
-        f"The portfolio's Jeffreys p-value is {text}; it defaulted at {defaults}% against 10% "
+        f"The sample's Jeffreys p-value is {text}; it had a rate of {defaults}% against 10% "
         "predicted."
     )
 
 
 def test_a_p_value_that_underflows_is_not_called_zero():
     message = checks.Jeffreys(**ROLES).evaluate(graded((1_000, 900, 0.01))).message
-    assert message.startswith("The portfolio's Jeffreys p-value is <0.0001 (one-sided), at or")
+    assert message.startswith("The sample's Jeffreys p-value is <0.0001 (one-sided), at or")
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,8 @@ OUTSIDE = "Defaults lie outside the 99% range in"
         ),
         (
             (0, 21),
-            f"{OUTSIDE} 2 of 2 grades: grade 2 defaulted at 21% against 10% predicted, {REAL}",
+            f"{OUTSIDE} 2 of 2 grades: grade 2 defaulted at 21% against 10% predicted, {REAL}"
+            "; there are too many defaults in grade 2; there are too few defaults in grade 1",
         ),
     ],
 )
@@ -338,7 +339,7 @@ def test_the_largest_change_names_its_periods_and_those_skipped():
 def test_a_rate_by_period_gives_its_range(years, text):
     check = checks.DefaultRateByPeriod(target="y", date="date", period="year")
     message = check.evaluate(YEARS[YEARS["date"].dt.year.isin(years)]).message
-    assert message == f"The default rate {text}."
+    assert message == f"The rate of positives {text}."
 
 
 def test_a_sample_of_one_year_is_cut_by_quarter_unless_years_are_asked_for():
@@ -424,8 +425,8 @@ def test_lift_is_grey_where_no_model_could_pass():
     result = checks.Lift(**ROLES).evaluate(BOOK)
     assert result.light == "grey"
     assert result.message == (
-        "Lift in the riskiest 10% is 1.71 but cannot be judged: at a default rate of 35% even a "
-        "perfect model reaches only 2.86, which is not green."
+        "Lift in the riskiest 10% is 1.71 but cannot be judged: at a rate of positives of 35% "
+        "even a perfect model reaches only 2.86, which is not green."
     )
 
 

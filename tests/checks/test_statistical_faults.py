@@ -308,7 +308,8 @@ def test_a_period_of_a_few_rows_does_not_count_in_the_normal_test(stray_defaults
     result = checks.NormalTest(**MODEL, date="date", student=False).evaluate(frame)
     assert result.value == pytest.approx(0.005706, abs=1e-6)
     assert result.message.endswith(
-        "; over 5 periods, default rate less PD averages 0.4%; there are too few rows to count "
+        "; over 5 periods, rate of positives less prediction averages 0.4%; there are too few "
+        "rows to count "
         "2020; 3 rows were left out for lack of a value or in a period of too few rows."
     )
     counts = [1_000] * 5 + [3], [*bads, stray_defaults], 0.01

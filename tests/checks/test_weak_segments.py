@@ -41,7 +41,7 @@ def test_a_segment_is_named_with_its_size_and_gap(rate, fault, gap):
     assert row["value"] == pytest.approx(gap, abs=0.05)
     assert (result.value, result.light, result.conclusive) == (row["value"], "red", True)
     assert result.message.startswith(
-        "The model is weakest where channel is broker (10% of the rows): the default rate is "
+        "The model is weakest where channel is broker (10% of the rows): the rate of positives is "
     )
     assert result.message.endswith(
         "at or above the red limit of 50%; slices were found on one half "
@@ -71,10 +71,10 @@ def test_a_certain_but_small_gap_is_green():
             0.2,
             {},
             "yellow",
-            r"but where channel is broker \(10% of the rows\), .* against 10% predicted",
+            r"Where channel is broker \(10% of the rows\), .* against 10% predicted",
         ),
-        (0.04, {}, "green", r"10% predicted, which is on the prudent side"),
-        (0.04, {"two_sided": True}, "yellow", r"but where .* against 10% predicted"),
+        (0.04, {}, "green", r"where 100,000 were expected"),
+        (0.04, {"two_sided": True}, "yellow", r"Where .* against 10% predicted"),
     ],
 )
 def test_a_preset_counts_yellow_at_most_and_not_prudence(rate, settings, light, ending):
@@ -84,13 +84,13 @@ def test_a_preset_counts_yellow_at_most_and_not_prudence(rate, settings, light, 
     )
     assert report["weak_segments"].light == "red"
     assert report.answers["calibration"].light == light
-    assert re.search(ending + r"\.$", report.answers["calibration"].message)
+    assert re.search(ending + r"\.$", str(report.answers["calibration"]))
 
 
 def test_all_rows_confirm_what_half_of_them_cannot_find():
     found = (judge(loans(seed, fault="pair"), features=["c", "d", "channel"]) for seed in range(40))
     result = next(one for one in found if one.table.loc[0, "measured_on"] == "all rows")
-    assert re.fullmatch(r"c > 0\.\d+ and channel is broker", result.table.loc[0, "segment"])
+    assert re.fullmatch(r"channel is broker and c > 0\.\d+", result.table.loc[0, "segment"])
     assert result.message.endswith(
         "this slice was both found and measured on all rows (seed 0), so its gap may be "
         "overstated, but its interval allows for the search."
@@ -100,7 +100,7 @@ def test_all_rows_confirm_what_half_of_them_cannot_find():
 @pytest.mark.parametrize(
     ("frame", "fault", "gap", "question", "light", "words"),
     [
-        (amounts(0, fault="bias"), "prediction too low", 0.5, "calibration", "yellow", "but where"),
+        (amounts(0, fault="bias"), "prediction too low", 0.5, "calibration", "yellow", "Where"),
         (amounts(0, fault="errors"), "large errors", 0.9, "accuracy", "green", "accurate where"),
         (labels(0, fault="wrong"), "wrong labels", 1.7, "accuracy", "green", "accurate where"),
     ],
@@ -111,9 +111,7 @@ def test_amounts_and_classes(frame, fault, gap, question, light, words):
     assert 0 < row["low"] < gap < row["high"]
     report = validate(frame, target="y", prediction="p", features=features)
     assert report.light == report.answers[question].light == light
-    assert re.search(
-        rf"{words} c > -?0\.\d+ and channel is broker", report.answers[question].message
-    )
+    assert re.search(rf"{words} channel is broker and c > -?0\.\d+", str(report.answers[question]))
 
 
 def test_errors_that_grow_with_the_prediction_are_no_segment():
@@ -162,7 +160,7 @@ def test_the_message_says_what_was_drawn():
     result = judge(loans(0, 4_000, intercept=-1), max_rows=1_000, random_state=3, client="who")
     assert (
         "slices were found on one half of a random 25% of the rows (seed 3) and measured on the "
-        "other, split by client"
+        "other, split by case"
     ) in result.message
 
 

@@ -53,6 +53,6 @@ def test_deciles_are_scores():
 
 @pytest.mark.parametrize("top", [100, 9_999])
 def test_a_score_without_outcomes_needs_its_direction_to_compare_groups(top):
-    frame = loans().assign(points=lambda rows: (top * (1 - rows.pd)).round())
+    frame = LOANS.assign(points=lambda rows: (top * (1 - rows.pd)).round())
     with pytest.raises(InputError, match="as points do"):
         validate(frame, prediction="points", cutoff=0.8 * top, group="purpose")

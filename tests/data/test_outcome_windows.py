@@ -49,7 +49,9 @@ def test_rows_without_a_date_are_excluded(engine, blank, as_of):
     report = validate(engine(frame), **WINDOW, as_of=as_of)
     assert report["gini"].value == gini(closed)
     assert report["excluded_rows"].value == pytest.approx(0.25)
-    assert str(report.answers["data"]).startswith("red: 25% of the rows lack a date, an outcome or")
+    assert repr(report.answers["data"]).startswith(
+        "red: 25% of the rows lack a date, an outcome or"
+    )
 
 
 @pytest.mark.parametrize("text", ["infinity", "-infinity"])

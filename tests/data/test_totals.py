@@ -72,7 +72,8 @@ def test_the_total_of_exposures_and_of_defaults():
 def test_the_total_of_a_grade_table(engine, n, label):
     table = grades(n)
     means = {name: np.average(table[name], weights=n) for name in ("pd", "rate")}
-    with pytest.raises(InputError, match="column 'n' is the sum"):
+    # Only its place gives an unnamed total away, and a lazy table of rates is refused anyway.
+    with pytest.raises(InputError, match="column 'n' is the sum" + ("" if label else "|lazy")):
         validate(engine(with_row(table, grade=label, n=sum(n), **means)), **COUNTS)
 
 

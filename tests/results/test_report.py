@@ -112,7 +112,7 @@ def test_awkward_values_survive_strict_json(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"format": "skvalid.report", "format_version": 3}', "Upgrade skvalid"),
+        ('{"format": "skvalid.report", "format_version": 4}', "Upgrade skvalid"),
         ('{"format": "skvalid.report", "format_version": 1, "res', "not a whole"),
         ('{"other": 1}', "not a whole"),
     ],

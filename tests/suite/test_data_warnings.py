@@ -41,7 +41,7 @@ def test_one_client_with_half_the_rows_is_named(engine):
     frame = loans().assign(id=lambda rows: rows.index.astype(str).where(rows.index % 2 > 0, "NULL"))
     answer = validate(engine(frame), target="y", prediction="pd", client="id").answers["data"]
     assert answer.light == "yellow"
-    assert "one client holds 50% of the rows" in str(answer)
+    assert "One client holds 50% of the rows" in str(answer)
 
 
 def test_an_outlier_in_the_prediction_is_named():

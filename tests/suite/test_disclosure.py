@@ -127,7 +127,7 @@ def test_a_small_grade_that_is_far_off_still_raises_its_alarm():
     report = validate(frame, **PD, grade="grade")
     assert report["observed_to_expected_by_grade"].table.light[0] == "red"
     assert report.answers["calibration"].light == "yellow"
-    assert "in grade A, which has fewer than 5 clients, there were far more" in str(
+    assert "In grade A, which has fewer than 5 clients, there were far more" in str(
         report.answers["calibration"]
     )
     assert "0012345" not in report.to_json()

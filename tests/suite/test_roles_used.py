@@ -52,7 +52,7 @@ THAT_CHANGE_SOMETHING = {
 
 
 def test_every_role_and_preset_is_tried():
-    assert {*VALUES, "n_jobs"} == set(SUITE_ROLES)
+    assert {*VALUES, "n_jobs", "positives", "reference_is_training"} == set(SUITE_ROLES)
     assert set(PRESET_ROLES) == set(PRESETS)
 
 

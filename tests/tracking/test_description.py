@@ -28,7 +28,7 @@ def test_it_leads_with_the_verdict_and_says_what_each_light_counts_as(report_of)
         "**Verdict: 🟡 yellow.** Retail PD, 2025-03 (step 3).",
         "Ranking is yellow. Yellow usually calls for an explanation and closer monitoring, while "
         "the model stays in use.",
-        "- 🟡 yellow: **Does the model put the risks in the right order?** It is weak.",
+        "- 🟡 yellow: **Does the model put the cases in the right order?** It is weak.",
         "|Check|Light|Counts as|Value|95% interval|Yellow|Red|Limits|",
         "|---|---|---|---|---|---|---|---|",
         "|gini|🔴 red?|yellow|39%|35% to 43%|≤ 60%|≤ 40%|default|",

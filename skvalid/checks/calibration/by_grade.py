@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -283,6 +284,12 @@ class BinomialTest(CalibrationCheck, UsesGrade):
                 f"{count_of(len(pools.labels), 'grade')}: {gap_clause(pools, worst, 'grade')}"
                 + noise_clause(worst in clear)
             )
+            for side, how in ((1, "too many"), (-1, "too few")):
+                named = compress(pools.labels, (ranges.side == side) & (outside > 1))
+                if grades := list_some(list(map(str, named)), outside):
+                    statement += (
+                        f"; there are {how} defaults in grade{'s' * (' and ' in grades)} {grades}"
+                    )
         allowed = table["mean_pd"], table["low"], table["high"]
         layers = (
             Layer("band", f"PD and its {band}", pools.labels, *allowed),

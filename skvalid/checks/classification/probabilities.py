@@ -251,10 +251,7 @@ class MulticlassBrier(ProbabilitiesCheck):
         if not has_many_classes(sample):
             brier, rate = errors.BRIER(sample), default_rate(sample)
             return against_constant("Brier score", brier[0], rate * (1 - rate), brier.rows)
-        found = ClassProbabilities.of(sample)
-        losses = found.per_row(
-            "squared error", lambda: (found.chances**2).sum(1) - 2 * found.of_actual_class + 1
-        )
+        losses = ClassProbabilities.of(sample).squared_error
         score, shares, n_rows = _mean_and_shares(sample, losses, 2)
         return against_constant("Brier score", score, float(1 - shares @ shares), n_rows)
 

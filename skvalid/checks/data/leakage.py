@@ -114,7 +114,8 @@ class Leakage(FeatureCheck, UsesTarget):
         )
         leakage = proportion(share, split.events.size)
         if share:
-            return FeatureMeasurement(value=leakage, note=note)
+            details = {"at_median": True} if split.is_median else {}
+            return FeatureMeasurement(value=leakage, note=note, details=details)
         hidden = leaks.least_visible(split.events, split.others)
         return FeatureMeasurement(value=leakage.widened(0.0, hidden, (0.0, 1.0)))
 

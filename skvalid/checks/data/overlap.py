@@ -17,7 +17,7 @@ from skvalid.data.roles import Attached, Features
 from skvalid.exceptions import InputError
 from skvalid.results import Light
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.intervals import ALPHA, Estimate, Interval, proportion
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, difference, proportion
 from skvalid.stats.sketches import RowSketch
 from skvalid.storable import storable
 
@@ -63,7 +63,8 @@ class _Part:
 class SampleOverlap(UsesDate):
     """The share of rows that duplicate another row of the sample, or a row of the reference.
 
-    The value is the larger of the two shares, minus the share that could be equal by chance. There
+    The value is the larger of the two shares, minus the share that could be equal by chance or that
+    the reference repeats too. There
     is no light if the columns are too few, or have too few distinct values, to distinguish rows.
     ``details`` has the unadjusted ``duplicate_share`` and ``shared_share``. It also has
     ``dates_overlap``, which never raises an alarm.
@@ -98,7 +99,7 @@ class SampleOverlap(UsesDate):
         needs=(),
         reference="optional",
         weighted=False,
-        percent_details=("duplicate_share", "shared_share"),
+        percent_details=("duplicate_share", "shared_share", "reference_duplicate_share"),
     )
     thresholds: Thresholds = (0.05, 0.2)
     target: Hashable = role()
@@ -127,9 +128,9 @@ class SampleOverlap(UsesDate):
 
     def measure(self, sample: Sample) -> Measurement:
         kept: KeptRows | None = self.learned
-        parts = [partial(_duplicates, sample), partial(_shared, sample, kept)]
+        parts = [partial(_duplicates, sample, kept), partial(_shared, sample, kept)]
         duplicates, shared = sample.each(lambda part: part(), parts)
-        dates_overlap, remark = None, ""
+        dates_overlap, remark, usual = None, "", (own := _widest(kept)) and own.repeated_share
         if kept and (before := kept.dates) and (now := _dates(sample)):
             first, last = max(before[0], now[0]), min(before[1], now[1])
             dates_overlap = first <= last
@@ -141,6 +142,7 @@ class SampleOverlap(UsesDate):
                 "duplicate_share": duplicates.share,
                 "shared_share": shared.share,
                 "dates_overlap": dates_overlap,
+                **({"reference_duplicate_share": usual} if usual else {}),
                 **({"not_compared": shared.remark} if kept and shared.excess is None else {}),
             },
         )
@@ -230,7 +232,12 @@ def _shared(sample: Sample, kept: KeptRows | None) -> _Part:
     return _Part(anywhere, excess, remark if anywhere else "")
 
 
-def _duplicates(sample: Sample) -> _Part:
+def _widest(kept: KeptRows | None) -> RowSketch | None:
+    sketches = (kept.sketches or kept.portable).values() if kept else ()
+    return next((sketch for sketch in sketches if sketch.rows), None)
+
+
+def _duplicates(sample: Sample, kept: KeptRows | None) -> _Part:
     target = sample.roles.target
     columns = (*_columns(sample), *([target] if isinstance(target, Attached) else []))
     # In the order of the sample's digest, so that a lazy table often hashes once for both.
@@ -242,6 +249,18 @@ def _duplicates(sample: Sample) -> _Part:
     if share < _NOTABLE:
         return _Part(share, proportion(share, size), remark)
     is_dated = sample.roles.date is not None or any(sample.each(sample.source.holds_dates, columns))
+    if (
+        (before := _widest(kept))
+        and before.rows >= _FEWEST_ROWS
+        and (is_dated or not sample.client)
+    ):
+        # Rows that are equal by chance grow with the size of a sample, at most in proportion.
+        growth = max(rows.rows / rows.share / (before.rows / before.share), 1.0)
+        usual = proportion(before.repeated_share, len(before.counts))
+        excess = difference(proportion(share, size), usual.map(lambda own: min(own * growth, 1.0)))
+        if before.repeated_share * growth <= _MOST_CHANCE:
+            remark += f", against {format_value(before.repeated_share, PERCENT)} in the reference"
+            return _Part(share, excess.map(lambda gap: max(gap, 0.0)), remark)
     if is_dated and _are_detailed(sample, columns, size):
         copies = (rows.counts[rows.counts <= _MOST_COPIES] - 1).sum()
         return _Part(share, proportion(float(copies / rows.rows), size), remark)

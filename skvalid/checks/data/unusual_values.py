@@ -27,6 +27,8 @@ from skvalid.storable import storable
 # A code has jumped if its share has tripled, and vanished if a tenth of it is left.
 _JUMP = 3
 _VANISHED = 0.1
+# A feature is frozen if that is so unlikely, on more than so many rows.
+_UNLIKELY, _FEWEST_ROWS = 1e-6, 30
 
 
 @storable("usual_numbers")
@@ -51,6 +53,7 @@ class UsualNumbers:
     outside: float
     common: dict[float, tuple[float, bool]]
     size: float
+    commonest: float = 1.0
 
 
 @storable("usual_levels")
@@ -61,6 +64,7 @@ class UsualLevels:
     levels: tuple[Hashable, ...]
     others: float
     size: float
+    commonest: float = 1.0
 
 
 _Common: TypeAlias = dict[float, tuple[float, bool]]
@@ -83,7 +87,8 @@ class UnusualValues(UsesEdges, FeatureCheck):
     - a number far outside the range of the reference (for a positive feature, beyond twice the
       maximum);
     - a special code whose share has tripled. A special code is a single value that stands out from
-      the others, such as −999 or 0.
+      the others, such as −999 or 0;
+    - the only value that is left of a feature which varied in the reference.
 
     If a special code has disappeared, its share in the reference is used instead, if that share is
     larger. Use ``FeaturePSI`` to detect an ordinary shift of the distribution.
@@ -152,7 +157,8 @@ class UnusualValues(UsesEdges, FeatureCheck):
         size *= ordinary
         low, high = plausible_range(column, MIN_CLIENTS * max(column.size / size, 1))
         common = _common(sample, feature, column)
-        return UsualNumbers(low, high, _share_outside(column, low, high), common, size)
+        commonest = max((share for share, _ in common.values()), default=0.0)
+        return UsualNumbers(low, high, _share_outside(column, low, high), common, size, commonest)
 
     def _unusual(self, sample: Sample, feature: Hashable, learned: _Usual) -> FeatureMeasurement:
         filled, size = _filled_share(sample, feature), _independent_rows(sample)
@@ -164,6 +170,7 @@ class UnusualValues(UsesEdges, FeatureCheck):
         if isinstance(learned, UsualLevels):
             sample.require_kind(feature, "category")
             found = _new_levels(sample, feature, learned, size * filled)
+            is_frozen = sample.levels(feature).n_levels == 1
         else:
             sample.require_kind(feature, "number")
             column, ordinary = self._ordinary_numbers(sample, feature)
@@ -171,6 +178,13 @@ class UnusualValues(UsesEdges, FeatureCheck):
                 note = "it holds only special codes"
                 return FeatureMeasurement(value=proportion(0.0, size), note=note)
             found = _odd_numbers(column, _common(sample, feature, column), learned, size * filled)
+            is_frozen = column.values[0] == column.values[-1]
+        # So many rows would not all have had the commonest value by chance.
+        if is_frozen and learned.commonest ** (size * filled) < _UNLIKELY and size > _FEWEST_ROWS:
+            varied = proportion(1 - learned.commonest, min(learned.size, size))
+            if varied.value * filled >= found.excess.value:
+                note = "it has the same value in every row, which it did not have in the reference"
+                return FeatureMeasurement(value=varied, note=note, details={"frozen": True})
         share = found.excess.map(lambda excess: min(max(excess * filled, 0.0), 1.0))
         return FeatureMeasurement(value=share, note=found.note if share.value >= 0.001 else "")
 
@@ -241,7 +255,8 @@ def _learn_levels(
     weight = _level_weights(sample, feature, bins)
     others = float(weight[np.append(~settled, True)].sum() / weight.sum())
     # That estimate moves by several rows at a time.
-    return UsualLevels(levels, others, size / least if others else size)
+    commonest = float(weight[:-1].max(initial=0) / weight.sum())
+    return UsualLevels(levels, others, size / least if others else size, commonest)
 
 
 def _new_levels(sample: Sample, feature: Hashable, usual: UsualLevels, size: float) -> _Finding:

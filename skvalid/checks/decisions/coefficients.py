@@ -23,6 +23,7 @@ from skvalid.data.linear_models import LinearModel
 from skvalid.exceptions import InputError, NotApplicable, Undefined, did_you_mean
 from skvalid.results import Axis, Light
 from skvalid.results.formatting import count_of, format_value, list_some
+from skvalid.results.vocabulary import Vocabulary
 from skvalid.stats.arrays import Floats, Mask
 from skvalid.stats.intervals import ALPHA
 from skvalid.stats.refit import Link
@@ -293,8 +294,8 @@ class Coefficients(ModelCheck, UsesFeatures):
         expected = np.array([signs.get(name, 0) for name in names])
         return np.asarray(expected * model.coefficients < 0)
 
-    def _blank(self, sample: Sample) -> dict[str, Any]:
-        blank = super()._blank(sample)
+    def _blank(self, sample: Sample, words: Vocabulary) -> dict[str, Any]:
+        blank = super()._blank(sample, words)
         if self._is_mapping:
             blank["params"]["coefficients"] = dict(self.coefficients.items())
         elif self.coefficients is not None:

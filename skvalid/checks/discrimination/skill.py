@@ -12,19 +12,21 @@ from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import named_bars
 from skvalid.core.fitted import Fitted
 from skvalid.core.parameters import role
-from skvalid.data import Sample
+from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes, regresses
 from skvalid.data.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES, require_choice
+from skvalid.data.predictions import holds_counts
 from skvalid.exceptions import NotApplicable, Undefined
-from skvalid.measures.errors import BRIER_SKILL, R2
+from skvalid.measures.errors import BRIER_SKILL, R2, deviance_skill
 from skvalid.results import Axis, Result
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.intervals import Estimate, Interval, critical_value
+from skvalid.stats.intervals import Estimate, Interval, critical_value, normal
 
-Kind: TypeAlias = Literal["amounts", "classes", "probabilities"]
+Kind: TypeAlias = Literal["amounts", "counts", "classes", "probabilities"]
 
 _LIMITS = {"amounts": (0.05, 0.0), "classes": (0.2, 0.15), "probabilities": (0.02, 0.01)}
+_FLOORS = {"classes": (0.1, 0.05)}
 # With fewer rows than this outside the commonest class, even a good model has little skill.
 _RARE_SHARE = 0.05
 _ROUNDING = 1e-6
@@ -49,6 +51,10 @@ class Skill(ModelCheck):
     ----------
     cutoff : float, optional
         Convert the scores to classes at this cut-off, and judge those classes.
+    as_floor : bool, default False
+        Ask only whether the model beats the naive prediction, as the presets do. The automatic
+        limits are then (0.1, 0.05) for kappa and else zero, and counts are judged by their Poisson
+        deviance.
     target_holds : {"amounts", "classes"}, optional
         Whether a numeric target holds amounts or classes. By default it holds classes if it has at
         most 20 distinct values and the predictions are integers or probabilities.
@@ -77,7 +83,7 @@ class Skill(ModelCheck):
         range=(-math.inf, 1),
         unit=PERCENT,
         response="predict",
-        percent_details=("balanced_accuracy",),
+        percent_details=("balanced_accuracy", "largest_class"),
     )
     target_kind = None
     # A copy that judges one sample has that sample's limits here.
@@ -86,6 +92,7 @@ class Skill(ModelCheck):
     thresholds: Thresholds = "auto"
     cutoff: float | None = role()
     target_holds: Literal["amounts", "classes"] | None = None
+    as_floor: bool = False
 
     def validate_params(self) -> None:
         check_label_params(self.cutoff)
@@ -98,11 +105,14 @@ class Skill(ModelCheck):
         bound, modelled = copy.copy(self), fitted.with_model(sample)
         self.columns_read(modelled)
         if modelled.n_rows:
-            bound._limits = _limits_of(self.in_scope(modelled), self._kind(modelled))
+            bound._limits = _limits_of(self.in_scope(modelled), self._kind(modelled), self.as_floor)
         return super(Skill, bound).evaluate_sample(sample, fitted)
 
     def measure(self, sample: Sample) -> Measurement:
         kind = self._kind(sample)
+        is_count = self.as_floor and kind == "amounts" and holds_counts(sample)
+        if is_count and sample.summary(ask.Extent(sample.forecast.column))[0] > 0:
+            kind = "counts"
         measurement = _kappa(sample, self.cutoff) if kind == "classes" else _squares(sample, kind)
         measurement.details = {"kind": kind, **measurement.details}
         return measurement
@@ -139,8 +149,8 @@ class Skill(ModelCheck):
         raise NotApplicable("It needs probabilities or predicted classes, or cutoff= for a score.")
 
 
-def _limits_of(sample: Sample, kind: Kind) -> tuple[float, float]:
-    yellow, red = _LIMITS[kind]
+def _limits_of(sample: Sample, kind: Kind, as_floor: bool) -> tuple[float, float]:
+    yellow, red = _FLOORS.get(kind, (0.0, 0.0)) if as_floor else _LIMITS[kind]
     if kind == "amounts" or (found := sample.levels(sample.column_of("target"))).n_levels < 2:
         return yellow, red
     rarity = min((1 - found.weight[0] / found.total) / _RARE_SHARE, 1.0)
@@ -151,11 +161,18 @@ def _limits_of(sample: Sample, kind: Kind) -> tuple[float, float]:
 def _squares(sample: Sample, kind: Kind) -> Measurement:
     """Compare the mean squared error with the target's variance."""
     measure, name = (R2, "R²") if kind == "amounts" else (BRIER_SKILL, "Brier skill")
+    if kind == "counts":
+        measure, name = deviance_skill(sample), "share of the deviance"
     found, (error, naive) = measure(sample), measure.sums(sample).means[:, 0].tolist()
+    skill = found[0]
+    if kind == "amounts" and skill.value < 0 and skill.interval():
+        # One huge target decides both errors, and then their ratio shows next to no variance.
+        sums = measure.sums(sample, [terms.first, terms.second])
+        skill = skill.enclosing(normal(skill.value, 4 * sums.mean_variance((0, 1))[0] / naive))
     return _compared(
-        found[0],
+        skill,
         Measurement(n_rows=found.rows, subject=f"Skill against predicting the mean ({name})"),
-        Axis("Mean squared error"),
+        Axis("Mean deviance" if kind == "counts" else "Mean squared error"),
         {"Model": error, "Mean": naive},
     )
 
@@ -187,7 +204,11 @@ def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
     seen = actual > 0
     recalls = confusion.weight.diagonal()[seen] / total / actual[seen]
     measurement = Measurement(
-        details={"balanced_accuracy": float(recalls.mean()), "n_classes": len(recalls)},
+        details={
+            "balanced_accuracy": float(recalls.mean()),
+            "n_classes": len(recalls),
+            "largest_class": float(actual.max()),
+        },
         n_rows=confusion.rows,
         subject="Skill against guessing (Cohen's kappa)",
         remarks=[

@@ -1,13 +1,14 @@
 """What a slice is judged on for each kind of model, and how a suspect slice is confirmed."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from skvalid.checks.drawn_rows import DrawnRows
 from skvalid.checks.explanation.conditions import conditions_on
+from skvalid.data.predictions import Predicts
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.binning import Bins, NumericBins
@@ -16,10 +17,8 @@ from skvalid.stats.halves import Half
 from skvalid.stats.intervals import ALPHA
 from skvalid.stats.slices import Fault, Feature, Scored, Suspect
 
-Predicts: TypeAlias = Literal["probabilities", "amounts", "classes"]
-
 TOO_LOW, TOO_HIGH, POOR_RANKING = "prediction too low", "prediction too high", "poor ranking"
-LARGE_ERRORS, WRONG_LABELS = "large errors", "wrong labels"
+LARGE_ERRORS, WRONG_LABELS, TOO_SURE = "large errors", "wrong labels", "too sure"
 HELD_OUT, ALL_ROWS = "held-out rows", "all rows"
 
 # The part of ALPHA for each of up to six held-out slices. Only an interval's lower end confirms, so
@@ -66,8 +65,17 @@ def suspects_in(
             float(np.average(column[half.rows], weights=half.mass * inside[half.rows]))
             for column in claim.reported
         )
+
+        def alone(condition: Any) -> float:
+            own = on.gap(
+                replace(suspect, parts=(condition,)).holds(features)[half.rows], suspect.fault
+            )
+            return -round(own.bounds(ALPHA)[0], 9) if own else 0.0
+
+        # The condition that shows the fault best by itself is named first.
+        parts = sorted(suspect.parts, key=alone) if low > 0 else suspect.parts
         yield {
-            "segment": " and ".join(list(named[f])[c] for f, c in suspect.parts),
+            "segment": " and ".join(list(named[f])[c] for f, c in parts),
             "fault": claim.faults[suspect.fault],
             "share": float(np.average(inside, weights=drawn.whole.mass)),
             "observed": observed,
@@ -116,7 +124,10 @@ def in_words(row: Mapping[Any, Any], predicts: Predicts) -> tuple[str, str]:
     finding = {
         TOO_LOW: level,
         TOO_HIGH: level,
-        POOR_RANKING: f"the model loses {gap} of its power to rank",
+        POOR_RANKING: f"the model loses {gap} of its power to rank"
+        if row["value"] < 1
+        else "the model ranks no better than chance",
+        TOO_SURE: f"{seen} of the labels are wrong, where the probabilities imply {claimed}",
         LARGE_ERRORS: f"the mean absolute error is {seen} against {claimed} for all rows with "
         f"such predictions, an excess of {gap}",
         WRONG_LABELS: f"{seen} of the labels are wrong against {claimed} for all rows with such "
@@ -126,13 +137,16 @@ def in_words(row: Mapping[Any, Any], predicts: Predicts) -> tuple[str, str]:
 
 
 def _claims(drawn: DrawnRows, predicts: Predicts) -> list[_Claim]:
-    (y, p), mass = drawn.values, drawn.whole.mass
+    (y, p, *doubt), mass = drawn.values, drawn.whole.mass
     level: dict[Fault, str] = {"excess": TOO_LOW, "shortfall": TOO_HIGH}
     if predicts == "probabilities":
         rates = y, p.clip(0, 1)
         return [_Claim(rates, rates, level | {"ranking": POOR_RANKING}, events=True)]
     if predicts == "classes":
         wrong = (y != p).astype(float)
+        if doubt:
+            rates = wrong, doubt[0]
+            return [_Claim(rates, rates, {"excess": TOO_SURE}, events=True)]
         rates = wrong, _group_means(wrong, p.astype(np.intp), mass)
         return [_Claim(rates, rates, {"excess": WRONG_LABELS}, events=True)]
     error = np.abs(y - p)

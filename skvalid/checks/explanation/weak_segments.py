@@ -12,7 +12,6 @@ from skvalid.checks.explanation.suspects import (
     ALL_ROWS,
     TOO_HIGH,
     TOO_LOW,
-    Predicts,
     in_words,
     is_confirmed,
     suspects_in,
@@ -20,9 +19,9 @@ from skvalid.checks.explanation.suspects import (
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, Verdict
 from skvalid.core.charts import category_axis, threshold_rules
 from skvalid.data import Sample
-from skvalid.data import requests as ask
-from skvalid.data.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES, require_choice
-from skvalid.data.predictions import holds_hard_labels
+from skvalid.data.class_probabilities import chance_of_error
+from skvalid.data.limits import MAX_CLASSES, require_choice
+from skvalid.data.predictions import Predicts, holds_hard_labels, what_it_predicts
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Light, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_interval, format_value
@@ -93,7 +92,7 @@ class WeakSegments(DrawsRows, ModelCheck):
         return self.predicts == "probabilities" and holds_hard_labels(sample)
 
     def measure(self, sample: Sample) -> Measurement:
-        predicts = self.predicts or _kind_of(Sample(sample.source.whole, sample.roles))
+        predicts = self.predicts or what_it_predicts(sample)
 
         def text_bins(feature: Hashable) -> Bins | None:
             return None if sample.source.kind(feature) == "number" else bins_of(sample, feature, 2)
@@ -199,22 +198,6 @@ class WeakSegments(DrawsRows, ModelCheck):
         return f"slices were found on one half of {rows} and measured on the other{split}"
 
 
-def _kind_of(sample: Sample) -> Predicts:
-    target = sample.column_of("target")
-    found = sample.summary(ask.Frequent(target))
-    numeric = sample.source.kind(target) == "number"
-    if numeric and (found.n_levels > MAX_NUMBERED_CLASSES or _has_fractions(found.labels)):
-        return "amounts"
-    predictions = sample.summary(ask.Frequent(sample.any_prediction))
-    if predictions.n_levels <= max(found.n_levels, 2) and not _has_fractions(predictions.labels):
-        return "classes"
-    return "amounts" if numeric and found.n_levels > 2 else "probabilities"
-
-
-def _has_fractions(labels: list[Hashable]) -> bool:
-    return any(isinstance(label, float) for label in labels)
-
-
 def _outcomes_and_predictions(sample: Sample, predicts: Predicts) -> list[Floats]:
     if predicts == "probabilities":
         return sample.rows(sample.outcome, sample.probability)
@@ -224,7 +207,9 @@ def _outcomes_and_predictions(sample: Sample, predicts: Predicts) -> list[Floats
     sample.level(target, "target", MAX_CLASSES)
     classes = CategoryBins(tuple(sample.levels(target).labels))
     numbers = (level_numbers(sample, column, classes) for column in (target, predicted))
-    return [np.where(column == len(classes) - 1, np.nan, column) for column in numbers]
+    labels = [np.where(column == len(classes) - 1, np.nan, column) for column in numbers]
+    doubt = chance_of_error(sample)
+    return labels + (sample.rows(doubt) if doubt else [])
 
 
 def _n_incomplete(sample: Sample, values: list[Floats]) -> int:

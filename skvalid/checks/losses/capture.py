@@ -11,6 +11,7 @@ from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds
 from skvalid.core.charts import DIAGONAL
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.predictions import holds_counts
 from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import amount_sums, rows_without_exposure, usual_exposure
 from skvalid.results import Axis, Layer, Plot
@@ -135,3 +136,7 @@ class LossCapture(RegressionCheck, UsesExposure):
                 ),
             ),
         )
+
+    def is_relevant(self, sample: Sample) -> bool:
+        """Tell whether the target is a loss, and not a number of events."""
+        return not holds_counts(sample)

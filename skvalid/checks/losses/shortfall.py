@@ -12,6 +12,7 @@ from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.predictions import holds_counts
 from skvalid.measures import Ratio, errors
 from skvalid.measures.exposure import (
     amount_sums,
@@ -134,6 +135,10 @@ class LossShortfall(RegressionCheck, UsesExposure):
 
     def measure(self, sample: Sample) -> Measurement:
         return _by_size(sample, errors.SHORTFALL, ("realised", "estimated"))
+
+    def is_relevant(self, sample: Sample) -> bool:
+        """Tell whether the target is a loss, and not a number of events."""
+        return not holds_counts(sample)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -9,16 +9,22 @@ import numpy as np
 from skvalid.checks.by_exposure import BY_EXPOSURE, ExposedRegression
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds, UsesDate
 from skvalid.core.charts import named_bars
+from skvalid.core.policy import Policy
 from skvalid.data import Sample
 from skvalid.data import requests as ask
+from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.limits import require_count
 from skvalid.data.requests import Instant
 from skvalid.exceptions import Undefined
 from skvalid.measures import errors
+from skvalid.measures.base import Measure
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.binning import NumericBins
+
+# Those of the slope of probabilities.
+_SLOPE_LIMITS = (0.15, 0.3)
 
 
 def _spec(title: str, formula: str, reading: str, metric: str, **rest: Any) -> Spec:
@@ -263,6 +269,14 @@ class MASE(RegressionCheck, UsesDate):
     def validate_params(self) -> None:
         require_count("season", self.season, 1)
 
+    def is_relevant(self, sample: Sample) -> bool:
+        """Tell whether the rows are one series, in which each has a date of its own."""
+        if sample.roles.date is None or not isinstance(sample.source, MemorySource):
+            return False
+        return (
+            sample.summary(ask.Frequent(sample.column_of("date"))).n_levels == sample.source.n_rows
+        )
+
     def learn(self, sample: Sample) -> float:
         if sample.roles.date is None:
             return naive_error(sample.series(sample.actual)[0], self.season)
@@ -378,7 +392,8 @@ class RelativeBias(ExposedRegression):
     """The mean of target − prediction, divided by the mean absolute prediction.
 
     It is positive if the predictions are too low. If every prediction is zero, the mean absolute
-    target is the divisor. ``details`` has ``mean_target`` and ``mean_prediction``.
+    target is the divisor. ``details`` has ``mean_target`` and ``mean_prediction``. It has
+    ``wrong_slope`` if the slope of the target on the prediction is really 15% or more from 1.
 
     Examples
     --------
@@ -409,4 +424,46 @@ class RelativeBias(ExposedRegression):
     def by_count(self, sample: Sample) -> Measurement:
         means = dict(zip(("Actual", "Predicted"), errors.means(sample), strict=True))
         chart = named_bars("Amount", Axis("Mean"), means)
-        return replace(_with_means(super().by_count(sample), sample), chart=chart)
+        found, slope = _with_means(super().by_count(sample), sample), errors.slope_error(sample)
+        is_off = Policy("zero", _SLOPE_LIMITS).alarms([slope])[0].is_alarm
+        details = {**found.details, **({"wrong_slope": 1 + slope.value} if is_off else {})}
+        return replace(found, chart=chart, details=details)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Deviance(RegressionCheck):
+    """The mean Poisson, Gamma or Tweedie deviance, for counts and skewed amounts.
+
+    For a count over unequal times, such as claims per policy, pass the count per unit of time as
+    the target and the time as ``weight``.
+
+    Parameters
+    ----------
+    power : float, default 1
+        1 is Poisson, 2 is Gamma, and a value between them suits amounts with many zeros. 0 gives
+        the mean squared error.
+
+    Examples
+    --------
+    >>> from skvalid import checks
+    >>> claims = {"count": [0, 1, 2, 0], "expected": [0.5, 1.0, 1.0, 0.5]}
+    >>> round(checks.Deviance(target="count", prediction="expected").evaluate(claims).value, 3)
+    0.693
+    """
+
+    spec = _spec(
+        "Deviance",
+        "Mean of Tweedie's unit deviance at `power`",
+        "The error of a model of counts or skewed amounts. Compare it with other models of the "
+        "same rows.",
+        "deviance",
+    )
+
+    power: float = 1.0
+
+    def validate_params(self) -> None:
+        errors.deviance(self.power)
+
+    @property
+    def measured(self) -> Measure:
+        return errors.deviance(self.power)

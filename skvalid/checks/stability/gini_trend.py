@@ -94,6 +94,7 @@ class GiniTrend(ModelCheck, UsesPeriod):
             value=replace(fall, decisive=round(degrees, 6) >= COMPARABLE_SIZE),
             n_rows=periods.rows,
             subject="The fall in Gini along its trend",
+            statement="Gini does not fall along its trend" if fall.value < 0 else None,
             remarks=[
                 f"the line runs from {first} in {labels[0]} to {last} in {labels[-1]}",
                 periods.remark,

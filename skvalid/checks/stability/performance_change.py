@@ -1,386 +1,240 @@
-"""Does the model rank as well as it did on the reference?"""
+"""Does the model do as well as it did on the reference?"""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self, get_args
 
 import numpy as np
-from scipy import special
 
-from skvalid.checks.discrimination.precision_recall import PRECISION_AXES, precision_curve
-from skvalid.checks.discrimination.ranking import ranks_backwards
-from skvalid.checks.features.strength import LevelRates, feature_auc, learn_level_rates
-from skvalid.checks.rating.grade_ranking import grade_ranking
-from skvalid.core import (
-    FeatureCheck,
-    FeatureMeasurement,
-    Measurement,
-    ModelCheck,
-    Spec,
-    Thresholds,
-    UsesGrade,
-    UsesTarget,
-)
+from skvalid.checks.explanation.drift_impact import from_to
+from skvalid.checks.stability import performance
+from skvalid.checks.stability.any_metric import AnyMetric
+from skvalid.checks.stability.causes import faded_link, links_of, weakened_bin
+from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, Performance
+from skvalid.checks.stability.readings import Reading, judged_apart
+from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import table_plot
 from skvalid.core.judged_table import evidence_columns
-from skvalid.core.policy import P_VALUE_THRESHOLDS
-from skvalid.core.spec import ReferenceUse
+from skvalid.core.parameters import role
 from skvalid.data import Sample
-from skvalid.data.limits import require_between
-from skvalid.exceptions import Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import P_VALUE, PERCENT, format_value
-from skvalid.stats.arrays import ratio
-from skvalid.stats.intervals import Estimate, Significance, quotient
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import COMPARABLE_SIZE, Auc, AveragePrecision
-from skvalid.storable import storable
+from skvalid.data.limits import require_choice
+from skvalid.data.predictions import Predicts, what_it_predicts
+from skvalid.data.roles import Features, describe, lacking
+from skvalid.exceptions import NotApplicable, Undefined
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value
 
-
-def gini_comparison(value: Estimate, before: Auc, now: Auc) -> Measurement:
-    """Report a measure of the change between two samples' Ginis."""
-    ginis = [before.gini(), now.gini()]
-    table: dict[str, Any] = {
-        "sample": ["reference", "current"],
-        "n": [before.total, now.total],
-        "defaults": [before.positives, now.positives],
-        **evidence_columns(ginis),
-    }
-    was, has = (format_value(gini.value, PERCENT) for gini in ginis)
-    few = f"a comparison needs {COMPARABLE_SIZE} rows of each class in each sample to be conclusive"
-    return Measurement(
-        value=value,
-        n_rows=now.rows,
-        remarks=[f"Gini went from {was} to {has}", "" if value.decisive else few],
-        table=table,
-        percent=("value", "low", "high"),
-        details={
-            "reference": ginis[0].value,
-            "current": ginis[1].value,
-            "change": ginis[1].value - ginis[0].value,
-        },
-        chart=table_plot(table, "sample", Axis("Gini", PERCENT)),
-    )
+_LIMITS, _BRIER_LIMITS, _GINI_POINTS = (0.05, 0.2), (0.02, 0.1), (0.05, 0.1)
+# A fall in a lower Gini is taken relative to this one, so that it stays finite.
+_LEAST_GINI = 0.2
+_MEASURES = {
+    "probabilities": performance.of_scores,
+    "amounts": performance.of_amounts,
+    "classes": performance.of_classes,
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GiniDifference(ModelCheck):
-    """The absolute difference between the current Gini and the Gini of the reference.
+class PerformanceChange(ModelCheck, UsesGrade):
+    """How much worse the model does than on the reference, as a share of the reference's figure.
 
-    With an unfitted ``estimator`` under cross-validation, it measures overfitting in each fold.
+    An improvement is negative. Without a ``metric``, the table has a few measures, the value is the
+    first one's, and the light is the worst of all:
 
-    Examples
-    --------
-    Half of the current loans have been given a constant PD.
+    - Scores: Gini, and for probabilities the Brier score after a linear recalibration, relative to
+      that of a constant. A fall counts as far as it exceeds what the predictions imply.
+    - Amounts: MAE and RMSE. A rise counts as far as it also holds relative to the error of
+      predicting the mean.
+    - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
+      imply, the Brier score of those, and the mean of each class's error rate.
 
-    >>> from skvalid import checks, datasets
-    >>> reference = datasets.make_credit_portfolio(5_000)
-    >>> current = datasets.make_credit_portfolio(5_000, random_state=1)
-    >>> current.loc[::2, "pd"] = 0.05
-    >>> check = checks.GiniDifference(target="default", prediction="pd")
-    >>> result = check.fit(reference).evaluate(current)
-    >>> print(result.light)
-    red
-    """
-
-    spec = Spec(
-        title="Gini difference",
-        topic="stability",
-        formula="Magnitude of current Gini − reference Gini",
-        reading="A large difference in either direction means that the model does not perform as "
-        "it did on the reference.",
-        registry_ids=("r_4_1_Gini_diff_model",),
-        direction="lower",
-        range=(0, 2),
-        unit=PERCENT,
-        reference="required",
-        p_side="two-sided",
-        percent_details=("reference", "current", "change"),
-    )
-    thresholds: Thresholds = (0.05, 0.1)
-
-    def learn(self, sample: Sample) -> Auc:
-        return sample.auc()
-
-    def measure(self, sample: Sample) -> Measurement:
-        now = sample.auc()
-        return gini_comparison(now.gini_change_from(self.learned).magnitude(), self.learned, now)
-
-
-def relative_gini_change(before: Auc, now: Auc) -> Estimate:
-    """Estimate (current − reference) / |reference|."""
-    was, change = before.gini(), now.gini_change_from(before)
-    if abs(was.value) < 1e-12:
-        raise Undefined("the reference's Gini is zero")
-    sign = math.copysign(1, was.value)
-    ratio = quotient(now.gini(), was.map(lambda gini: sign * gini)).map(lambda r: r - sign)
-    return replace(ratio, p_value=change.p_value, decisive=change.decisive)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class RelativeGiniChange(GiniDifference):
-    """The change in Gini, with its sign, as a share of the Gini of the reference.
-
-    Examples
-    --------
-    The current PD depends on only one feature.
-
-    >>> from skvalid import checks, datasets
-    >>> reference = datasets.make_credit_portfolio(5_000)
-    >>> current = datasets.make_credit_portfolio(5_000, random_state=1)
-    >>> current["pd"] = current["utilisation"] / 10
-    >>> check = checks.RelativeGiniChange(target="default", prediction="pd")
-    >>> result = check.fit(reference).evaluate(current)
-    >>> print(result.light)
-    red
-    """
-
-    spec = replace(
-        GiniDifference.spec,
-        title="Relative change in Gini",
-        formula="(current − reference Gini) over the reference's magnitude",
-        registry_ids=("r_4_2_Gini_reltv_diff_model",),
-        direction="zero",
-        range=(-math.inf, math.inf),
-    )
-    thresholds: Thresholds = (0.1, 0.2)
-
-    def measure(self, sample: Sample) -> Measurement:
-        now = sample.auc()
-        return gini_comparison(relative_gini_change(self.learned, now), self.learned, now)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class FeatureGiniDifference(FeatureCheck, UsesTarget):
-    """The difference between each feature's Gini in the current sample and in the reference.
-
-    Each Gini keeps its sign, so the check detects a feature whose direction has reversed.
-    Categories are ranked by their default rates in the reference. For the reference's own Gini,
-    these rates are cross-fitted.
+    So a right model is not blamed for harder cases. ``plain`` in the table is the whole change.
+    With ``features``, the message names one whose link with the outcome has faded, and for classes
+    a bin whose error rate has risen.
 
     Parameters
     ----------
-    relative : bool, default False
-        Divide the difference by the absolute value of the reference's Gini.
-    random_state : int, default 0
-        The random seed of the cross-fitting folds.
+    metric : str or callable, optional
+        The key of one of our checks, the name of a scikit-learn scorer, or a function
+        ``(y_true, y_pred)``. Its whole change is judged. A function gets the prediction column, or
+        an estimator's ``predict``. It is taken to be best where the prediction equals the target.
+        If the metric has no interval of its own, a seeded bootstrap keeps clients together.
+    predicts : {"probabilities", "amounts", "classes"}, optional
+        The kind of model, by default told from the data. Any score counts as "probabilities".
+    thresholds : tuple of float, "auto" or None, default "auto"
+        "auto" stands for 5 and 10 points of Gini, 2% and 10% of the Brier score, and 5% and 20% of
+        any other measure.
 
     Examples
     --------
-    In the current sample, ``utilisation`` has been reversed by mistake.
-
-    >>> from skvalid import checks, datasets
-    >>> reference = datasets.make_credit_portfolio(5_000)
-    >>> current = datasets.make_credit_portfolio(5_000, random_state=1)
-    >>> current["utilisation"] = 1 - current["utilisation"]
-    >>> check = checks.FeatureGiniDifference(target="default", features=datasets.FEATURES)
-    >>> result = check.fit(reference).evaluate(current)
-    >>> print(result.light)
-    red
+    >>> from skvalid import checks
+    >>> before = {"y": [10.0, 20.0, 30.0] * 100, "p": [11.0, 19.0, 32.0] * 100}
+    >>> now = {"y": [10.0, 20.0, 30.0] * 100, "p": [12.0, 18.0, 34.0] * 100}
+    >>> check = checks.PerformanceChange(metric="mae", target="y", prediction="p").fit(before)
+    >>> result = check.evaluate(now)
+    >>> print(round(result.value, 2), result.light)
+    1.0 red
     """
 
     spec = Spec(
-        title="Feature Gini difference",
+        title="Change in performance",
         topic="stability",
-        formula="Per feature, the magnitude of current − reference signed Gini",
-        reading="A long bar marks a feature whose relationship with default has changed.",
-        registry_ids=("r_4_3_Gini_diff_features",),
+        formula="The worsening of a measure since the reference, over its value there",
+        reading="Above zero, the model does worse than it did on the reference. By default, what "
+        "harder cases explain is left out.",
         direction="lower",
-        range=(0, math.inf),
         unit=PERCENT,
-        needs=("target", "features"),
-        reference="required",
-        p_side="two-sided",
-    )
-    quantity = "change in Gini"
-    percent_columns = ("reference", "current")
-    relative: bool = False
-    thresholds: Thresholds = (0.1, 0.15)
-    random_state: int = 0
-
-    def learn_feature(self, sample: Sample, feature: Hashable) -> tuple[LevelRates | None, Auc]:
-        return learn_level_rates(sample, feature), feature_auc(
-            sample, feature, None, self.random_state
-        )
-
-    def measure_feature(
-        self, sample: Sample, feature: Hashable, learned: Any
-    ) -> FeatureMeasurement:
-        levels, before = learned
-        now = feature_auc(sample, feature, levels, self.random_state, fitted=True)
-        change = (
-            relative_gini_change(before, now) if self.relative else now.gini_change_from(before)
-        )
-        ginis = {"reference": before.gini().value, "current": now.gini().value}
-        return FeatureMeasurement(
-            value=change.magnitude(),
-            n_rows=now.rows,
-            columns={**ginis, "n": now.total, "defaults": now.positives},
-        )
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class AucVsInitial(ModelCheck, UsesGrade):
-    """The ECB's test of whether the AUC has fallen below its initial value.
-
-    If there are grades, the AUC is that of the grades.
-
-    Parameters
-    ----------
-    initial : float, optional
-        The AUC at development, which is treated as a constant. Without it, the check compares with
-        the AUC of the reference that it is fitted on, and includes the variance of that AUC.
-
-    References
-    ----------
-    R package PDtoolkit, documentation of ``dp.testing``.
-    https://search.r-project.org/CRAN/refmans/PDtoolkit/html/dp.testing.html
-
-    Examples
-    --------
-    The AUC was 0.87 at development, and it is about 0.8 now.
-
-    >>> from skvalid import checks, datasets
-    >>> loans = datasets.make_credit_portfolio(5_000)
-    >>> check = checks.AucVsInitial(target="default", prediction="pd", initial=0.87)
-    >>> result = check.evaluate(loans)
-    >>> print(result.light)
-    red
-    """
-
-    spec = Spec(
-        title="AUC against initial",
-        topic="stability",
-        formula="1 − Φ((initial − current AUC) / s), with DeLong's s",
-        reading="A small p-value means that the model ranks worse than it did initially.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         needs=("target",),
-        reference="optional",
-        p_side="one-sided",
+        reference="required",
     )
-    initial: float | None = None
-    thresholds: Thresholds = P_VALUE_THRESHOLDS
+    target_kind = None
+
+    metric: str | Callable[..., float] | None = None
+    predicts: Predicts | None = None
+    thresholds: Thresholds = "auto"
+    cutoff: float | None = role()
+    features: Features | None = role()
+
+    def for_segments(self) -> Self:
+        """Search no feature, since a segment is itself a slice."""
+        return replace(self, features=())
 
     def validate_params(self) -> None:
-        if self.initial is not None:
-            require_between("initial", self.initial, 0, 1, ends="[]")
+        require_choice("predicts", self.predicts, (None, *get_args(Predicts)))
+        if self.metric is not None:
+            AnyMetric.of(self.metric)
 
-    @property
-    def reference(self) -> ReferenceUse:
-        return "required" if self.initial is None else None
+    def auto_thresholds(self) -> tuple[float, float]:
+        return self._limits(next(iter(self.learned.plain)) if self.learned else "")
 
-    def learn(self, sample: Sample) -> Auc:
-        auc = self._auc(sample)
-        if auc.value < 0.5:
-            # Any decay would then raise the AUC, and pass.
-            fix = "higher_is_safer" if sample.roles.grade is None else "grade_order"
-            flaw = "backwards" if ranks_backwards(auc) else "no better than chance"
-            raise Undefined(f"the ranking is {flaw} (AUC {format_value(auc.value)}): check {fix}")
-        return auc
+    def columns_read(self, sample: Sample, *, fitting: bool = False) -> list[Hashable]:
+        if not sample.roles.has_model and sample.roles.grade is None:
+            raise lacking("prediction")
+        if sample.roles.target is not None and not sample.source.has(sample.roles.target):
+            raise NotApplicable(
+                f"It needs outcomes, and a sample has no {describe(sample.roles.target)}."
+            )
+        return super().columns_read(sample, fitting=fitting)
+
+    def learn(self, sample: Sample) -> Performance:
+        found, kind = self._performance(sample, None), self._kind(sample)
+        return found if self.metric else replace(found, links=links_of(sample, kind, None))
 
     def measure(self, sample: Sample) -> Measurement:
-        now = self._auc(sample)
-        sides = [now] if self.learned is None else [self.learned, now]
-        before = self.learned.estimate() if self.initial is None else Estimate(self.initial)
-        spread = math.sqrt(sum(side.variance for side in sides))
-        if math.isnan(spread):
-            raise Undefined("the variance of AUC needs two rows of each class")
-        z = float(
-            np.nan_to_num(ratio(before.value - now.value, spread), posinf=np.inf, neginf=-np.inf)
-        )
-        p_value = float(special.ndtr(-z))
-        enough = min(side.rarer_size for side in sides) >= COMPARABLE_SIZE
-        pooled = p_value if self.learned is None else now.pooled_p_of_fall_from(self.learned)
-        table: dict[str, Any] = {"sample": ["initial", "current"]}
-        table |= evidence_columns([before, now.estimate()])
-        ranked_by = "prediction" if sample.roles.grade is None else "grade"
+        now = self._performance(sample, self.learned)
+        before = performance.on_shared_classes(self.learned, now)
+        now = performance.on_shared_classes(now, before)
+        names = [name for name in before.plain if name in now.plain]
+        plain = [self._worsening(name, before.plain[name], now.plain[name]) for name in names]
+        own = [
+            _least(whole, self._worsening(name, before.net[name], now.net[name]))
+            if name in before.net and not math.isnan(before.net[name].value + now.net[name].value)
+            else whole
+            for name, whole in zip(names, plain, strict=True)
+        ]
+        policy = self.policy
+        is_auto = isinstance(self.thresholds, str)
+        policies = [
+            replace(policy, thresholds=self._limits(n)) if is_auto else policy for n in names
+        ]
+        judged = judged_apart(names, own, policies)
+        table: dict[str, Any] = {
+            "measure": names,
+            "reference": [before.plain[name].value for name in names],
+            "current": [now.plain[name].value for name in names],
+            "plain": [change.value for change in plain],
+            **evidence_columns(own),
+            **judged.light_columns,
+        }
+        details: dict[str, Any] = {
+            "predicts": self._kind(sample),
+            "beats_chance": _beats_chance(before, now),
+        }
+        for name, verdict in zip(names, judged_apart(names, plain, policies).verdicts, strict=True):
+            if verdict.alarm and verdict.alarm.is_alarm:
+                details.setdefault("explained", name)
+        is_worse = judged_apart(names, plain, policies).verdict.light not in (None, "green")
+        if before.links and (is_worse or details["predicts"] == "classes"):
+            links = links_of(sample, details["predicts"], before.links)
+            causes = {
+                "faded_link": is_worse
+                and faded_link(before.links, links, is_proven="explained" in details),
+                "weakened_bin": weakened_bin(before.links, links),
+            }
+            details |= {name: cause for name, cause in causes.items() if cause}
+        remarks = [
+            f"the {name} went {from_to(was, has, is_share=name == GINI or 'rate' in name)}"
+            for name, was, has in zip(names, table["reference"], table["current"], strict=True)
+        ]
+        if judged.verdict.light != judged.verdicts[0].light:
+            remarks[-1] += f", which is {judged.verdict.light}"
+        remarks += [details.get(name, "") for name in ("faded_link", "weakened_bin")]
+        net = "" if self.metric else ", net of the population,"
         return Measurement(
-            value=Significance(p_value, max(p_value, pooled) if enough else 1.0),
+            value=own[0],
+            verdict=judged.verdict,
+            own_verdict=judged.verdicts[0],
             n_rows=now.rows,
-            subject="The p-value of the test for a fall in AUC",
-            remarks=[
-                f"the {ranked_by}'s AUC went from {format_value(before.value)} to "
-                f"{format_value(now.value)}"
-            ],
+            subject=f"The worsening of the {names[0]}{net}",
+            remarks=remarks,
             table=table,
-            details={
-                "initial": before.value,
-                "current": now.value,
-                "standard_error": spread,
-                "z": z,
-            },
-            chart=table_plot(table, "sample", Axis("AUC")),
+            keys=("measure",),
+            percent=("plain", "value", "low", "high"),
+            details=details,
+            chart=table_plot(table, "measure", Axis("Worsening", PERCENT)),
         )
 
-    @staticmethod
-    def _auc(sample: Sample) -> Auc:
-        return sample.auc() if sample.roles.grade is None else Auc.of(grade_ranking(sample))
+    def _kind(self, sample: Sample) -> Predicts:
+        if self.predicts or not sample.roles.has_model:
+            return self.predicts or "probabilities"
+        return what_it_predicts(sample)
+
+    def _performance(self, sample: Sample, before: Performance | None) -> Performance:
+        kind = self._kind(sample)
+        if self.metric is None:
+            return _MEASURES[kind](sample, before)
+        metric = AnyMetric.of(self.metric)
+        reading, rows = metric.read(sample, kind)
+        turned = before.sign if before else metric.sign(sample, kind)
+        return Performance({metric.name: reading}, {}, rows=rows, sign=turned)
+
+    def _limits(self, name: str) -> tuple[float, float]:
+        if name != GINI or self.metric is not None:
+            return _BRIER_LIMITS if name in (BRIER, CLASS_BRIER) else _LIMITS
+        yellow, red = (round(points / self._gini(), 3) for points in _GINI_POINTS)
+        return yellow, red
+
+    def _gini(self) -> float:
+        return float(max(self.learned.plain[GINI].value, _LEAST_GINI))
+
+    def _worsening(self, name: str, before: Reading, now: Reading) -> Estimate:
+        sign = self.learned.sign
+        if self.metric is None and name == GINI:
+            return now.less(before).map(lambda change: -change / self._gini())
+        if sign == 0:
+            before, now = (replace(one, value=abs(one.value)) for one in (before, now))
+        if self.metric is None or min(before.value, now.value) > 0:
+            return now.rise_from(before).map(lambda rise: rise * (sign or 1))
+        if before.value == 0:
+            raise Undefined(f"the {name} of the reference is zero")
+        return now.less(before).map(lambda change: (sign or 1) * change / abs(before.value))
 
 
-@storable("precision_curve")
-@dataclass(frozen=True)
-class _Precision:
-    average: AveragePrecision
-    rate: float
-    curve: Layer
+def _least(one: Estimate, other: Estimate) -> Estimate:
+    """Take what two estimates both show. That needs no correction for there being two."""
 
-    @classmethod
-    def of(cls, name: str, ranking: Ranking) -> "_Precision":
-        return cls(
-            AveragePrecision.of(ranking), ranking.positive_rate, precision_curve(name, ranking)
-        )
+    def limits(alpha: float) -> Interval:
+        low, high = np.minimum(one.bounds(alpha), other.bounds(alpha))
+        return low, high
+
+    return Estimate(min(one.value, other.value), limits)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RelativePrAucChange(ModelCheck):
-    """The relative change in average precision since the reference, with its sign.
-
-    Examples
-    --------
-    Half of the current loans have been given a constant PD, so the average precision falls.
-
-    >>> from skvalid import checks, datasets
-    >>> reference = datasets.make_credit_portfolio(5_000, default_rate=0.2)
-    >>> current = datasets.make_credit_portfolio(5_000, default_rate=0.2, random_state=1)
-    >>> current.loc[::2, "pd"] = 0.2
-    >>> check = checks.RelativePrAucChange(target="default", prediction="pd")
-    >>> result = check.fit(reference).evaluate(current)
-    >>> print(round(result.value, 1))
-    -0.3
-    """
-
-    spec = Spec(
-        title="Relative change in average precision",
-        topic="stability",
-        formula="(current − reference) / reference average precision",
-        reading="The two curves should be close together. A change in the default rate also moves "
-        "them, even if the model ranks equally well.",
-        registry_ids=("r_4_7_reltv_PR_Curve",),
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
-        reference="required",
-    )
-
-    def learn(self, sample: Sample) -> _Precision:
-        return _Precision.of("Reference", sample.ranking())
-
-    def measure(self, sample: Sample) -> Measurement:
-        sides = [self.learned, _Precision.of("Current", sample.ranking())]
-        before, now = (side.average.estimate() for side in sides)
-        return Measurement(
-            value=quotient(now, before).map(lambda ratio: ratio - 1),
-            n_rows=sample.ranking().rows,
-            remarks=[f"it went from {format_value(before.value)} to {format_value(now.value)}"],
-            table={
-                "sample": ["reference", "current"],
-                "default_rate": [side.rate for side in sides],
-                **evidence_columns([before, now]),
-            },
-            percent=("default_rate",),
-            details={"reference": before.value, "current": now.value},
-            chart=Plot(*PRECISION_AXES, tuple(side.curve for side in sides)),
-        )
+def _beats_chance(before: Performance, now: Performance) -> bool:
+    """Tell whether both samples together show that the model is better than chance."""
+    skills = [one.skill for one in (before, now) if one.skill and one.skill.variance > 0]
+    weights = np.array([1 / skill.variance for skill in skills])
+    total = weights @ [skill.value for skill in skills]
+    return len(skills) == 2 and bool(total > critical_value(ALPHA) * math.sqrt(weights.sum()))

@@ -2,15 +2,17 @@
 
 import contextlib
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from skvalid.checks.features.binned import UsesEdges
 from skvalid.checks.stability.population import Baseline
+from skvalid.checks.stability.seasons import by_span, months_of, usual_for
 from skvalid.core import (
     JudgedTable,
     Measurement,
@@ -29,6 +31,7 @@ from skvalid.data.roles import lacking
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import list_some
+from skvalid.stats.arrays import Floats
 from skvalid.stats.divergence import Divergence
 from skvalid.stats.intervals import Estimate
 from skvalid.storable import storable
@@ -50,6 +53,7 @@ class _Usual:
 
     baseline: Baseline
     psi: float
+    by_span: Sequence[float] = ()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -146,7 +150,8 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
             return f"in the reference, {as_clause(reason)}"
         # A period that is too small for an interval says little about what is usual.
         known = [one.corrected for one in own if one.estimate().limits]
-        return _Usual(baseline, max(known) if len(known) > 1 else math.nan)
+        usual = max(known) if len(known) > 1 else math.nan
+        return _Usual(baseline, usual, _psi_by_span(sample, column, baseline))
 
     def measure(self, sample: Sample) -> Measurement:
         key = sample.period("quarter")
@@ -188,6 +193,8 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
         def grid(name: str) -> Any:
             return np.reshape(table[name], (-1, width)).T if name in table else None
 
+        spans = (usual_for(sample, self.learned[name].by_span) for name in series)
+        seasonal = {label: psi for label, psi in zip(labels, spans, strict=True) if psi}
         axes = category_axis("Period"), category_axis("Feature"), Axis("PSI")
         return latest.measurement(
             n_rows=sizes.n_rows,
@@ -202,6 +209,7 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
                 ),
             ],
             table=table,
+            details={"usual_psi": seasonal} if seasonal else {},
             chart=Heatmap(*axes, periods, labels, grid("value"), lights=grid("light")),
         )
 
@@ -228,3 +236,21 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
     @staticmethod
     def _has_dates(sample: Sample) -> bool:
         return sample.roles.date is not None and sample.roles.date in sample.source.columns
+
+
+def _psi_by_span(sample: Sample, column: Hashable, baseline: Baseline) -> list[float]:
+    """Give the highest PSI of each length of the reference's own periods, less what noise adds."""
+    if (months := months_of(sample)) is None or len(months[1]) < 2:
+        return []
+    (key, labels), whole = months, baseline.counts
+    sums = sample.sums(by=[key, sample.binned(column, baseline.bins)])
+    held = whole.shares > 0
+    weights = sums.spread(sums.weight, labels, range(len(held)))[:, held]
+
+    def psi(runs: Floats) -> Floats:
+        sizes = runs.sum(axis=1, keepdims=True) / whole.total * whole.size
+        shares = np.maximum(runs / runs.sum(axis=1, keepdims=True), 0.5 / sizes)
+        value = ((shares - whole.shares[held]) * np.log(shares / whole.shares[held])).sum(axis=1)
+        return np.asarray(value - special.chdtri(max(held.sum() - 1, 1), 0.01) / sizes[:, 0])
+
+    return by_span(weights, psi)

@@ -100,7 +100,8 @@ def wrapped_model(estimator: Any, step: int = -1) -> Any:
     """Give the fitted model in a search or a calibrator, or one step of a pipeline, if any."""
     model = thawed(estimator)
     if isinstance(model, Pipeline):
-        return [one for _, one in model.steps if one not in (None, "passthrough")][step]
+        steps = [one for _, one in model.steps if one not in (None, "passthrough")]
+        return steps[step] if steps else None
     if isinstance(model, FixedThresholdClassifier):
         return getattr(model, "estimator_", model.estimator)
     if calibrated := getattr(model, "calibrated_classifiers_", None):

@@ -14,6 +14,7 @@ from skvalid.render.tables import BIN_UNITS, feature_bins, result_facts
 from skvalid.render.units import is_p_value, unit_of, weighted_headings
 from skvalid.results import Report, Result
 from skvalid.results.formatting import P_VALUE
+from skvalid.results.rewording import for_readers
 
 SUMMARY, SEGMENTS, DETAILS, RECORD = "Summary", "Segments", "Details", "What was validated"
 REVIEW = "Review"
@@ -23,6 +24,7 @@ def render_workbook(report: Report) -> bytes:
     """Render a summary sheet, a sheet for each check with a table, and what was validated."""
     from xlsxwriter import Workbook
 
+    report = for_readers(report)
     tabulated = [result for result in report.values() if not result.table.empty]
     reserved = (SUMMARY, SEGMENTS, DETAILS, RECORD, *([REVIEW] if report.review else []))
     names = sheet_names((result.name for result in tabulated), reserved)

@@ -18,7 +18,7 @@ def render_comparison(comparison: Comparison, title: str) -> str:
         topic: [small_frame(side.line(row)) if comparison.series else None for row in rows]
         for topic, rows in side.topics.items()
     }
-    answers = [one.message for report in comparison.values() for one in report.answers.values()]
+    answers = [str(one) for report in comparison.values() for one in report.answers.values()]
     return fill(
         "comparison.html",
         comparison=comparison,

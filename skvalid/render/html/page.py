@@ -12,6 +12,7 @@ from skvalid.render.html.views import frames_of, small_frame
 from skvalid.render.outline import Outline, title_of
 from skvalid.render.theme import CONFIG, TEMPLATE
 from skvalid.results import Report, Result
+from skvalid.results.rewording import for_readers
 
 MOST_ROWS = 400
 
@@ -28,7 +29,7 @@ def render_page(report: Report, title: str, fields: Mapping[str, Any]) -> str:
     fields : mapping
         Entries for the header, such as a model id or an owner.
     """
-    outline = Outline(report)
+    outline = Outline(report := for_readers(report))
     bins = {name: bins_worst_first(result, MOST_ROWS) for name, result in report.items()}
     compared = next((name for name in bins if any(one.chart for one in bins[name])), "")
     return fill(

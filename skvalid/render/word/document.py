@@ -8,12 +8,13 @@ from skvalid.render.word.summary import write_summary
 from skvalid.render.word.writer import Writer
 from skvalid.results import Report
 from skvalid.results.files import FilePath
+from skvalid.results.rewording import for_readers
 
 
 def render_document(report: Report, template: FilePath | None = None) -> bytes:
     """Render a summary of at most two pages, and then the evidence."""
     document = blank_document() if template is None else open_template(template)
-    writer, outline = Writer(document), Outline(report)
+    writer, outline = Writer(document), Outline(for_readers(report))
     write_summary(writer, outline)
     for heading, text in outline.review_texts.items():
         writer.heading(heading, 1)

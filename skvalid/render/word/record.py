@@ -51,7 +51,9 @@ def write_record(writer: Writer, outline: Outline) -> None:
     """Add the samples, roles, parameters and software."""
     report = outline.report
     writer.heading("What was validated", 1)
-    if samples := {name: _facts(sample) for name, sample in report.samples.items()}:
+    if samples := {
+        name: _facts(sample, report.positives) for name, sample in report.samples.items()
+    }:
         facts = list(dict.fromkeys(fact for sample in samples.values() for fact in sample))
         columns = [
             Column(name.capitalize(), "text", [sample.get(fact, "") for fact in facts])
@@ -76,10 +78,10 @@ def write_record(writer: Writer, outline: Outline) -> None:
     writer.note(THRESHOLD_NOTE)
 
 
-def _facts(sample: SampleRecord) -> dict[str, str]:
+def _facts(sample: SampleRecord, positives: str) -> dict[str, str]:
     facts = {
         "Rows": f"{sample.n_rows:,}",
-        "Defaults": "" if sample.defaults is None else f"{sample.defaults:,}",
+        positives.capitalize(): "" if sample.defaults is None else f"{sample.defaults:,}",
         "Dates": f"{sample.first_date} to {sample.last_date}" if sample.first_date else "",
         "Content digest": sample.digest,
         "Columns in the digest": _setting(sample.columns),

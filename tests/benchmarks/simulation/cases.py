@@ -349,12 +349,12 @@ BROKEN = [
                 dti=np.sort(f["dti"])[::-1][f["dti"].rank(method="first").astype(int) - 1]
             )
         ),
-        lambda report: "dti runs the other way" in report.answers["ranking"].message,
+        lambda report: "dti runs the other way" in str(report.answers["ranking"]),
     ),
     Case(
         "Random scores in a segment of 4%",
         changed(random_segment, roles=MODEL | {"by": "product"}),
-        lambda report: report.light == "yellow" and "boat" in report.answers["ranking"].message,
+        lambda report: report.light == "yellow" and "boat" in str(report.answers["ranking"]),
         2,
     ),
     Case("A feature shifts in June only", changed(shifted_in_june), answer("stability", "yellow")),

@@ -7,27 +7,29 @@ import pandas as pd
 
 from skvalid.checks.lifetime.base import name_horizons, no_pds, too_short
 from skvalid.checks.lifetime.parts import name_part
-from skvalid.results import Light, Report, Result, worst_light
-from skvalid.results.formatting import PERCENT, format_value, list_some
-from skvalid.suite.rules.counts import (
+from skvalid.core.counting import (
+    COUNTS,
     GREEN,
+    NOTES,
     PRUDENT,
     RED,
     YELLOW,
     Counts,
-    Note,
     Terms,
     by_side,
     in_rows,
     milder,
 )
-from skvalid.suite.rules.phrases import (
-    TOO_LITTLE,
-    only_between,
+from skvalid.core.phrases import (
+    alarming_rows,
+    between,
+    has_no_value,
     percent,
-    proven_rows,
+    signed,
     worst_first,
 )
+from skvalid.results import Light, Report, Result, worst_light
+from skvalid.results.formatting import PERCENT, format_value, list_some
 
 
 def _tested(result: Result) -> pd.DataFrame:
@@ -41,7 +43,7 @@ def _surest(result: Result, evidence: str) -> "pd.Series[Any]":
 
 def _clearest(result: Result) -> "pd.Series[Any]":
     """Give the proven row whose interval lies furthest from zero, an understated risk first."""
-    rows = proven_rows(result)
+    rows = alarming_rows(result)
     understated = rows[rows["value"] > 0]
     if len(understated):
         return understated.sort_values("low", kind="stable").iloc[-1]
@@ -53,11 +55,11 @@ def _rates(row: "pd.Series[Any]", what: str = "of the loans followed that long d
     return f"{rate} {what}, against {pd} predicted"
 
 
-def _level(result: Result, light: Light) -> str:
+def _level(result: Result, light: Light, terms: Terms) -> str:
     row = _clearest(result) if light.is_alarm else _surest(result, "expected")
     found = f"by horizon {row['horizon']:g}, {_rates(row)}"
     if light.is_alarm:
-        rows = proven_rows(result)
+        rows = alarming_rows(result)
         if (rows["value"] > 0).any() and (rows["value"] < 0).any():
             too_high = name_horizons(rows.loc[rows["value"] < 0, "horizon"].tolist())
             return f"the model overstates the risk at {too_high} and yet understates it {found}"
@@ -73,8 +75,7 @@ def _level(result: Result, light: Light) -> str:
 
 
 def _only_shows(row: "pd.Series[Any]", what: str = "excess of defaults") -> str:
-    low, high = (format_value(row[end], PERCENT, digits=2) for end in ("low", "high"))
-    return only_between(low, high, what)
+    return between((row["low"], row["high"]), signed, what)
 
 
 def _within_limits(result: Result, surest: "pd.Series[Any]", found: str) -> str:
@@ -90,31 +91,21 @@ def _within_limits(result: Result, surest: "pd.Series[Any]", found: str) -> str:
     return f"no horizon is clearly off: {found}{doubt}"
 
 
-def _proven_by_side(result: Result, terms: Terms) -> Light:
-    red = result.thresholds[1] if result.thresholds else math.inf
+def _rows_by_side(result: Result, terms: Terms) -> Light:
     lights = (
         milder(
             by_side(row["value"], in_rows(row["expected"], result), terms),
-            RED if max(row["low"], -row["high"]) >= red else YELLOW,
+            Light(row["alarm"]),
         )
-        for _, row in proven_rows(result).iterrows()
+        for _, row in alarming_rows(result).iterrows()
     )
     return worst_light(lights) or GREEN
 
 
-def _level_at_most(result: Result, terms: Terms) -> Light:
-    """Let a red that is not proven count, as grey, only at the horizon with the most evidence."""
-    if len(proven_rows(result)):
-        return _proven_by_side(result, terms)
-    row = _surest(result, "expected")
-    most = by_side(row["value"], in_rows(row["expected"], result), terms)
-    return most if row["light"] == RED else GREEN
-
-
-def _shape(result: Result, light: Light) -> str:
+def _shape(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
-    rows = proven_rows(result)
+    rows = alarming_rows(result)
     # The first span is the first horizon, which the clause on the level covers.
     if (rows["since"] == 0).all():
         return ""
@@ -122,24 +113,27 @@ def _shape(result: Result, light: Light) -> str:
     return _rates(row, f"defaulted between horizons {row['since']:g} and {row['horizon']:g}")
 
 
-def _part(result: Result, light: Light) -> str:
+def _part(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
     row, key = _clearest(result), result.keys[0]
-    count = proven_rows(result)[key].nunique()
+    # A single part is the whole book, which the sentence on the level covers.
+    if result.table[key].nunique() == 1 and "term_structure" in terms.report:
+        return ""
+    count = alarming_rows(result)[key].nunique()
     also = f", one of {count} that are clearly off," if count > 1 else ","
     rates = _rates(row, f"defaulted by horizon {row['horizon']:g}")
     return f"in {name_part(key, row[key])}{also} {rates}"
 
 
 def _part_at_most(result: Result, terms: Terms) -> Light:
-    return milder(_proven_by_side(result, terms), YELLOW)
+    return milder(_rows_by_side(result, terms), YELLOW)
 
 
-def _ranking(result: Result, light: Light) -> str:
+def _ranking(result: Result, light: Light, terms: Terms) -> str:
     scale = "on a scale from 0.5 (chance) to 1 (perfect)"
     if light.is_alarm:
-        row = proven_rows(result).sort_values("high", kind="stable").iloc[0]
+        row = alarming_rows(result).sort_values("high", kind="stable").iloc[0]
         how = "poorly" if light == RED else "only weakly"
         how = "backwards" if row["high"] < 0.5 else how
         return (
@@ -149,9 +143,7 @@ def _ranking(result: Result, light: Light) -> str:
     row, rows = _surest(result, "defaults"), _tested(result)
     if not (row["light"] == GREEN and row["low"] > 0.5):
         has = f"the model has an AUC of {row['value']:.2f} at horizon {row['horizon']:g} {scale}"
-        if math.isnan(row["low"]):
-            return f"{has}, but {TOO_LITTLE}"
-        return has + only_between(f"{row['low']:.2f}", f"{row['high']:.2f}")
+        return has + between((row["low"], row["high"]), "{:.2f}".format)
     sound = rows["light"] == GREEN
     ends = dict.fromkeys(f"{end:.2f}" for end in rows.loc[sound, "value"].agg(["min", "max"]))
     ranks = f"the model puts the riskier loans first, with an AUC of {' to '.join(ends)} {scale}"
@@ -161,12 +153,11 @@ def _ranking(result: Result, light: Light) -> str:
     return f"{ranks}, and the lower AUC at {lower} could be chance"
 
 
-def _ranking_at_most(result: Result, terms: Terms) -> Light:
-    is_open = _surest(result, "defaults")["light"] == RED
-    return RED if is_open or len(proven_rows(result)) else GREEN
+def _may_be_chance(result: Result, terms: Terms) -> bool:
+    return math.isnan(result.value) or not _surest(result, "defaults")["low"] > 0.5
 
 
-def _incomplete(result: Result, light: Light) -> str:
+def _incomplete(result: Result, light: Light, terms: Terms) -> str:
     if not result.value:
         return "every loan has a duration, an event and its PDs"
     table, defaults = result.table, result.details["incomplete_defaults"]
@@ -192,14 +183,20 @@ def _without_pds(report: Report) -> str:
 
 
 _IN_A_PART = "a part of the book counts as yellow at most"
-RULE = {
-    "incomplete_loans": Counts("data", _incomplete, is_main=True),
-    "horizon_auc": Counts("ranking", _ranking, _ranking_at_most, is_main=True),
+COUNTS |= {
+    "incomplete_loans": Counts("data", _incomplete, is_open=has_no_value),
+    "horizon_auc": Counts("ranking", _ranking, is_main=True, is_open=_may_be_chance),
     "term_structure": Counts(
-        "calibration", _level, _level_at_most, PRUDENT, is_main=True, in_segments=True
+        "calibration",
+        _level,
+        _rows_by_side,
+        PRUDENT,
+        is_main=True,
+        is_open=has_no_value,
+        in_segments=True,
     ),
-    "marginal_pd": Counts("calibration", _shape, _proven_by_side, PRUDENT),
+    "marginal_pd": Counts("calibration", _shape, _rows_by_side, PRUDENT),
     "vintages": Counts("calibration", _part, _part_at_most, _IN_A_PART),
     "lifetime_bands": Counts("calibration", _part, _part_at_most, _IN_A_PART),
 }
-NOTES = [Note("calibration", _untested), Note("calibration", _without_pds)]
+NOTES += [("calibration", _untested), ("calibration", _without_pds)]

@@ -2,20 +2,20 @@
 
 import math
 
+from skvalid.core.counting import COUNTS, NOTES, RED, YELLOW, Counts, Terms
+from skvalid.core.phrases import alarming_rows, signed, worst_first
 from skvalid.core.wording import as_clause
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import PERCENT, format_value, list_some
-from skvalid.suite.rules.counts import RED, YELLOW, Counts, Note, Terms
-from skvalid.suite.rules.phrases import proven_rows, signed, worst_first
 
 
-def _coefficients(result: Result, light: Light) -> str:
+def _coefficients(result: Result, light: Light, terms: Terms) -> str:
     if share := result.details.get("not_reproduced"):
         return f"the coefficients do not give the predictions of {_percent(share)} of the rows"
     if not light.is_alarm:
         return "a refit proves no large change in the coefficients"
     turned, unexpected = result.details["reversed"], result.details["against_signs"]
-    names = map(str, worst_first(proven_rows(result))["feature"])
+    names = map(str, worst_first(alarming_rows(result))["feature"])
     found = {
         "a refit reverses the sign of {}": turned,
         "the model has an unexpected sign for {}": unexpected,
@@ -42,7 +42,7 @@ def _cutoff(report: Report) -> str:
         unjudged = report.get("cutoff_table")
         return as_clause(unjudged.message.partition("; ")[0]) if unjudged else ""
     approved, rate = _percent(result.details["approval_rate"]), _percent(result.value)
-    return f"the cut-off approves {approved} of the applicants, of whom {rate} default"
+    return f"the cut-off approves {approved} of the applicants, with a default rate of {rate}"
 
 
 def _challenger(report: Report) -> str:
@@ -81,12 +81,13 @@ def _swap(report: Report) -> str:
     )
 
 
-RULE = {
+COUNTS |= {
     "coefficients": Counts(
         "ranking",
         _coefficients,
         _red_if_another_model,
         "a change in a coefficient counts as yellow at most",
+        beyond_limit=True,
     ),
 }
-NOTES = [Note("ranking", words) for words in (_cutoff, _challenger, _swap)]
+NOTES += [("ranking", words) for words in (_cutoff, _challenger, _swap)]

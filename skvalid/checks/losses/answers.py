@@ -3,21 +3,22 @@
 import math
 
 from skvalid.checks.by_exposure import gaps_clause
-from skvalid.core.wording import as_clause
-from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import format_value
-from skvalid.suite.rules.counts import (
+from skvalid.core.counting import (
+    COUNTS,
     GREEN,
+    NOTES,
     ONLY_A_WARNING,
     PRUDENT,
     YELLOW,
     Counts,
-    Note,
     Terms,
     as_a_warning,
     by_side,
 )
-from skvalid.suite.rules.phrases import doubt_about, percent, signed
+from skvalid.core.phrases import doubt_about, percent, signed
+from skvalid.core.wording import as_clause
+from skvalid.results import Light, Report, Result
+from skvalid.results.formatting import format_value
 
 
 def _amounts(result: Result, light: Light, what: str, found: str, predicted: str) -> str:
@@ -30,7 +31,7 @@ def _amounts(result: Result, light: Light, what: str, found: str, predicted: str
     return f"{text} ({gaps})" if gaps else text
 
 
-def _shortfall(result: Result, light: Light) -> str:
+def _shortfall(result: Result, light: Light, terms: Terms) -> str:
     return _amounts(result, light, "losses", "realised", "estimated")
 
 
@@ -38,7 +39,7 @@ def _shortfall_by_side(result: Result, terms: Terms) -> Light:
     return by_side(result.value, result.details["effective_rows"], terms)
 
 
-def _defaulted(result: Result, light: Light) -> str:
+def _defaulted(result: Result, light: Light, terms: Terms) -> str:
     return _amounts(result, light, "defaults", "defaulted", "expected")
 
 
@@ -47,7 +48,7 @@ def _if_understated(result: Result, terms: Terms) -> Light:
     return YELLOW if result.value > 0 or terms.two_sided else GREEN
 
 
-def _capture(result: Result, light: Light) -> str:
+def _capture(result: Result, light: Light, terms: Terms) -> str:
     figure = (
         f"a loss capture ratio of {signed(result.value)} on a scale from 0% (chance) to 100% "
         "(perfect)"
@@ -65,9 +66,7 @@ def _no_amounts(report: Report) -> str:
     return next((as_clause(result.message) for result in undefined), "")
 
 
-RULE = {
-    # None is a main measure: one large loan can put it past the red limit, and that must not make
-    # the report on a sound model grey.
+COUNTS |= {
     "loss_shortfall": Counts(
         "calibration", _shortfall, _shortfall_by_side, PRUDENT, in_segments=True
     ),
@@ -79,4 +78,4 @@ RULE = {
     ),
     "loss_capture": Counts("ranking", _capture, as_a_warning, ONLY_A_WARNING),
 }
-NOTES = [Note("calibration", _no_amounts)]
+NOTES += [("calibration", _no_amounts)]

@@ -9,10 +9,10 @@ import pandas as pd
 from skvalid.checks.fairness.adverse_impact import default_control, highest_clause
 from skvalid.checks.fairness.group_gaps import MEASURES, ZERO_IF_RIGHT
 from skvalid.checks.fairness.groups import MOST_ROWS, in_words
+from skvalid.core.counting import COUNTS, GREEN, NOTES, RED, YELLOW, Counts, Terms
+from skvalid.core.phrases import alarming_rows, between, percent, signed, worst_first
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import PERCENT, format_apart, format_value, list_some
-from skvalid.suite.rules.counts import GREEN, RED, YELLOW, Counts, Note, Terms
-from skvalid.suite.rules.phrases import only_between, percent, proven_rows, signed, worst_first
 
 # The share of rows that may lack a prediction before the answer says so.
 _MOST_LEFT_OUT = 0.05
@@ -31,8 +31,8 @@ def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.to_dict("records")
 
 
-def _approvals(result: Result, light: Light) -> str:
-    rows = _rows((proven_rows(result) if light.is_alarm else result.table).sort_values("value"))
+def _approvals(result: Result, light: Light, terms: Terms) -> str:
+    rows = _rows((alarming_rows(result) if light.is_alarm else result.table).sort_values("value"))
     row, others = rows[0], [_named(result, other["group"]) for other in rows[1:]]
     own, base = (format_value(row[name], PERCENT) for name in ("approval_rate", "control_rate"))
     figures = (
@@ -47,8 +47,7 @@ def _approvals(result: Result, light: Light) -> str:
     # Rows that were not judged make a result inconclusive, however narrow its interval is.
     if result.interval is None or (result.thresholds and result.interval[0] > result.thresholds[0]):
         return figures
-    low, high = map(signed, result.interval)
-    return figures + only_between(low, high, "lowest ratio" if others else "ratio")
+    return figures + between(result.interval, signed, "lowest ratio" if others else "ratio")
 
 
 def _gap(result: Result, row: Mapping[str, Any]) -> str:
@@ -74,11 +73,11 @@ def _gap(result: Result, row: Mapping[str, Any]) -> str:
 
 def _faults(result: Result) -> pd.DataFrame:
     """Give the proven gaps that a right model would not have."""
-    rows = proven_rows(result)
+    rows = alarming_rows(result)
     return worst_first(rows[rows["measure"].isin(ZERO_IF_RIGHT)])
 
 
-def _gaps(result: Result, light: Light) -> str:
+def _gaps(result: Result, light: Light, terms: Terms) -> str:
     if light.is_alarm:
         first, *rest = _rows(_faults(result))
         others = [f"{row['measure']} for {_named(result, row['group'])}" for row in rest]
@@ -101,16 +100,20 @@ def _gaps(result: Result, light: Light) -> str:
 def _if_a_group_is_harmed(result: Result, terms: Terms) -> Light:
     if result.details["worst_measure"] not in ZERO_IF_RIGHT:
         return GREEN
-    rows, red = _faults(result), result.thresholds[1] if result.thresholds else math.inf
+    rows = _faults(result)
     levels = rows[rows["measure"] != "ranking"]
     # A control that we chose may be the protected group, which a gap in another's favour harms.
     both_sides = terms.two_sided or result.details["control_is_default"]
-    harmed = (levels["high"] <= -red) | ((levels["low"] >= red) & both_sides)
+    harmed = (levels["alarm"] == RED) & ((levels["value"] < 0) | both_sides)
     return RED if harmed.any() or rows.empty else YELLOW
 
 
 def _too_small(report: Report) -> str:
-    if any(set(report[name].not_judged) - {MOST_ROWS} for name in RULE if name in report):
+    if any(
+        set(report[name].not_judged) - {MOST_ROWS}
+        for name in ("adverse_impact", "group_gaps")
+        if name in report
+    ):
         return "a small group needs more rows, or can be merged with another"
     return ""
 
@@ -121,7 +124,7 @@ def _not_compared(report: Report) -> str:
     params = report["group_gaps"].params
     if params["target_holds"] == "amounts" or params["cutoff"] is not None:
         return ""
-    return "approval rates were not compared, which needs cutoff="
+    return "approval rates were not compared, which needs a cut-off; pass cutoff="
 
 
 def _error_rates(report: Report) -> str:
@@ -153,7 +156,7 @@ def _highest(report: Report) -> str:
 
 
 def _left_out(report: Report) -> str:
-    details = (report[name].details for name in RULE if name in report)
+    details = (report[name].details for name in ("adverse_impact", "group_gaps") if name in report)
     ungrouped = max((one.get("share_without_group", 0.0) for one in details), default=0.0)
     result = report.get("adverse_impact")
     if result is not None and result.n_dropped > _MOST_LEFT_OUT * (
@@ -168,23 +171,27 @@ def _left_out(report: Report) -> str:
 
 _MILDER = "only a group's overstated risk counts in full, and error rates do not count"
 
-RULE = {
+
+def _lacks_rows(result: Result, terms: Terms) -> bool:
+    """Tell whether a group is unjudged, or far past the limit on too little evidence."""
+    is_far = result.light == RED and result.alarm == GREEN
+    is_far &= result.details.get("worst_measure", "calibration") in ZERO_IF_RIGHT
+    return math.isnan(result.value) or bool(result.not_judged) or is_far
+
+
+def _alone_and_lacks_rows(result: Result, terms: Terms) -> bool:
+    return "adverse_impact" not in terms.report and _lacks_rows(result, terms)
+
+
+COUNTS |= {
     "adverse_impact": Counts(
-        "fairness", _approvals, is_main=True, gaps_lack_rows=True, in_segments=True
+        "fairness", _approvals, is_main=True, is_open=_lacks_rows, in_segments=True
     ),
-    # Alone, it is all that the answer rests on, so too little evidence must not pass for green.
     "group_gaps": Counts(
-        "fairness",
-        _gaps,
-        _if_a_group_is_harmed,
-        _MILDER,
-        is_main=True,
-        gaps_lack_rows=True,
-        unless="adverse_impact",
-        otherwise=Counts("fairness", _gaps, _if_a_group_is_harmed, _MILDER),
+        "fairness", _gaps, _if_a_group_is_harmed, _MILDER, is_open=_alone_and_lacks_rows
     ),
 }
-NOTES = [
-    Note("fairness", words)
+NOTES += [
+    ("fairness", words)
     for words in (_highest, _too_small, _not_compared, _error_rates, _left_out, _refused)
 ]

@@ -5,24 +5,25 @@ import math
 import pandas as pd
 
 from skvalid.checks.rating.overrides import effect_on_ranking
-from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import PERCENT, format_value
-from skvalid.suite.rules.counts import (
+from skvalid.core.counting import (
+    COUNTS,
     GREEN,
+    NOTES,
     ONLY_A_WARNING,
     YELLOW,
     Counts,
-    Note,
     Terms,
     as_a_warning,
 )
-from skvalid.suite.rules.phrases import percent, proven_rows
+from skvalid.core.phrases import alarming_rows, percent
+from skvalid.results import Light, Report, Result
+from skvalid.results.formatting import PERCENT, format_value
 
 # The scale's and the model's expected defaults are taken as one figure if they are this close.
 _ALIKE = 0.05
 
 
-def _outside_bands(result: Result, light: Light) -> str:
+def _outside_bands(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
     return f"in {percent(result.value)} of the rows the PD lies outside the band of the grade"
@@ -30,7 +31,7 @@ def _outside_bands(result: Result, light: Light) -> str:
 
 def _long_run_rows(result: Result) -> pd.DataFrame:
     """Give the grades that are clearly off. One period has no long run, and is judged elsewhere."""
-    rows = proven_rows(result)
+    rows = alarming_rows(result)
     return rows if result.details["periods"] > 1 else rows.iloc[:0]
 
 
@@ -39,7 +40,7 @@ def _if_understated(result: Result, terms: Terms) -> Light:
     return YELLOW if len(rows if terms.two_sided else rows[rows["value"] > 0]) else GREEN
 
 
-def _long_run(result: Result, light: Light) -> str:
+def _long_run(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
     row = _long_run_rows(result).sort_values("value", kind="stable").iloc[-1]
@@ -86,7 +87,7 @@ def _overrides(report: Report) -> str:
     )
 
 
-RULE = {
+COUNTS |= {
     "master_scale": Counts("data", _outside_bands, as_a_warning, ONLY_A_WARNING),
     "grade_backtest": Counts(
         "calibration",
@@ -97,8 +98,8 @@ RULE = {
     "overrides": Counts("ranking"),
     "migration": Counts("stability"),
 }
-NOTES = [
-    Note("calibration", _detectable_error),
-    Note("calibration", _source_of_pds),
-    Note("ranking", _overrides),
+NOTES += [
+    ("calibration", _detectable_error),
+    ("calibration", _source_of_pds),
+    ("ranking", _overrides),
 ]

@@ -1,0 +1,110 @@
+"""Where is the model wrong, and why did it change?"""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from skvalid.checks.explanation.drift_impact import NOTABLE_UNSEEN, signed_amount
+from skvalid.checks.explanation.suspects import (
+    LARGE_ERRORS,
+    POOR_RANKING,
+    TOO_HIGH,
+    TOO_LOW,
+    TOO_SURE,
+    WRONG_LABELS,
+    in_words,
+    is_confirmed,
+)
+from skvalid.core.counting import COUNTS, NOTES, YELLOW, Counts, Terms
+from skvalid.core.phrases import alarming_rows, worst_of
+from skvalid.results import Light, Report, Result
+from skvalid.results.formatting import list_some
+
+# Even the best classifier errs more near its boundary, so only a large excess is worth naming.
+_NOTABLE_EXCESS = 0.25
+# An impact is slight under both of these shares: of the prediction's deviation, and of its mean.
+_SLIGHT_OF_DEVIATION, _SLIGHT_OF_MEAN = 0.1, 0.02
+
+
+def _weak(result: Result, faults: Collection[str]) -> pd.DataFrame:
+    rows = alarming_rows(result)
+    return rows[rows["fault"].isin(faults)]
+
+
+def _misjudged(result: Result, terms: Terms) -> pd.DataFrame:
+    return _weak(result, [TOO_LOW, *([TOO_HIGH] if terms.two_sided else [])])
+
+
+def _misranked(result: Result, terms: Terms) -> pd.DataFrame:
+    # A slice whose level is wrong is named for that, and once.
+    rows = _weak(result, [POOR_RANKING])
+    return rows[~rows["segment"].isin(_misjudged(result, terms)["segment"])]
+
+
+def _mislabelled(result: Result, terms: Terms) -> pd.DataFrame:
+    return _weak(result, [TOO_SURE])
+
+
+def _counts(
+    question: str, rows: Callable[[Result, Terms], pd.DataFrame], *kinds: str, **rest: Any
+) -> Counts:
+    def words(result: Result, light: Light, terms: Terms) -> str:
+        if not light.is_alarm:
+            return ""
+        return ", ".join(
+            in_words(rows(result, terms).iloc[0].to_dict(), result.details["predicts"])
+        )
+
+    def applies(result: Result, terms: Terms) -> bool:
+        return (result.details.get("predicts") or result.params.get("predicts")) in kinds
+
+    because = "a weak segment counts as yellow at most, and not for prudence or for large errors"
+    return Counts(question, words, worst_of(rows, YELLOW), because, applies=applies, **rest)
+
+
+def _largest_errors(report: Report) -> str:
+    if "weak_segments" not in report or "fault" not in (result := report["weak_segments"]).table:
+        return ""
+    for row in result.table.to_dict("records"):
+        is_notable = is_confirmed(row) and row["value"] >= _NOTABLE_EXCESS
+        if is_notable and row["fault"] in (LARGE_ERRORS, WRONG_LABELS):
+            place, finding = in_words(row, result.details["predicts"])
+            return f"the model is least accurate {place}: {finding}"
+    return ""
+
+
+def cause_of_shift(terms: Terms, broken: Sequence[Hashable]) -> str:
+    """Say what moved the model's output: a broken feed, the features, or something else."""
+    if broken:
+        return f"the likely cause is the feed of {list_some(list(map(str, broken)))}"
+    result = terms.report.get("drift_impact")
+    if result is None or "r2" not in (details := result.details):
+        return ""
+    is_share, rows = "value" in result.units, result.table.to_dict("records")
+    slight = _SLIGHT_OF_DEVIATION * details["reference_deviation"]
+    if is_share:
+        slight = min(slight, _SLIGHT_OF_MEAN * details["reference"])
+    if unseen := [str(row["feature"]) for row in rows if row["unseen"] >= NOTABLE_UNSEEN]:
+        return f"the reference lacked some values of {list_some(unseen)}, whose effect is unknown"
+    drivers = [
+        f"{row['feature']} ({signed_amount(row['value'], is_share=is_share)})"
+        for row in rows
+        if abs(row["value"]) >= slight and (row["low"] > 0 or row["high"] < 0)
+    ]
+    if abs(details["unexplained"]) >= max(slight, abs(result.value) / 2):
+        return (
+            "the features' shifts do not explain the change in its mean, which points to the "
+            "scoring step or to an input that is not listed"
+        )
+    return f"its mean was moved most by {list_some(drivers[:2])}" if drivers else ""
+
+
+_OF_CLASSES = _counts("accuracy", _mislabelled, "classes")
+_OF_RANKS = _counts("ranking", _misranked, "probabilities", also=_OF_CLASSES)
+COUNTS |= {
+    "weak_segments": _counts("calibration", _misjudged, "probabilities", "amounts", also=_OF_RANKS),
+    # No preset runs it, so this only says which answer it belongs to.
+    "joint_drift": Counts("stability"),
+}
+NOTES += [("accuracy", _largest_errors)]

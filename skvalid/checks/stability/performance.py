@@ -1,0 +1,241 @@
+"""The measures by which a model's performance is compared with that on the reference.
+
+A right model also scores worse on harder cases. So each measure is taken twice: as it is, and net
+of what the population accounts for. A fall is the model's as far as both show it.
+"""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from skvalid.checks.calibration import pooling
+from skvalid.checks.classification.confusion import Confusion
+from skvalid.checks.rating.grade_gini import with_grade_order
+from skvalid.checks.rating.grade_ranking import grade_pools, grade_ranking
+from skvalid.checks.stability.causes import Link
+from skvalid.checks.stability.readings import Reading
+from skvalid.core.policy import CONCLUSIVE_P
+from skvalid.data import Sample, terms
+from skvalid.data import requests as ask
+from skvalid.data.class_probabilities import ClassProbabilities, chance_of_error
+from skvalid.exceptions import Undefined
+from skvalid.measures import errors
+from skvalid.measures.means import Distance, Ratio, logarithmic
+from skvalid.stats.distribution import Distribution
+from skvalid.stats.expected_gini import ExpectedGini
+from skvalid.stats.groups import GroupSums
+from skvalid.stats.intervals import Estimate, Interval
+from skvalid.stats.logistic import EDGES, LogisticFit, edges_of, log_odds
+from skvalid.stats.ranking_intervals import Auc
+from skvalid.storable import storable
+
+GINI, BRIER = "Gini", "relative Brier score"
+MAE, RMSE = "mean absolute error", "root mean squared error"
+CLASS_BRIER = "Brier score"
+ERROR, BALANCED = "error rate", "mean error rate of the classes"
+
+_RELATIVE_MAE = Ratio(
+    errors.absolute_error,
+    Distance(around=terms.first),
+    family=logarithmic,
+    undefined="the target is constant",
+)
+_FEWEST_IN_A_CLASS = 10
+_IDENTITY = LogisticFit(0.0, (), np.array([0.0, 1.0]), np.zeros((2, 2)))
+
+
+@storable("performance")
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """A sample's measures.
+
+    Parameters
+    ----------
+    plain, net : dict
+        Each measure as it is, and net of the population.
+    skill : Reading, optional
+        A measure that is zero for a model which is no better than chance.
+    looks_like_training : bool
+        Whether the predictions are really less extreme than the outcomes bear out.
+    curve, edges, rates
+        The chance of a positive outcome at each score or grade.
+    misses : dict
+        The error rate of each class.
+    rows : int
+        The rows that were used.
+    sign : int
+        For a chosen metric: 1 if a higher value is worse, -1 if it is better, 0 if zero is best.
+    links : dict
+        Each feature's link with the outcome.
+    """
+
+    plain: dict[str, Reading]
+    net: dict[str, Reading]
+    skill: Reading | None = None
+    looks_like_training: bool = False
+    curve: LogisticFit | None = None
+    edges: Interval | None = None
+    rates: dict[Hashable, float] = field(default_factory=dict)
+    misses: dict[Hashable, Reading] = field(default_factory=dict)
+    rows: int = 0
+    sign: int = 1
+    links: dict[Hashable, Link] = field(default_factory=dict)
+
+
+def _is_above(estimate: Estimate, value: float) -> bool:
+    return estimate.bounds(2 * CONCLUSIVE_P)[0] > value
+
+
+def of_scores(sample: Sample, before: Performance | None) -> Performance:
+    """Measure Gini and, for probabilities, the Brier score that no change of level moves."""
+    if not sample.roles.has_model:
+        return _of_grades(sample, before)
+    auc, column = sample.auc(), sample.prediction.column
+    gini = Reading(2 * auc.value - 1, 4 * auc.variance, auc.rarer_size)
+    low, high = sample.summary(ask.Extent(column))
+    is_probability = low >= 0 and high <= 1 and not sample.higher_is_safer
+    learnt = before or _recalibrated(sample, is_probability=is_probability)
+    found = replace(learnt, plain={GINI: gini}, net={GINI: gini}, skill=gini, rows=auc.rows)
+    if learnt.curve is not None:
+        scores = sample.by_risk(sample.distribution(column, labelled=True))
+        scores = log_odds(scores, learnt.edges) if learnt.edges else scores
+        implied = ExpectedGini.of(scores, learnt.curve).value if learnt.curve.slope > 0 else 0.0
+        found.net[GINI] = replace(gini, value=gini.value - implied)
+    if is_probability and sample.distribution(column).distinct(1) is None:
+        sums = sample.totals(
+            terms.first, terms.second, _square, _product, of=(sample.outcome, sample.prediction)
+        )
+        found.plain[BRIER], found.net[BRIER] = (
+            _smooth(sums, formula, auc.rarer_size) for formula in (_brier, _net_brier)
+        )
+    return found
+
+
+def _recalibrated(sample: Sample, *, is_probability: bool) -> Performance:
+    classes = [sample.by_risk(part) for part in sample.classes()]
+    edges = edges_of(classes) if is_probability else None
+    try:
+        negatives, positives = (log_odds(part, edges) if edges else part for part in classes)
+        curve = LogisticFit.of(negatives, positives)
+    except Undefined:
+        # A model that separates the classes completely has an infinite slope.
+        return Performance(
+            {}, {}, looks_like_training=is_probability and sample.auc().value > 0.999
+        )
+    is_steep = is_probability and _is_above(pooling.slope_error(sample, curve), 0)
+    return Performance({}, {}, looks_like_training=is_steep, curve=curve, edges=edges)
+
+
+def _of_grades(sample: Sample, before: Performance | None) -> Performance:
+    graded = with_grade_order(sample)
+    auc, pools = Auc.of(grade_ranking(graded)), grade_pools(graded)
+    gini = Reading(2 * auc.value - 1, 4 * auc.variance, auc.rarer_size)
+    shown = zip(pools.labels, pools.rate.tolist(), pools.public(pools.rate), strict=True)
+    rates = before.rates if before else {g: rate for g, rate, seen in shown if not np.isnan(seen)}
+    known = [place for place, grade in enumerate(pools.labels) if grade in rates]
+    implied = 0.0
+    if len(known) > 1:
+        odds = special.logit(np.clip([rates[pools.labels[place]] for place in known], *EDGES))
+        order = np.argsort(odds)
+        scores = Distribution(odds[order], len(known), pools.n[known][order])
+        implied = ExpectedGini.of(scores, _IDENTITY).value
+    net = replace(gini, value=gini.value - implied)
+    return Performance({GINI: gini}, {GINI: net}, gini, rates=rates, rows=auc.rows)
+
+
+def _square(xp: Any, outcome: Any, probability: Any) -> Any:
+    return probability * probability
+
+
+def _product(xp: Any, outcome: Any, probability: Any) -> Any:
+    return outcome * probability
+
+
+def _brier(rate: Any, mean: Any, square: Any, product: Any) -> Any:
+    """Give the Brier score after the best linear recalibration, over that of a constant."""
+    covariance = product - rate * mean
+    return 1 - np.sign(covariance.real) * covariance**2 / ((square - mean**2) * rate * (1 - rate))
+
+
+def _net_brier(rate: Any, mean: Any, square: Any, product: Any) -> Any:
+    """Divide that by what the probabilities imply, once they are scaled down to the true rate."""
+    scale = rate / mean if rate.real < mean.real else 1.0
+    implied = 1 - scale * (square - mean**2) / (mean * (1 - scale * mean))
+    return _brier(rate, mean, square, product) / (implied + 1e-9)
+
+
+def _smooth(sums: GroupSums, formula: Callable[..., Any], size: float) -> Reading:
+    """Read a function of the means by the delta method, whose gradient takes a complex step."""
+    means, step = sums.means[:, 0], 1e-30
+    with np.errstate(all="ignore"):
+        steps = np.array([formula(*(means + step * 1j * unit)) for unit in np.eye(len(means))])
+    value = round(float(steps[0].real), 12)
+    return Reading(max(value, 0.0), float(sums.mean_variance(steps.imag / step)[0]), size)
+
+
+def of_amounts(sample: Sample, before: Performance | None) -> Performance:
+    """Measure the errors, and those relative to the errors of predicting the mean."""
+    size, mae = float(errors.MAE.sums(sample).size[0]), errors.MAE(sample)
+    r2 = errors.R2(sample)[0]
+    plain = {MAE: mae[0], RMSE: errors.RMSE(sample)[0]}
+    net = {MAE: _RELATIVE_MAE(sample)[0], RMSE: r2.map(lambda x: math.sqrt(max(1 - x, 0.0)))}
+    is_steep = before is None and _is_above(errors.slope_error(sample), 1e-9)
+    readings = (
+        {name: Reading.of(one, size) for name, one in side.items()} for side in (plain, net)
+    )
+    return Performance(next(readings), next(readings), Reading.of(r2), is_steep, rows=mae.rows)
+
+
+def of_classes(sample: Sample, before: Performance | None) -> Performance:
+    """Measure the error rate, and the mean of each class's own, in which a rare class counts."""
+    confusion = Confusion.of(sample, None)
+    sums, (actual, predicted) = confusion.sums, confusion.cells
+    wrong = sums.share(actual != predicted)
+    error, shares = Reading.of_share(wrong), confusion.weight.sum(axis=1) / sums.weight.sum()
+    if (guessing := 1 - float(shares @ shares)) <= 1e-12:
+        raise Undefined("the rows with an outcome and a prediction are all of one class")
+    sizes = np.bincount(actual, sums.rows if sums.headcount == "rows" else sums.weight, len(shares))
+    misses = {
+        label: Reading.of_share(recall.map(lambda hit: 1 - hit))
+        for label, recall, size in zip(
+            confusion.labels, confusion.by_class("recall"), sizes, strict=True
+        )
+        if size >= _FEWEST_IN_A_CLASS
+    }
+    implied, is_steep = None, False
+    if doubt := chance_of_error(sample):
+        implied = float(sample.totals(terms.first, of=[doubt]).means[0, 0])
+        is_steep = wrong.bounds(2 * CONCLUSIVE_P)[1] < implied
+    naive = float(shares @ (1 - confusion.weight.sum(axis=0) / sums.weight.sum()))
+    kappa = error.over(naive)
+    net = {ERROR: error.over(implied or guessing), BALANCED: Reading(implied or 1.0, 0.0)}
+    skill = replace(kappa, value=1 - kappa.value)
+    plain = {ERROR: error}
+    if doubt:
+        plain[CLASS_BRIER], net[CLASS_BRIER] = _class_brier(sample)
+    return Performance(plain, net, skill, is_steep, misses=misses, rows=confusion.rows)
+
+
+def _class_brier(sample: Sample) -> tuple[Reading, Reading]:
+    """Give the Brier score of all classes, and the same over what the probabilities imply."""
+    found = ClassProbabilities.of(sample)
+    implied = found.per_row("its own doubt", lambda: 1 - (found.chances**2).sum(axis=1))
+    sums = sample.totals(terms.first, terms.second, of=(found.squared_error, implied))
+    size = float(sums.size[0])
+    plain = _smooth(sums, lambda loss, doubt: loss, size)
+    return plain, _smooth(sums, lambda loss, doubt: loss / (doubt + 1e-9), size)
+
+
+def on_shared_classes(own: Performance, other: Performance) -> Performance:
+    """Add the mean error rate of the classes that both samples have enough rows of."""
+    shared = [reading for label, reading in own.misses.items() if label in other.misses]
+    if len(shared) < 2:
+        return own
+    mean = Reading(sum(one.value for one in shared), sum(one.variance for one in shared))
+    mean = mean.over(len(shared))
+    net = mean.over(own.net[BALANCED].value)
+    return replace(own, plain=own.plain | {BALANCED: mean}, net=own.net | {BALANCED: net})

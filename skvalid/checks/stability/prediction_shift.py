@@ -1,0 +1,218 @@
+"""Has the level or the tail of the predictions moved?"""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from skvalid.checks.explanation.drift_impact import from_to
+from skvalid.checks.stability.readings import Reading, grown, judged_apart
+from skvalid.checks.stability.seasons import by_span, months_of, usual_for
+from skvalid.core import Measurement, Spec, Thresholds, UsesDate, UsesModel
+from skvalid.core.charts import table_plot
+from skvalid.core.judged_table import evidence_columns
+from skvalid.core.parameters import role
+from skvalid.data import Sample, terms
+from skvalid.data import requests as ask
+from skvalid.exceptions import Undefined
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT, format_value
+from skvalid.stats.arrays import Floats
+from skvalid.stats.binning import Bins, CategoryBins, NumericBins
+from skvalid.stats.labels import natural_key
+from skvalid.storable import storable
+
+MEAN = "mean prediction"
+_TAIL = 0.01
+# The limits of a share's growth, as multiples of those of the mean: by default 1.5 and 3 times.
+_TAIL_LIMITS = (2, 4)
+
+
+def _magnitude(xp: Any, value: Any) -> Any:
+    return xp.abs(value)
+
+
+@storable("watched_share")
+@dataclass(frozen=True)
+class _Watched:
+    """The mean prediction, or the share of the rows in one bin, in the reference."""
+
+    name: str
+    place: int | None
+    reading: Reading
+    by_span: Sequence[float]
+
+
+@storable("usual_predictions")
+@dataclass(frozen=True, eq=False)
+class _Usual:
+    bins: Bins
+    watched: list[_Watched]
+    magnitude: float = math.nan
+    is_share: bool = False
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PredictionShift(UsesModel, UsesDate):
+    """The change in the mean prediction and in the share of extreme predictions.
+
+    The bins of ``PSI`` miss a tail, such as 1% of fraud scores that jump. The value is the change
+    in the mean, over the mean magnitude in the reference. The table also has the share of the rows
+    past the ``cutoff``, or else past the reference's top percentile. For predicted classes it has
+    the share of each. A share's value is the factor by which it grew or, with a minus, shrank,
+    less 1.
+
+    Parameters
+    ----------
+    thresholds : tuple of float or None, default (0.25, 0.5)
+        The limits for the mean. Those for a share are twice and four times these.
+
+    Examples
+    --------
+    >>> from skvalid import checks
+    >>> before = {"score": [0.001, 0.002, 0.003, 0.004] * 500}
+    >>> now = {"score": before["score"][:-20] + [0.9] * 20}
+    >>> print(checks.PredictionShift(prediction="score").fit(before).evaluate(now).light)
+    red
+    """
+
+    spec = Spec(
+        title="Shift of the predictions",
+        topic="stability",
+        formula="Change in the mean prediction over its mean magnitude in the reference",
+        reading="A bar far from zero means that the model's output is higher or lower than in the "
+        "reference, on average or in its tail.",
+        direction="zero",
+        unit=PERCENT,
+        needs=("prediction",),
+        reference="required",
+    )
+
+    thresholds: Thresholds = (0.25, 0.5)
+    cutoff: float | None = role()
+
+    def learn(self, sample: Sample) -> _Usual:
+        column, months = sample.output, months_of(sample)
+        bins, names = _watched_bins(sample, column)
+        usual = _Usual(bins, [])
+        if isinstance(bins, NumericBins):
+            magnitude = float(sample.totals(_magnitude, of=[sample.prediction]).means[0, 0])
+            low, high = sample.summary(ask.Extent(column))
+            usual = _Usual(bins, [], magnitude, low >= 0 and high <= 1)
+        for place, name in names.items():
+            reading = _reading(sample, bins, place)
+            spans = _spans(sample, usual, place, reading, *months) if months else []
+            usual.watched.append(_Watched(name, place, reading, spans))
+        return usual
+
+    def measure(self, sample: Sample) -> Measurement:
+        usual: _Usual = self.learned
+        now = [_reading(sample, usual.bins, one.place) for one in usual.watched]
+        rows, policies = [], []
+        for one, reading in zip(usual.watched, now, strict=True):
+            policy = self.policy
+            if one.place is None:
+                rows.append(reading.less(one.reading).map(lambda gap: gap / (usual.magnitude or 1)))
+            else:
+                rows.append(reading.log_ratio(one.reading).map(_factor))
+                if limits := policy.thresholds:
+                    wider = limits[0] * _TAIL_LIMITS[0], limits[1] * _TAIL_LIMITS[1]
+                    policy = replace(policy, thresholds=wider)
+            policies.append(policy)
+        names = [one.name for one in usual.watched]
+        judged = judged_apart(names, rows, policies)
+        table: dict[str, Any] = {
+            "measure": names,
+            "reference": [one.reading.value for one in usual.watched],
+            "current": [reading.value for reading in now],
+            **evidence_columns(rows),
+            **judged.light_columns,
+        }
+        if any(seasonal := [usual_for(sample, one.by_span) for one in usual.watched]):
+            table["usual"] = seasonal
+        moves = [
+            f"the {name} went {from_to(was, has, is_share=usual.is_share or name != MEAN)}"
+            for name, was, has in zip(names, table["reference"], table["current"], strict=True)
+        ]
+        lead = 0 if names[0] == MEAN else int(np.argmax(np.abs(table["value"])))
+        return Measurement(
+            value=rows[lead],
+            verdict=judged.verdict,
+            n_rows=sample.n_rows,
+            statement="Since the reference, "
+            + ", and ".join(moves[lead : lead + 1 + (names[0] == MEAN)]),
+            table=table,
+            keys=("measure",),
+            percent=("value", "low", "high", "usual"),
+            details={"is_share": usual.is_share},
+            chart=table_plot(table, "measure", Axis("Change", PERCENT)),
+        )
+
+
+def _factor(log_ratio: float) -> float:
+    return math.copysign(grown(abs(log_ratio)), log_ratio)
+
+
+def _watched_bins(sample: Sample, column: Hashable) -> tuple[Bins, dict[int | None, str]]:
+    """Choose the bins whose shares are watched, and name them. ``None`` stands for the mean."""
+    values = None if sample.predicts_classes else sample.distribution(column)
+    if values is None or (
+        values.rows
+        and set(sample.summary(ask.Extent(column))) == {0, 1}
+        and values.distinct(2) is not None
+    ):
+        labels = sorted(sample.levels(column).labels, key=natural_key)
+        names = [f"share of the rows predicted as {label}" for label in labels]
+        return CategoryBins(tuple(labels)), dict(enumerate(names))
+    if not values.rows:
+        raise Undefined("no row has a prediction")
+    safer = sample.higher_is_safer
+    if sample.roles.cutoff is not None:
+        edge, name = float(sample.roles.cutoff), "share of the rows past the cut-off"
+        bins = NumericBins(((edge, safer),))
+    else:
+        low, high = sample.inner_range(values, _TAIL)
+        edge = low if safer else high
+        name = f"share of the predictions {'below' if safer else 'above'} {format_value(edge)}"
+        bins = NumericBins(((edge, not safer),))
+    return bins, {None: MEAN, int(not safer): name}
+
+
+def _reading(sample: Sample, bins: Bins, place: int | None) -> Reading:
+    if place is None:
+        return Reading.of(sample.totals(terms.first, of=[sample.prediction]).mean_estimates()[0])
+    sums = sample.sums(by=[sample.binned(sample.output, bins)])
+    places = np.array(sums.labels)
+    share = sums.share(places == place, places != len(bins) - 1)
+    if math.isnan(share.value):
+        raise Undefined("no row has a prediction")
+    return Reading.of_share(share)
+
+
+def _spans(
+    sample: Sample,
+    usual: _Usual,
+    place: int | None,
+    whole: Reading,
+    key: ask.Period,
+    months: list[Hashable],
+) -> list[float]:
+    """Give the largest shift of each length of the reference's own periods, less its noise."""
+    if place is None:
+        sums = sample.sums(terms.first, of=[sample.prediction], by=[key])
+        tops = sums.totals[0]
+    else:
+        sums = sample.sums(by=[key, sample.binned(sample.output, usual.bins)])
+        tops = sums.weight * [level[1] == place for level in sums.levels]
+
+    def shift(runs: Floats) -> Floats:
+        noise = 2 * np.sqrt(whole.variance * sums.weight.sum() / runs[:, 1])
+        gap = runs[:, 0] / runs[:, 1] - whole.value
+        gap = np.sign(gap) * np.maximum(np.abs(gap) - noise, 0)
+        if place is None:
+            return np.asarray(np.abs(gap) / usual.magnitude)
+        return np.asarray(np.expm1(np.abs(np.log1p(gap / whole.value))))
+
+    return by_span(np.transpose([sums.spread(one, months) for one in (tops, sums.weight)]), shift)

@@ -1,0 +1,77 @@
+"""A figure of one sample, kept so that it can be compared with that of another."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from skvalid.core import JudgedTable, Policy
+from skvalid.stats.intervals import ALPHA, Estimate, critical_value, normal
+from skvalid.storable import storable
+
+_LARGEST_LOG = 50
+
+
+@storable("reading")
+@dataclass(frozen=True)
+class Reading:
+    """A value with its variance and, if variances shrink with it, the size of its sample."""
+
+    value: float
+    variance: float
+    size: float = 0.0
+
+    @classmethod
+    def of(cls, estimate: Estimate, size: float = 0.0) -> "Reading":
+        """Take the variance from the width of an interval."""
+        low, high = estimate.bounds(ALPHA)
+        return cls(estimate.value, ((high - low) / (2 * critical_value(ALPHA))) ** 2, size)
+
+    @classmethod
+    def of_share(cls, estimate: Estimate) -> "Reading":
+        """Take a share of the rows. One of zero counts as about half a row, so it has a ratio."""
+        return replace(cls.of(estimate), value=max(estimate.value, estimate.bounds(ALPHA)[1] / 8))
+
+    def over(self, divisor: float) -> "Reading":
+        """Divide by a figure whose own noise is slight, or moves with this one."""
+        divisor = divisor if divisor > 0 else math.nan
+        return Reading(self.value / divisor, self.variance / divisor**2, self.size)
+
+    def less(self, before: "Reading") -> Estimate:
+        """Subtract an earlier reading."""
+        # A small sample that lacks the rare rows shows too small a variance.
+        usual = before.variance * before.size / self.size if self.size else 0.0
+        variance = max(self.variance, usual) + before.variance
+        degrees = min(self.size, before.size) - 1 if self.size else math.inf
+        return normal(self.value - before.value, variance, degrees=degrees)
+
+    def log_ratio(self, before: "Reading") -> Estimate:
+        """Estimate the logarithm of a positive reading over an earlier one."""
+        if self.value == 0 or before.value == 0:
+            gap = self.less(before)
+            return gap.map(lambda step: math.copysign(_LARGEST_LOG, step) if step else 0.0)
+        now, then = (
+            Reading(math.log(one.value), one.variance / one.value / one.value, one.size)
+            for one in (self, before)
+        )
+        return now.less(then)
+
+    def rise_from(self, before: "Reading") -> Estimate:
+        """Estimate a positive reading over an earlier one, less 1."""
+        return self.log_ratio(before).map(grown)
+
+
+def grown(log_ratio: float) -> float:
+    """Turn the logarithm of a ratio into the ratio less 1."""
+    return math.inf if log_ratio >= _LARGEST_LOG else math.expm1(log_ratio)
+
+
+def judged_apart(
+    names: Sequence[str], rows: Sequence[Estimate], policies: Sequence[Policy]
+) -> JudgedTable:
+    """Judge measures that each have their own limits, allowing for their number."""
+
+    def corrected(row: Estimate) -> Estimate:
+        return replace(row, limits=lambda alpha: row.bounds(alpha / len(rows)))
+
+    verdicts = [one.verdicts([corrected(row)])[0] for row, one in zip(rows, policies, strict=True)]
+    return JudgedTable(policies[0], {"measure": names}, rows, verdicts)

@@ -1,0 +1,153 @@
+"""How a check with a preset's limits counts in the verdict, and how an answer words it.
+
+Each topic of ``skvalid.checks`` declares this in its module ``answers``.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal, TypeAlias
+
+from skvalid.results import Ground, Light, Report, Result
+
+GREEN, GREY, YELLOW, RED = Light
+# A prudent PD is the practice where so few defaults are expected, and no data can disprove it.
+FEWEST_EXPECTED_DEFAULTS = 20
+PRUDENT = "overstated risk is prudent"
+ONLY_A_WARNING = "this measure counts as yellow at most"
+TRAINING_ROWS = "the reference is, or looks like, the model's training rows"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the rule knows of the suite and of its report.
+
+    Parameters
+    ----------
+    ours : frozenset of str
+        The checks whose limits are a preset's, and count by the rule.
+    demanded : frozenset of str
+        The checks to which the user gave limits, so that skipping one makes the report grey.
+    topics : mapping
+        Each check's topic.
+    judges_model, judges_stability : bool
+        Whether the suite is a preset that is meant to judge a model against its outcomes, or to
+        compare a sample with a reference.
+    counts_segments : bool
+        Whether a bad segment counts.
+    two_sided : bool
+        Whether overstating the risk is as bad as understating it.
+    training : {"known", "suspected"}, optional
+        Whether the reference is the model's training rows.
+    unused_roles : tuple of str
+        The roles that were given, and that no check has used.
+    warnings : sequence of tuple
+        Further grounds, each with the answer that it is for.
+    report : Report
+        The results that are being judged.
+    """
+
+    ours: frozenset[str]
+    demanded: frozenset[str]
+    topics: Mapping[str, str]
+    judges_model: bool
+    judges_stability: bool
+    counts_segments: bool
+    two_sided: bool
+    training: Literal["known", "suspected"] | None = None
+    unused_roles: tuple[str, ...] = ()
+    warnings: Sequence[tuple[str, Ground]] = ()
+    report: Report = field(default_factory=lambda: Report([]))
+
+
+# Gives a sentence on each line, without capital and full stop, or nothing.
+Words: TypeAlias = Callable[[Result, Light, Terms], str]
+Cap: TypeAlias = Callable[[Result, Terms], Light]
+
+
+def in_full(result: Result, terms: Terms) -> Light:
+    """Let a result count as its alarm."""
+    return RED
+
+
+def as_a_warning(result: Result, terms: Terms) -> Light:
+    """Let a result count as yellow at most."""
+    return YELLOW
+
+
+def beside_training(result: Result, terms: Terms) -> Light:
+    """Give the most that a change counts as, if training rows alone could cause it."""
+    return {"known": GREEN, "suspected": YELLOW, None: RED}[terms.training]
+
+
+def by_side(excess: float, expected: float, terms: Terms) -> Light:
+    """Give the most that an excess over the prediction counts as, where ``expected`` is in rows."""
+    if excess > 0 or terms.two_sided:
+        return RED
+    return YELLOW if expected >= FEWEST_EXPECTED_DEFAULTS else GREEN
+
+
+def in_rows(defaults: float, result: Result) -> float:
+    """Count weighted defaults as rows, so that the scale of sampling weights does not matter."""
+    return float(defaults / result.details.get("default_weight", 1))
+
+
+def milder(light: Light, other: Light) -> Light:
+    """Give the less severe of two lights."""
+    return min(light, other, key=lambda one: one.severity)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One way in which a check counts. A check that has none is only shown.
+
+    Parameters
+    ----------
+    question : str
+        The answer that it belongs to.
+    words : callable, optional
+        Gives its sentence, from the result and the light that it counts as.
+    at_most : callable
+        The most that its alarm counts as, given what it found.
+    because : str
+        Why an alarm counts as less, in the words of the report.
+    is_main : bool
+        A main measure that is past its red limit needs less proof for a yellow.
+    is_floor : bool
+        Without a reference, a value under its yellow limit is yellow by itself.
+    beyond_limit : bool
+        Whether a faultless model may have a gap too, so that it must pass the limit beyond chance.
+    is_open : callable, optional
+        Tells whether the result leaves its question open, which is grey.
+    alarm : callable, optional
+        Gives the light to start from, in place of the result's ``alarm``.
+    applies : callable, optional
+        Tells whether it counts in this way at all.
+    in_segments : bool
+        Whether it can make a segment bad.
+    also : Counts, optional
+        A further way in which it counts.
+    """
+
+    question: str
+    words: Words | None = None
+    at_most: Cap = in_full
+    because: str = ""
+    _: KW_ONLY
+    is_main: bool = False
+    is_floor: bool = False
+    beyond_limit: bool = False
+    is_open: Callable[[Result, Terms], bool] | None = None
+    alarm: Cap | None = None
+    applies: Callable[[Result, Terms], bool] | None = None
+    in_segments: bool = False
+    also: "Counts | None" = None
+
+    def ways(self) -> list["Counts"]:
+        """List this way and the further ones."""
+        return [self, *(self.also.ways() if self.also else ())]
+
+
+# By the name that a check has in the presets.
+COUNTS: dict[str, Counts] = {}
+# Each gives a sentence that ends an answer without changing its light, or nothing.
+NOTES: list[tuple[str, Callable[[Report], str]]] = []

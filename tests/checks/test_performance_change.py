@@ -1,0 +1,110 @@
+"""The change in any metric since the reference, and the deviance."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+
+from skvalid import InputError, checks, get_scorer
+
+MODEL = {"target": "y", "prediction": "p"}
+
+
+def scores(seed, signal, n=2_000):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=n)
+    y = rng.random(n) < special.expit(signal * x - 1)
+    return pd.DataFrame({"x": x, "p": special.expit(2 * x - 1), "y": y * 1})
+
+
+def amounts(seed, noise, n=1_000):
+    rng = np.random.default_rng(seed)
+    p = rng.uniform(5, 10, n)
+    return pd.DataFrame({"p": p, "y": p * rng.lognormal(0, noise, n)})
+
+
+def f1_at_half(y, p):
+    return metrics.f1_score(y, p >= 0.5)
+
+
+SCORES, AMOUNTS = (scores(0, 2), scores(1, 1)), (amounts(0, 0.1), amounts(1, 0.2))
+
+
+@pytest.mark.parametrize(
+    ("samples", "metric", "function", "sign"),
+    [
+        (SCORES, "roc_auc", metrics.roc_auc_score, -1),
+        (SCORES, "brier", metrics.brier_score_loss, 1),
+        (SCORES, "average_precision", metrics.average_precision_score, -1),
+        (SCORES, "neg_log_loss", metrics.log_loss, 1),
+        (SCORES, "f1", f1_at_half, -1),
+        (SCORES, "f1_macro", lambda y, p: metrics.f1_score(y, p >= 0.5, average="macro"), -1),
+        (SCORES, f1_at_half, f1_at_half, -1),
+        (AMOUNTS, "mae", metrics.mean_absolute_error, 1),
+        (AMOUNTS, "neg_median_absolute_error", metrics.median_absolute_error, 1),
+        (AMOUNTS, metrics.mean_pinball_loss, metrics.mean_pinball_loss, 1),
+        (AMOUNTS, metrics.r2_score, metrics.r2_score, -1),
+    ],
+)
+def test_any_metric_gives_its_relative_worsening(samples, metric, function, sign):
+    was, has = (function(one.y, one.p) for one in samples)
+    result = checks.PerformanceChange(metric=metric, **MODEL).fit(samples[0]).evaluate(samples[1])
+    assert result.value == pytest.approx(sign * (has - was) / was)
+    assert 0 < result.interval[0] < result.value < result.interval[1]
+
+
+def test_the_bootstrap_agrees_with_our_own_interval_and_keeps_clients_together():
+    def width(metric, copies=1, **roles):
+        before, now = (pd.concat([one.assign(id=one.index)] * copies) for one in AMOUNTS)
+        check = checks.PerformanceChange(metric=metric, **MODEL, **roles)
+        return np.ptp(check.fit(before).evaluate(now).interval)
+
+    ours = width("mae")
+    assert width(metrics.mean_absolute_error) == pytest.approx(ours, rel=0.15)
+    assert width(metrics.mean_absolute_error, 4, client="id") == pytest.approx(ours, rel=0.15)
+    assert width(metrics.mean_absolute_error, 4) == pytest.approx(ours / 2, rel=0.15)
+
+
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "roc_auc_ovr", "neg_log_loss"])
+def test_a_scorer_on_a_model_of_several_classes(metric):
+    before, now = (
+        one.assign(y=np.where(one.x > 1, "c", one.y.map({0: "a", 1: "b"}))) for one in SCORES
+    )
+    model = LogisticRegression().fit(before[["x"]], before.y)
+    was, has = (metrics.get_scorer(metric)(model, one[["x"]], one.y) for one in (before, now))
+    check = checks.PerformanceChange(metric=metric, target="y", estimator=model)
+    assert check.fit(before).evaluate(now).value == pytest.approx((was - has) / abs(was))
+
+
+def test_the_default_measures_are_those_that_the_table_names():
+    table = checks.PerformanceChange(**MODEL).fit(SCORES[0]).evaluate(SCORES[1]).table
+    now = SCORES[1]
+    expected = [2 * metrics.roc_auc_score(now.y, now.p) - 1, 1 - now.y.corr(now.p) ** 2]
+    assert table["current"].tolist() == pytest.approx(expected)
+
+
+def test_an_unknown_metric_is_refused():
+    with pytest.raises(InputError, match="Did you mean 'rmse'"):
+        checks.PerformanceChange(metric="rmsee", **MODEL).fit(AMOUNTS[0])
+
+
+@pytest.mark.parametrize("power", [0, 1, 1.5, 2, 3])
+def test_the_deviance_is_scikit_learns(power):
+    frame = AMOUNTS[1].assign(w=lambda rows: rows.index % 3)
+    frame["y"] *= (frame.index % 4 > 0) | (power >= 2)
+    expected = metrics.mean_tweedie_deviance(frame.y, frame.p, sample_weight=frame.w, power=power)
+    check = checks.Deviance(power=power, weight="w", weight_kind="sampling", **MODEL)
+    assert check.evaluate(frame).value == pytest.approx(expected)
+    scorer = get_scorer("neg_deviance", power=power)
+    assert scorer(lambda X: X.p, frame, frame.y, sample_weight=frame.w) == pytest.approx(-expected)
+
+
+def test_the_deviance_on_duckdb_and_outside_its_range():
+    frame = AMOUNTS[0].assign(y=lambda rows: (rows.y - 6).clip(0).round())
+    expected = metrics.mean_poisson_deviance(frame.y, frame.p)
+    assert checks.Deviance(**MODEL).evaluate(duckdb.from_df(frame)).value == pytest.approx(expected)
+    with pytest.raises(InputError, match="targets above zero"):
+        checks.Deviance(power=2, **MODEL).evaluate(frame)
