@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from skvalid import InputError, Report, Suite, checks, validate
+from skvalid import InputError, Report, Suite, checks, presets, validate
 from skvalid.datasets import make_credit_portfolio
 from tests.engines.harness import on_duckdb, on_polars
 
@@ -70,3 +70,36 @@ def test_a_rare_combination_is_not_named():
 def test_too_many_combinations_are_refused():
     with pytest.raises(InputError, match="gives more than 100 segments"):
         validate(NOW, **MODEL, by=["age", "purpose"])
+
+
+def test_a_presets_segments_run_the_main_measures_and_give_the_verdict_of_full_reports():
+    now = NOW.assign(pd=NOW["pd"].where(NOW["product"] != "card", NOW["pd"] / 2))
+    roles = MODEL | {"features": ["dti"], "date": "date", "by": "product"}
+    short, full = (validate(now, BEFORE, **roles, full_segments=one) for one in (False, True))
+    assert "where product is card" in str(short).casefold()
+    assert short.answers == full.answers
+    cards = short.segments["card"]
+    main = {"gini", "performance_change", "observed_to_expected", "calibration_line", "psi"}
+    assert set(cards) == {*main, "psi_by_period"}
+    assert all(cards[name] == full.segments["card"][name] for name in main)
+
+
+def test_the_users_own_checks_and_limits_run_in_each_segment():
+    own = {"thresholds": {"feature_psi": (0.2, 0.3)}, "checks": [checks.LogLoss()]}
+    report = validate(NOW, BEFORE, **MODEL, features=["dti"], by="product", **own)
+    assert {"feature_psi", "log_loss"} <= set(report.segments["card"])
+
+
+def test_segments_without_a_model_keep_every_check():
+    report = validate(NOW, BEFORE, preset="monitoring", features=["dti"], by="product")
+    assert {"feature_psi", "fill_rate"} <= set(report.segments["card"])
+
+
+def test_limits_that_come_after_the_fit_ask_for_a_new_one_only_where_a_reference_is_needed():
+    fitted = presets.pd_model(**MODEL, features=["dti"], by="product").fit(BEFORE)
+    for check in fitted.checks:
+        if check.label in ("feature_psi", "brier"):
+            check.set_params(thresholds=(0.3, 0.4))
+    cards = fitted.evaluate(NOW).segments["card"]
+    assert cards["brier"].light == "green"
+    assert "call fit again" in cards["feature_psi"].message

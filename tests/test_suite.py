@@ -193,7 +193,9 @@ def test_the_registry_preset_runs_or_explains_all_69(roles):
 
 
 def test_each_segment_is_judged_against_its_own_reference():
-    report = validate(TEST, TRAIN, by="kind", **EVERY_ROLE | {"features": ["x"]})
+    report = validate(
+        TEST, TRAIN, by="kind", full_segments=True, **EVERY_ROLE | {"features": ["x"]}
+    )
     assert list(report.segments) == ["car", "card", "home"]
     for level, part in report.segments.items():
         alone = validate(

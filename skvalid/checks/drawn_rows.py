@@ -101,7 +101,7 @@ class DrawsRows(UsesFeatures):
         require_count("max_rows", self.max_rows, 1_000)
         require_count("random_state", self.random_state, 0, 2**32 - 1)
 
-    def for_segments(self) -> None:
+    def for_segments(self, *, full: bool) -> None:
         """Leave the costly search to the whole sample."""
 
     def draw(

@@ -1,11 +1,11 @@
 """The base of every check: scikit-learn's contract around ``learn`` and ``measure``."""
 
-import copy
 import math
 import re
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -154,9 +154,14 @@ class Check(BaseEstimator):
         """Tell whether a preset should offer the check. If not, it is not listed as skipped."""
         return True
 
-    def for_segments(self) -> Self | None:
-        """Give the check as a preset runs it in each segment, or ``None`` if it does not."""
-        return self
+    def for_segments(self, *, full: bool) -> Self | None:
+        """Give the check as a preset runs it in each segment, or ``None`` if it does not.
+
+        Unless the segment gets a ``full`` report, only the main measures run, with those that can
+        make it count. A check that their answers read overrides this.
+        """
+        ways = COUNTS[self.label].ways() if self.label in COUNTS else []
+        return self if full or any(way.is_main or way.in_segments for way in ways) else None
 
     def auto_thresholds(self) -> tuple[float, float] | None:
         """Give the limits that ``thresholds="auto"`` stands for."""
@@ -225,8 +230,9 @@ class Check(BaseEstimator):
         limits = self.auto_thresholds() if automatic else self.thresholds
         policy = Policy.checked(limits, self.direction, self.spec.range, self.spec.unit)
         counts = COUNTS.get(self.key)
-        return replace(
-            policy,
+        return Policy(
+            policy.direction,
+            policy.thresholds,
             passes_on_limit=self.spec.passes_on_limit,
             is_main=bool(counts and counts.is_main),
             beyond_limit=bool(counts and counts.beyond_limit),
@@ -339,8 +345,9 @@ class Check(BaseEstimator):
 
     def with_fit(self, fitted: Fitted) -> Self:
         """Copy the check so that its ``learned`` is that of ``fitted``."""
-        bound = copy.copy(self)
-        bound.fitted_ = fitted
+        # `copy.copy` would take the slow way through scikit-learn's hooks for pickling.
+        bound = object.__new__(type(self))
+        vars(bound).update(vars(self), fitted_=fitted)
         return bound
 
     def own_roles(self) -> Roles:
@@ -487,6 +494,12 @@ class Check(BaseEstimator):
             "thresholds": self.policy.thresholds,
             "advisory": self.advisory,
         }
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        # scikit-learn reads the signature anew for each `get_params`.
+        return list(super()._get_param_names())  # type: ignore[no-untyped-call]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")

@@ -163,9 +163,13 @@ class Column:
         mixed = self._inferred not in {"string"} | _NUMBERS | _DATES | _DURATIONS
         series = self._plain.map(as_label, na_action="ignore") if mixed else self.series
         codes, uniques = pd.factorize(series)
-        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iu":
-            # Whole numbers are labels as they are, which saves a loop over every client's id.
-            return Coded(codes.astype(np.min_scalar_type(-len(uniques) - 1)), uniques.tolist())
+        if self._array is not None:
+            # Plain numbers are labels as they are, which saves a loop over every id or amount.
+            numbers, values = uniques.tolist(), np.asarray(uniques)
+            if values.dtype.kind == "f":
+                for place in np.flatnonzero(values == np.floor(values)).tolist():
+                    numbers[place] = as_label(numbers[place])
+            return Coded(codes.astype(np.min_scalar_type(-len(numbers) - 1)), numbers)
         places: dict[Hashable, int] = {None: -1}
         labels = (as_label(value) for value in uniques.tolist())
         merged = [

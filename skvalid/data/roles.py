@@ -290,7 +290,8 @@ class Roles(SuiteRoles):
     def __post_init__(self) -> None:
         self.estimator = adapted(self.estimator)
         for name, role in ROLES.items():
-            value = getattr(self, name)
+            if (value := getattr(self, name)) is None:
+                continue
             if role.choices:
                 require_choice(name, value, (*role.choices, None))
             if role.kind == "column" and not isinstance(value, Hashable):
@@ -331,7 +332,7 @@ class Roles(SuiteRoles):
 
     def over(self, inherited: "Roles") -> "Roles":
         """Fill the roles that are not set here from ``inherited``."""
-        own = {name: value for name in ROLES if (value := getattr(self, name)) is not None}
+        own = {name: value for name in ROLES if (value := vars(self)[name]) is not None}
         if self.has_model:
             # A check with a model of its own takes neither form of the suite's.
             own |= {"prediction": self.prediction, "estimator": self.estimator}

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, effective_size, ratio
 from skvalid.stats.design_effects import share_effect
@@ -222,12 +223,15 @@ class BinCounts:
         """Lay out sums whose first key is the bin's number."""
         if sums is None:
             return cls(np.zeros(len(bins)), np.zeros(len(bins)), 0)
-        axis, (effect, held) = range(len(bins)), share_effect(sums)
+        places, (effect, held) = np.array(sums.labels, dtype=np.intp), share_effect(sums)
         covariance = None
         if held is not None:
-            places, covariance = np.array(sums.labels), np.zeros((len(bins), len(bins)))
+            covariance = np.zeros((len(bins), len(bins)))
             covariance[np.ix_(places, places)] = held
-        weight, squares = (sums.spread(part, axis) for part in (sums.weight, sums.squares * effect))
+        weight, squares = (
+            np.bincount(places, part, len(bins)).astype(float)
+            for part in (sums.weight, sums.squares * effect)
+        )
         if bins.missing_bin < len(bins) - 1:
             merge = np.eye(len(bins))
             merge[-1] = merge[bins.missing_bin]
@@ -244,17 +248,17 @@ class BinCounts:
             np.fmax(ratio(centred @ self.covariance @ centred, self.squares @ centred**2), 1)
         )
 
-    @property
+    @cached_property
     def total(self) -> float:
         """The weight in all bins."""
         return float(self.weight.sum())
 
-    @property
+    @cached_property
     def shares(self) -> Floats:
         """Each bin's share of the weight."""
         return self.weight / self.total
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The effective number of rows."""
         return float(effective_size(self.total, self.squares.sum()))

@@ -174,7 +174,8 @@ class Pools:
 
 def _snap(counts: Floats) -> Floats:
     """Restore whole counts that rounding has moved."""
-    return np.where(np.isclose(counts, counts.round(), rtol=1e-12, atol=0), counts.round(), counts)
+    whole = counts.round()
+    return np.where(np.abs(counts - whole) <= 1e-12 * np.abs(whole), whole, counts)
 
 
 def binomial_size(

@@ -112,8 +112,7 @@ def rounding_of(value: float) -> float:
 
 def _neighbour(column: Distribution, value: float, way: int) -> float:
     """Find the next value above (1) or below (-1). Beyond the ends it is infinite."""
-    side = "right" if way > 0 else "left"
-    place = int(np.searchsorted(column.values, value, side)) - (way < 0)  # type: ignore[call-overload]
+    place = int(column.values.searchsorted(value, "right" if way > 0 else "left")) - (way < 0)
     return float(column.values[place]) if 0 <= place < len(column.values) else way * math.inf
 
 

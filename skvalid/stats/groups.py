@@ -97,7 +97,11 @@ class GroupSums:
 
     def shows(self, chosen: Mask) -> bool:
         """Tell whether a sum over some of the groups may be shown. One over none of them may."""
-        return not chosen.any() or bool(self.take(np.flatnonzero(chosen)).pooled().shown[0])
+        if self.headcount is None or not chosen.any():
+            return True
+        if self.by_client is None:
+            return bool(self.n_clients[chosen].sum() >= MIN_CLIENTS - 1e-9)
+        return bool(self.take(np.flatnonzero(chosen)).pooled().shown[0])
 
     @property
     def row_size(self) -> Floats:
@@ -193,9 +197,11 @@ class GroupSums:
 
         The influence must sum to zero over the weights.
         """
+        variance = float(self.squares @ influence**2)
+        if self.by_client is None:
+            return variance
         # Scaled, because the design effect rounds away what is tiny.
-        effect = self.cell_effect(influence / (np.abs(influence).max(initial=0) or 1))
-        return float(self.squares @ influence**2) * effect
+        return variance * self.cell_effect(influence / (np.abs(influence).max(initial=0) or 1))
 
     def share(self, flagged: ArrayLike, among: ArrayLike = 1.0) -> Estimate:
         """Estimate the share of some groups that is flagged, with Wilson's interval.
@@ -253,7 +259,7 @@ class GroupSums:
     def take(self, groups: Sequence[int] | Ints) -> "GroupSums":
         """Keep some groups, in the order given."""
         picks = np.asarray(groups, dtype=np.intp)
-        levels = [self.levels[group] for group in picks]
+        levels = [self.levels[group] for group in picks.tolist()]
         return self._derived(
             levels, lambda array: array[..., picks], lambda parts: parts.take(picks)
         )

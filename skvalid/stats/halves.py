@@ -127,7 +127,7 @@ def repeats_are_copies(features: Sequence[Floats]) -> bool:
     if len(features) < 2:
         return False
     head = [column[:_ROWS_COMPARED] for column in features]
-    every, *halves = (len(np.unique(_row_marks(some, 0))) for some in (head, head[::2], head[1::2]))
+    every, *halves = (len(pd.unique(_row_marks(some, 0))) for some in (head, head[::2], head[1::2]))
     return every >= _FEWEST_DISTINCT and min(halves) >= 0.9 * every
 
 

@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from skvalid.stats.arrays import Floats, Ints, Mask
 from skvalid.stats.halves import Half
@@ -98,14 +98,18 @@ class Scored:
             s = self.rank
             terms += [mass * s, mass * y * s, mass * p * s, mass * p * s * s]
         totals = np.array([term.sum() for term in terms])
-        codes = [feature.codes[half.rows].astype(np.intp) for feature in features]
+        by_row, starts = np.column_stack(terms), np.arange(len(y) + 1, dtype=np.int32)
+        ones = np.ones(len(y))
+        codes = [feature.codes[half.rows].astype(np.int32) for feature in features]
         conditions = [feature.conditions.astype(float) for feature in features]
         least = _MIN_EVENTS if self.events else 0
 
         def candidates(group: tuple[int, ...]) -> Iterator[tuple[float, Suspect]]:
             shape = [conditions[f].shape[1] for f in group]
             cell = codes[group[0]] * shape[1] + codes[group[1]] if group[1:] else codes[group[0]]
-            sums = np.array([np.bincount(cell, term, math.prod(shape)) for term in terms])
+            # One product sums all the terms in a single pass over the rows.
+            members = sparse.csc_array((ones, cell, starts), shape=(math.prod(shape), len(y)))
+            sums = np.ascontiguousarray((members @ by_row).T)
             sums = sums.reshape(-1, *shape) @ conditions[group[-1]].T
             sums = conditions[group[0]] @ sums if group[1:] else sums
             priors = sum(np.ix_(*(features[f].log_priors for f in group)), np.zeros(1))

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -106,10 +106,10 @@ class Runner:
             size = Sample(source, roles).n_counted
         return Reference(fits, record_of(source, roles, digest), size)
 
-    def for_segments(self) -> "Runner":
-        """Keep the checks that run in each segment."""
-        own = [one for check in self.checks if (one := check.for_segments()) is not None]
-        return self if self.strict else replace(self, checks=own)
+    def for_segments(self, *, full: bool) -> "Runner":
+        """Keep the checks that run in each segment. The user's own choices always run in full."""
+        own = (c.for_segments(full=full or c.label not in self.unasked) for c in self.checks)
+        return self if self.strict else replace(self, checks=[c for c in own if c is not None])
 
     def without_reference(self, whole: Reference, reason: str) -> Reference:
         """Stand in for the reference of a segment that has none, with the models of ``whole``."""
@@ -212,9 +212,12 @@ class Runner:
             lack = NotApplicable("It needs a reference sample: pass reference=, or fit the suite.")
             raise check.not_fitted() if self.strict else lack
 
+    @cached_property
+    def _has_both_kinds(self) -> bool:
+        return {check.target_kind for check in self.checks} >= {"classes", "amounts"}
+
     def _screen_target(self, check: Check, sample: Sample) -> None:
-        kinds = {other.target_kind for other in self.checks}
-        if "target" not in check.needs or not (check.advisory or kinds >= {"classes", "amounts"}):
+        if "target" not in check.needs or not (check.advisory or self._has_both_kinds):
             return
         target = sample.column_of("target")
         numeric = sample.source.kind(target) == "number"

@@ -76,6 +76,8 @@ def read_fitted(text: bytes, estimator: Any) -> tuple[dict[str, Any], FittedSuit
     _require_estimator(estimator, expected=content["has_estimator"])
     checks = [get_check(one["check"])(**decode(one["parameters"])) for one in content["checks"]]
     parameters = decode(content["parameters"]) | {"checks": checks, "estimator": estimator}
+    # A suite that was saved without this parameter gave full reports, and must go on doing so.
+    parameters.setdefault("full_segments", True)
     return parameters, _with_estimator(decode(content["fitted"]), estimator)
 
 

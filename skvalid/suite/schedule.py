@@ -52,7 +52,10 @@ def run_checks(
         return run(*task)
 
     if not _is_large_in_memory(source):
-        return source.map(run_task, tasks, progress=progress)
+        # A user's model may need the threads of BLAS. The checks' own products are too small.
+        predicts = any(sample.roles.estimator is not None for _, sample in tasks)
+        with contextlib.nullcontext() if predicts else without_blas_threads():
+            return source.map(run_task, tasks, progress=progress)
     _visit_features(source, tasks, n_jobs, fitting=fitting)
     # Neither a user's own check nor a user's model is known to be safe in a thread.
     last = [

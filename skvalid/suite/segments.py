@@ -30,6 +30,7 @@ _BINS = 5
 _MOST_CELLS = 100_000
 _JOINED = " / "
 _TOO_RARE = f"these levels have {TOO_FEW} each, so they are not named"
+_LIMITED_LATE = "it got its limits after the segments were fitted without it, so call fit again"
 _VANISHED = "the reference has this segment, and the current sample has no row of it"
 
 
@@ -130,6 +131,9 @@ class Segments:
                 reference = fitted.segments.get(level)
                 if reference is None or reference.size < min_rows:
                     reference = runner.without_reference(fitted.whole, _shortage(reference))
+                else:
+                    late = runner.without_reference(fitted.whole, _LIMITED_LATE)
+                    reference = replace(reference, fits={**late.fits, **reference.fits})
             small = (
                 f"the segment is too small, with {count_of(size, 'row')} of the {min_rows} that "
                 "min_segment_rows asks for"

@@ -71,6 +71,9 @@ class Suite(SuiteRoles, BaseEstimator):
         numbers is cut at the reference's quintiles, and any column at its ``edges``.
     min_segment_rows : int, default 50
         A smaller segment is grey.
+    full_segments : bool, default False
+        Whether a preset for a model gives each segment a full report. Otherwise a segment gets the
+        main measures of the model, and the checks that you added or gave limits of your own.
     strict : bool, default True
         Whether a check that lacks a role or a reference is an error. The presets set it to False:
         such a check is then listed in ``Report.skipped``, and ``features`` defaults to the
@@ -114,6 +117,7 @@ class Suite(SuiteRoles, BaseEstimator):
     _: KW_ONLY
     by: By = None
     min_segment_rows: int = 50
+    full_segments: bool = False
     strict: bool = True
     two_sided: bool = False
     from_preset: str | None = None
@@ -143,9 +147,9 @@ class Suite(SuiteRoles, BaseEstimator):
         source, roles = self._open(X, y, sample_weight, by)
         if source.n_rows == 0:
             raise InputError("The reference is empty: it has no rows.")
-        runner, segments = Runner(self.checks, self.strict), Segments.of(source, roles, by)
+        runner, segments = self._runner(), Segments.of(source, roles, by)
         whole, weighted = runner.fit(source, roles), sample_weight is not None
-        parts = segments.fit(runner.for_segments())
+        parts = segments.fit(runner.for_segments(full=self._has_full_segments(roles)))
         return self._keep(
             FittedSuite(whole, by, parts, _unnamed_columns(source), weighted, segments.bins)
         )
@@ -180,8 +184,7 @@ class Suite(SuiteRoles, BaseEstimator):
         for name, column in roles.named.items():
             if name != "target":
                 source.require(column, name)
-        unasked = frozenset() if self.from_preset == "registry" else self._at_default()
-        runner = Runner(self.checks, self.strict, unasked)
+        runner = self._runner()
         segments = Segments.of(source, roles, by, fitted.bins if fitted else None)
         report = runner.evaluate(source, roles, fitted.whole if fitted else None)
         title, terms = self.title or report.title, self._terms(source, roles, report)
@@ -198,10 +201,11 @@ class Suite(SuiteRoles, BaseEstimator):
             part = part.with_header(**header, **rest)
             return reworded(part.with_header(answers=answers_of(part, terms)), words)
 
+        in_segments = runner.for_segments(full=self._has_full_segments(roles))
         parts = {
             level: judged(part, title=f"{title}: {name_of(by)} = {level}")
             for level, part in segments.evaluate(
-                runner.for_segments(), fitted, report, self.min_segment_rows
+                in_segments, fitted, report, self.min_segment_rows
             ).items()
         }
         if terms.counts_segments:
@@ -329,6 +333,7 @@ class Suite(SuiteRoles, BaseEstimator):
         if count > 1:
             raise InputError(f"{count} checks are named {label!r}. Tell them apart with name=.")
         require_choice("two_sided", self.two_sided, (True, False))
+        require_choice("full_segments", self.full_segments, (True, False))
         require_count("min_segment_rows", self.min_segment_rows, 1)
         return Roles.of(self, SUITE_ROLES)
 
@@ -361,6 +366,15 @@ class Suite(SuiteRoles, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")
+
+    def _runner(self) -> Runner:
+        unasked = frozenset() if self.from_preset == "registry" else self._at_default()
+        return Runner(self.checks, self.strict, unasked)
+
+    def _has_full_segments(self, roles: Roles) -> bool:
+        """Tell whether segments get every check. Without a model there are no main measures."""
+        is_rated = roles.has_model or roles.grade is not None or roles.predictions is not None
+        return self.full_segments or not is_rated or self.from_preset in (None, "data_profile")
 
     def _at_default(self) -> frozenset[str]:
         """Name the checks that still have the limits which a preset gave them."""

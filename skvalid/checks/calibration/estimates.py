@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -198,6 +199,10 @@ class CalibrationLine(CalibrationCheck):
 
     def validate_params(self) -> None:
         require_count("n_bins", self.n_bins, 2, MAX_BINS)
+
+    def for_segments(self, *, full: bool) -> Self:
+        """Run in any case, since a segment's low Gini counts only if the slope is low too."""
+        return self
 
     def measure(self, sample: Sample) -> Measurement:
         fit, pools = pooling.recalibration(sample), pooling.bands(sample, self.n_bins)

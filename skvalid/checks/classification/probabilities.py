@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from scipy import special
@@ -111,6 +111,10 @@ class MulticlassAuc(ProbabilitiesCheck):
 
     def validate_params(self) -> None:
         require_choice("multi_class", self.multi_class, ("ovr", "ovo"))
+
+    def for_segments(self, *, full: bool) -> Self:
+        """Run in any case, since it says how far a segment's low ``Skill`` counts."""
+        return self
 
     def measure(self, sample: Sample) -> Measurement:
         parts, many = _against_rest(sample), has_many_classes(sample)

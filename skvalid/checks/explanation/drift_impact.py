@@ -12,6 +12,7 @@ from skvalid.core import Measurement, Spec, UsesModel
 from skvalid.core.charts import category_axis
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.engines.memory.threads import without_blas_threads
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_interval, format_value, list_some
@@ -130,7 +131,9 @@ class DriftImpact(DrawsRows, UsesModel):
             for feature in ranked[int(np.searchsorted(totals, _MOST_BINS, "right")) :]:
                 left_out[feature] = "there are too many features, and others explain more"
                 del bins[feature], codes[feature]
-        fit = AdditiveFit.of(list(codes.values()), list(map(len, bins.values())), p, rows)
+        # As in a suite, so that the last digits are the same.
+        with without_blas_threads():
+            fit = AdditiveFit.of(list(codes.values()), list(map(len, bins.values())), p, rows)
         counted = rows.copies if sample.weight and sample.weight.sampling else rows.mass
         counted = counted if sample.client is None else rows.persons
         features = {

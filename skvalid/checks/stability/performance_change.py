@@ -97,7 +97,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
     cutoff: float | None = role()
     features: Features | None = role()
 
-    def for_segments(self) -> Self:
+    def for_segments(self, *, full: bool) -> Self:
         """Search no feature, since a segment is itself a slice."""
         return replace(self, features=())
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from skvalid.checks.features.binned import UsesEdges
 from skvalid.core import (
@@ -253,6 +253,10 @@ class FeaturePSI(Guard, UsesEdges, FeatureCheck):
     def validate_params(self) -> None:
         super().validate_params()
         require_count("n_bins", self.n_bins, 2, MAX_BINS)
+
+    def for_segments(self, *, full: bool) -> Self | None:
+        """Leave the features to the whole sample, since none of them can make a segment count."""
+        return self if full else None
 
     def learn_feature(self, sample: Sample, feature: Hashable) -> Baseline:
         return Baseline.of(sample, feature, self.bins_of(sample, feature, self.n_bins))

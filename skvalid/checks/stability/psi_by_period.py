@@ -3,9 +3,9 @@
 import contextlib
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -105,6 +105,10 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
     def validate_params(self) -> None:
         super().validate_params()
         require_count("n_bins", self.n_bins, 2, MAX_BINS)
+
+    def for_segments(self, *, full: bool) -> Self:
+        """Keep the prediction, whose seasons say how far a segment's own PSI counts."""
+        return self if full else replace(self, features=())
 
     def columns_read(self, sample: Sample, *, fitting: bool = False) -> list[Hashable]:
         if not (fitting or sample.roles.has_model or self.features_of(sample)):

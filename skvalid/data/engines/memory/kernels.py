@@ -7,6 +7,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
@@ -43,10 +44,10 @@ class Weights:
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """Each row's group. Rows that are left out get the number ``len(levels)``."""
+    """Each row's group, and each key's labels. Rows that are left out get ``len(levels)``."""
 
     codes: Ints
-    levels: list[tuple[Hashable, ...]]
+    axes: list[list[Hashable]]
 
     @classmethod
     def of(cls, keys: Sequence[Coded], left_out: Sequence[Mask | None], n_rows: int) -> "Grouping":
@@ -61,7 +62,12 @@ class Grouping:
                 masks.append(key.codes < 0)
         for mask in masks:
             codes[mask] = count
-        return cls(codes, list(itertools.product(*(key.labels for key in keys))))
+        return cls(codes, [key.labels for key in keys])
+
+    @cached_property
+    def levels(self) -> list[tuple[Hashable, ...]]:
+        """Each group's level on every key."""
+        return list(itertools.product(*self.axes))
 
     @cached_property
     def beside_largest(self) -> tuple[int, Ints]:
@@ -78,7 +84,8 @@ class Grouping:
 
     def in_order(self, groups: Ints) -> list[int]:
         """Sort some groups by their levels."""
-        return sorted(groups.tolist(), key=lambda g: [natural_key(x) for x in self.levels[g]])
+        order = list(itertools.product(*(map(natural_key, labels) for labels in self.axes)))
+        return sorted(groups.tolist(), key=order.__getitem__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +107,7 @@ class Summands:
         inputs = [np.asarray(column[rows], dtype=float) for column in self.inputs]
         with np.errstate(all="ignore"):
             values = [np.asarray(term(np, *inputs), dtype=float) for term in self.terms]
-        return codes, [np.broadcast_to(value, len(codes)) for value in values]
+        return codes, [value if value.ndim else np.full(len(codes), value) for value in values]
 
 
 def group_sums(summands: Summands) -> GroupSums:
@@ -110,7 +117,8 @@ def group_sums(summands: Summands) -> GroupSums:
         parts = (_block_sums(summands, rows) for rows in blocks(len(grouping.codes)))
         sums = functools.reduce(lambda a, b: [x + y for x, y in zip(a, b, strict=True)], parts)
     groups = grouping.in_order(np.flatnonzero(sums[0]))
-    rows, weight, squares, totals, cross, products = (part[..., groups] for part in sums)
+    picks = np.array(groups, dtype=np.intp)
+    rows, weight, squares, totals, cross, products = (part[..., picks] for part in sums)
     levels = [grouping.levels[group] for group in groups]
     return GroupSums(levels, rows, weight, squares, totals, cross, products)
 
@@ -202,12 +210,11 @@ def frequent(levels: Coded, kept: Mask | None, weights: Weights | None, limit: i
     if weights:
         weight = np.bincount(codes.astype(np.intp) + 1, weights.values, count + 1)[1:].astype(float)
     used = np.flatnonzero(rows)
-    ranked = zip((-weight[used]).tolist(), (levels.labels[code] for code in used), strict=True)
-    top = heapq.nsmallest(limit, ranked)
-    return LevelCounts(
-        [label for _, label in top],
-        np.array([-negated for negated, _ in top]),
-        len(used),
-        int(rows.sum()),
-        float(weight.sum()),
-    )
+    # Only the levels that tie for the last places need their labels compared to get in.
+    least = np.sort(weight[used])[-limit] if len(used) > limit else -1.0
+    above, tied = used[weight[used] > least].tolist(), used[weight[used] == least].tolist()
+    label_of = cast("list[Any]", levels.labels).__getitem__
+    top = sorted(above, key=label_of) + heapq.nsmallest(limit - len(above), tied, key=label_of)
+    top.sort(key=weight.__getitem__, reverse=True)
+    labels = list(map(label_of, top))
+    return LevelCounts(labels, weight[top], len(used), int(rows.sum()), float(weight.sum()))

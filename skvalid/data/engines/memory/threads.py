@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from skvalid.caching import SharedContext
 from skvalid.progress import with_progress
@@ -35,5 +35,7 @@ def in_threads(
         return list(with_progress(pool.map(function, items), len(items), label))
 
 
+# Finding the loaded libraries takes several milliseconds, and NumPy's and SciPy's stay the same.
+_thread_pools = cache(ThreadpoolController)
 # The threads of BLAS spin while they wait for the next small product, and take the cores from ours.
-without_blas_threads = SharedContext(partial(threadpool_limits, 1, "blas"))
+without_blas_threads = SharedContext(lambda: _thread_pools().limit(limits=1, user_api="blas"))
