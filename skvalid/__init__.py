@@ -22,6 +22,7 @@ _HOMES = {
         "Undefined",
         "ValidationError",
     ),
+    "monitoring.monitor": ("Monitor",),
     "results": ("Answer", "Comparison", "FoldReports", "Light", "Report", "Result", "Review"),
     "scorecard": ("ScorecardScaler", "cap_records"),
     "scorers": ("get_scorer", "get_scorer_names", "get_scorers"),
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
         Undefined,
         ValidationError,
     )
+    from skvalid.monitoring.monitor import Monitor
     from skvalid.results import Answer, Comparison, FoldReports, Light, Report, Result, Review
     from skvalid.scorecard import ScorecardScaler, cap_records
     from skvalid.scorers import get_scorer, get_scorer_names, get_scorers
@@ -79,6 +81,7 @@ __all__ = [
     "InputError",
     "Light",
     "MlflowLogger",
+    "Monitor",
     "NotApplicable",
     "Report",
     "Result",

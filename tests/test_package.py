@@ -30,6 +30,7 @@ LAYERS = [
     "scorecard",
     "scorers",
     "suite",
+    "monitoring",
     "presets",
     "validation",
     "render",

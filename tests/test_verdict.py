@@ -430,3 +430,10 @@ def test_training_rows_are_named_and_a_score_between_0_and_1_is_not():
     scaled = frame.assign(p=expit(odds + 2))
     estimated = checks.EstimatedGini(target="y", prediction="p").fit(scaled).evaluate(scaled)
     assert estimated.value == pytest.approx(2 * roc_auc_score(frame["y"], odds) - 1, abs=0.02)
+
+
+def test_limits_for_one_psi_are_said_not_to_hold_for_the_others():
+    report = validate(TEST, TRAIN, **MODEL, features=["dti"], thresholds={"psi": (0.2, 0.3)})
+    assert report.assumptions[0] == (
+        "The custom limits of psi do not apply to feature_psi and psi_by_period."
+    )

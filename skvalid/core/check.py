@@ -110,6 +110,8 @@ class Check(BaseEstimator):
     spec: ClassVar[Spec]
     # "classes" or "amounts". A preset that has checks of both runs those that suit the target.
     target_kind: ClassVar[str | None] = None
+    # The evaluations that share the chance of a false alarm. A monitor sets it on its own copies.
+    looks = 1
     # These say how a value is judged or shown, so they can change without a new fit.
     adjustable: ClassVar[frozenset[str]] = frozenset(
         {"thresholds", "name", "advisory", "n_jobs", "as_of", "positives"}
@@ -228,6 +230,7 @@ class Check(BaseEstimator):
         return replace(
             policy,
             passes_on_limit=self.spec.passes_on_limit,
+            looks=self.looks,
             is_main=bool(counts and counts.is_main),
             beyond_limit=bool(counts and counts.beyond_limit),
         )

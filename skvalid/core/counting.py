@@ -38,6 +38,8 @@ class Terms:
         Whether overstating the risk is as bad as understating it.
     training : {"known", "suspected"}, optional
         Whether the reference is the model's training rows.
+    shown_only : frozenset of str
+        The checks with a preset's limits that do not count here.
     unused_roles : tuple of str
         The roles that were given, and that no check has used.
     warnings : sequence of tuple
@@ -54,6 +56,7 @@ class Terms:
     counts_segments: bool
     two_sided: bool
     training: Literal["known", "suspected"] | None = None
+    shown_only: frozenset[str] = frozenset()
     unused_roles: tuple[str, ...] = ()
     warnings: Sequence[tuple[str, Ground]] = ()
     report: Report = field(default_factory=lambda: Report([]))

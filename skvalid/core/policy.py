@@ -97,6 +97,7 @@ class Policy:
 
     An alarm must differ from a faultless model's value. That is zero for a gap, and the yellow
     limit for a floor or with ``beyond_limit``. A main measure far past its limit needs less proof.
+    With several ``looks``, as in monitoring, they share the chance of a false alarm.
     """
 
     direction: Direction | None
@@ -104,6 +105,7 @@ class Policy:
     passes_on_limit: bool = False
     is_main: bool = False
     beyond_limit: bool = False
+    looks: int = 1
 
     @classmethod
     def checked(
@@ -192,8 +194,9 @@ class Policy:
             return {judged[index] for index in holm(len(judged), rejects)}
 
         alarming = Light.YELLOW, Light.RED
-        real = passing(2 * CONCLUSIVE_P, limit=False, among=alarming)
-        likely = passing(ALPHA, limit=False, among=[Light.RED]) if self.is_main else set()
+        real = passing(2 * CONCLUSIVE_P / self.looks, limit=False, among=alarming)
+        is_lenient = self.is_main and self.looks == 1
+        likely = passing(ALPHA, limit=False, among=[Light.RED]) if is_lenient else set()
         past = passing(ALPHA, limit=True, among=alarming) if real else set()
         for place in real | likely:
             is_red = sizes[place] == Light.RED and place in real & past

@@ -74,6 +74,13 @@ def open_windows(sample: Sample) -> ask.NotAfter | None:
     return None if is_all else ask.NotAfter(roles.date, roles.date_format, last_day)
 
 
+def has_closed_window(sample: Sample) -> bool:
+    """Tell whether any outcome window has closed. Without dates, ``open_windows`` says so."""
+    if sample.roles.date is None or (span := _span(sample)) is None:
+        return True
+    return _moved(str(known_until(sample)), -(sample.roles.horizon or 0)) >= span[0]
+
+
 def known_until(sample: Sample) -> datetime.date | None:
     """Give the day up to which outcomes are known: ``as_of``, or else the latest date."""
     if sample.roles.as_of is not None:

@@ -10,6 +10,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
+import numpy as np
+
 from skvalid.data.roles import PeriodName
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.binning import Bins
@@ -240,11 +242,17 @@ class Digest(Request[str]):
 
 @dataclass(frozen=True)
 class NotAfter:
-    """A filter: it leaves out the rows that have no date, or one after a day in ISO form."""
+    """A filter: it leaves out the rows that have no date, or one outside some days in ISO form."""
 
     column: Hashable
     date_format: str | None
     last_day: str
+    first_day: str = "0001-01-01"
+
+    def keeps(self, dates: Any) -> Any:
+        """Tell which of some NumPy dates pass."""
+        days = dates.astype("datetime64[D]")
+        return (days >= np.datetime64(self.first_day)) & (days <= np.datetime64(self.last_day))
 
 
 @dataclass(frozen=True)

@@ -156,3 +156,15 @@ def answers_as_they_stand(results: Sequence[Result]) -> dict[str, Answer]:
             message = "No limit is passed." if worst.light == Light.GREEN else worst.message
             answers[question] = Answer(message, tuple(g for r in counted for g in as_it_stands(r)))
     return answers
+
+
+def joined(one: Answer, other: Answer | None) -> Answer:
+    """Merge two answers to one question. The worse leads, or else the first."""
+    if other is None:
+        return one
+    lead, rest = sorted((one, other), key=lambda answer: -answer.light.severity)
+    points = (rest.message, *rest.points) if rest.light.is_alarm else ()
+    notes = (rest.message, *rest.notes) if rest.light == Light.GREY else rest.notes
+    return Answer(
+        lead.message, lead.grounds + rest.grounds, lead.points + points, lead.notes + notes
+    )

@@ -17,7 +17,7 @@ from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.opening import open_source
 from skvalid.exceptions import InputError
 from skvalid.results import QUESTIONS, FoldReports, Light, Report
-from skvalid.results.answers import Answer
+from skvalid.results.answers import Answer, joined
 from skvalid.suite.folds import folds_of
 from skvalid.suite.out_of_fold import OutOfFold
 from skvalid.suite.record import expected_digest, record_of
@@ -156,15 +156,6 @@ def _with_worst_folds(pooled: Report, folds: list[Report], suite: Suite) -> Repo
         for question, answer in worst.answers.items():
             if grounds := tuple(ground for ground in answer.grounds if ground.check == name):
                 own = Answer(f"In its worst fold: {worst[name].message}", grounds)
-                answers[question] = _joined(own, answers.get(question))
+                answers[question] = joined(own, answers.get(question))
     ordered = {question: answers[question] for question in QUESTIONS if question in answers}
     return pooled.with_header(results=results, answers=ordered)
-
-
-def _joined(one: Answer, other: Answer | None) -> Answer:
-    if other is None:
-        return one
-    lead, rest = sorted((other, one), key=lambda answer: -answer.light.severity)
-    further = (rest.message, *rest.points) if rest.light.is_alarm else ()
-    grounds = lead.grounds + rest.grounds
-    return Answer(lead.message, grounds, lead.points + further, lead.notes + rest.notes)

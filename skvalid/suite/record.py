@@ -1,7 +1,7 @@
 """What identifies a validated sample, and how its rows were read."""
 
 import contextlib
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from skvalid.data import Roles, Sample, terms
@@ -53,11 +53,17 @@ def assumptions_of(
     found_client: bool,
     unused: Sequence[str] = (),
     owner: str = "preset",
+    at_default: Collection[str] = (),
 ) -> list[str]:
     """Say which rows were taken to belong together, and which rows and roles did not count."""
     said = (
         [f"No check of this {owner} uses {list_some(list(unused), len(unused))}."] if unused else []
     )
+    ours = [
+        name for name in ("feature_psi", "psi_by_period") if name in report and name in at_default
+    ]
+    if ours and "psi" in report and "psi" not in at_default:
+        said.append(f"The custom limits of psi do not apply to {list_some(ours)}.")
     if "client" not in roles.named:
         if any(result.interval or result.p_value is not None for result in report.values()):
             remedy = " If a client has several rows, pass client=." if found_client else ""

@@ -18,7 +18,7 @@ from skvalid.exceptions import InputError
 # A suite's parameters, without those that are `None`.
 Settings: TypeAlias = Mapping[str, Any]
 
-_PREDICTS: dict[str, Predicts] = {
+PREDICTS: dict[str, Predicts] = {
     "pd_model": "probabilities",
     "lgd_model": "amounts",
     "regressor": "amounts",
@@ -79,13 +79,13 @@ def _explanation(preset: str, settings: Settings) -> list[Check]:
     if "estimator" not in settings and not (has_features and "prediction" in settings):
         return []
     found: list[Check] = []
-    if preset in _PREDICTS:
+    if preset in PREDICTS:
         # A right classifier errs more near its boundary, and only its probabilities say how much.
         is_lit = preset != "classifier" or n_classes(adapted(settings.get("estimator"))) > 2
         unlit: dict[str, Any] = {} if is_lit else {"thresholds": None}
-        found.append(checks.WeakSegments(predicts=_PREDICTS[preset], **unlit))
+        found.append(checks.WeakSegments(predicts=PREDICTS[preset], **unlit))
     two_classes = n_classes(adapted(settings.get("estimator"))) == 2
-    if preset in (*_PREDICTS, "monitoring") and (preset != "classifier" or two_classes):
+    if preset in (*PREDICTS, "monitoring") and (preset != "classifier" or two_classes):
         found.append(checks.DriftImpact())
     return found
 

@@ -50,33 +50,48 @@ def write_fitted(parameters: Mapping[str, Any], fitted: FittedSuite) -> str:
         ],
         "fitted": encode(bare),
     }
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "checksum": _checksum(content)}
-    return json.dumps(header | content, allow_nan=False, separators=(",", ":"))
+    return sealed(content, FORMAT, FORMAT_VERSION)
 
 
 def read_fitted(text: bytes, estimator: Any) -> tuple[dict[str, Any], FittedSuite]:
     """Undo ``write_fitted``, and put the model back."""
-    try:
-        content = json.loads(text)
-        kind, version = content.pop("format"), content.pop("format_version")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError("This is not a saved skvalid suite, or the file is cut short.") from error
-    if kind != FORMAT:
-        raise InputError(f"This is not a saved suite: its format is {kind!r}.")
-    if version not in (1, FORMAT_VERSION):
-        raise InputError(
-            f"The saved suite has format version {version!r}, and this skvalid reads up to "
-            f"version {FORMAT_VERSION}. Upgrade skvalid."
-        )
-    if content.pop("checksum", None) != _checksum(content):
-        raise InputError(
-            "The saved suite is damaged or was edited: its checksum does not match. Restore the "
-            "file. To change a threshold, load the suite, set it there and save again."
-        )
+    content = unsealed(text, FORMAT, FORMAT_VERSION)
     _require_estimator(estimator, expected=content["has_estimator"])
     checks = [get_check(one["check"])(**decode(one["parameters"])) for one in content["checks"]]
     parameters = decode(content["parameters"]) | {"checks": checks, "estimator": estimator}
     return parameters, _with_estimator(decode(content["fitted"]), estimator)
+
+
+def sealed(content: Mapping[str, Any], kind: str, version: int) -> str:
+    """Write JSON with its format and a checksum."""
+    header = {"format": kind, "format_version": version, "checksum": _checksum(content)}
+    return json.dumps({**header, **content}, allow_nan=False, separators=(",", ":"))
+
+
+def unsealed(text: bytes, kind: str, latest: int) -> dict[str, Any]:
+    """Read such JSON, refusing any other and any that has changed."""
+    noun = kind.removeprefix("skvalid.")
+    try:
+        content: dict[str, Any] = json.loads(text)
+        found, version = content.pop("format"), content.pop("format_version")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"This is not a saved skvalid {noun}, or the file is cut short."
+        ) from error
+    if found != kind:
+        raise InputError(f"This is not a saved {noun}: its format is {found!r}.")
+    if version not in range(1, latest + 1):
+        raise InputError(
+            f"The saved {noun} has format version {version!r}, and this skvalid reads up to "
+            f"version {latest}. Upgrade skvalid."
+        )
+    if content.pop("checksum", None) != _checksum(content):
+        remedy = " To change a threshold, load the suite, set it there and save again."
+        raise InputError(
+            f"The saved {noun} is damaged or was edited: its checksum does not match. Restore the "
+            f"file.{remedy if kind == FORMAT else ''}"
+        )
+    return content
 
 
 def _require_estimator(estimator: Any, *, expected: bool) -> None:

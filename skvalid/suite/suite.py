@@ -218,6 +218,7 @@ class Suite(SuiteRoles, BaseEstimator):
                 roles,
                 found_client=self.client is None,
                 unused=terms.unused_roles,
+                at_default=terms.ours,
                 owner="preset" if self.from_preset else "suite",
             ),
         )

@@ -63,7 +63,7 @@ def _facts_of(result: Result, terms: Terms) -> Iterator[_Fact]:
     ways = [way for way in ways if way.applies is None or way.applies(result, terms)]
     if result.name not in terms.ours:
         yield from _as_policy(result, ways[0].question if ways else question_of(result.topic))
-    elif result.light is not None and not result.advisory:
+    elif result.light is not None and not result.advisory and result.name not in terms.shown_only:
         for way in ways[:1] if math.isnan(result.value) else ways:
             yield from _by_the_rule(result, way, terms)
 
@@ -126,7 +126,7 @@ def _gaps(facts: Sequence[_Fact], terms: Terms) -> Iterator[tuple[str, Ground]]:
             answered.add(question := question_of(terms.topics[name]))
             reason = f"the check {name} has custom limits, but was skipped: {as_clause(why)}"
             yield question, Ground.unjudged(None, reason)
-    for why in too_good(terms.report, terms):
+    for why in () if "leakage" in terms.shown_only else too_good(terms.report, terms):
         yield "data", Ground(None, YELLOW, YELLOW, why)
     if terms.judges_model and answered.isdisjoint(_ON_OUTCOMES):
         reason = "no check with limits judges the model against the outcomes"

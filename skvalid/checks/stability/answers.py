@@ -33,7 +33,7 @@ _PREDICTION = "prediction"
 _SEASONS = "a shift counts only beyond those between the reference's own periods"
 
 
-def _moved(row: Any) -> str:
+def measure_moved(row: Any) -> str:
     """Give a measure of ``PerformanceChange`` in both samples."""
     name, sides = row["measure"], [row["reference"], row["current"]]
     if name == BRIER:
@@ -50,15 +50,17 @@ def _performance(result: Result, light: Light, terms: Terms) -> str:
     if result.alarm == GREEN or not len(rows := alarming_rows(result)):
         row = result.table.iloc[0]
         if light.is_alarm:
-            return f"{result.details['faded_link']}\nsince the reference, {_moved(row)}"
+            return f"{result.details['faded_link']}\nsince the reference, {measure_moved(row)}"
         if terms.training == "known":
-            return f"decay was not judged, since the reference is the training rows: {_moved(row)}"
+            return f"decay was not judged against training rows: {measure_moved(row)}"
         if _explained(result, terms).is_alarm:
             return ""
         is_unsure = result.light != GREEN and not (result.interval and result.interval[0] > 0)
         doubt = ", and the sample is too small to tell that from chance" if is_unsure else ""
-        return f"since the reference, {_moved(row)}{doubt}"
-    found = _moved(rows.sort_values("alarm", key=lambda one: one != RED, kind="stable").iloc[0])
+        return f"since the reference, {measure_moved(row)}{doubt}"
+    found = measure_moved(
+        rows.sort_values("alarm", key=lambda one: one != RED, kind="stable").iloc[0]
+    )
     if terms.training == "known":
         return (
             f"the model is overfitted: from its training rows to these, {found}\n"
@@ -93,7 +95,7 @@ def _explained_fall(result: Result, light: Light, terms: Terms) -> str:
     row = result.table.set_index("measure", drop=False).loc[result.details["explained"]]
     broken = list_some(list(map(str, broken_features(terms))))
     cause = f"the feed of {broken} may explain" if broken else "harder cases may explain"
-    return f"since the reference, {_moved(row)}, which {cause}"
+    return f"since the reference, {measure_moved(row)}, which {cause}"
 
 
 def _gini_change(result: Result, light: Light, terms: Terms) -> str:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Self, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import table_plot
 from skvalid.core.judged_table import evidence_columns
 from skvalid.core.parameters import role
+from skvalid.core.policy import Policy
 from skvalid.data import Sample
 from skvalid.data.limits import require_choice
 from skvalid.data.predictions import Predicts, what_it_predicts
@@ -34,6 +35,16 @@ _MEASURES = {
     "amounts": performance.of_amounts,
     "classes": performance.of_classes,
 }
+
+
+class Changes(NamedTuple):
+    """The measures that two samples share, each one's whole and own worsening, and its limits."""
+
+    before: Performance
+    now: Performance
+    plain: list[Estimate]
+    own: dict[str, Estimate]
+    policies: list[Policy]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -119,37 +130,24 @@ class PerformanceChange(ModelCheck, UsesGrade):
         return super().columns_read(sample, fitting=fitting)
 
     def learn(self, sample: Sample) -> Performance:
-        found, kind = self._performance(sample, None), self._kind(sample)
+        found, kind = self.performance_of(sample, None), self.kind_of(sample)
         return found if self.metric else replace(found, links=links_of(sample, kind, None))
 
     def measure(self, sample: Sample) -> Measurement:
-        now = self._performance(sample, self.learned)
-        before = performance.on_shared_classes(self.learned, now)
-        now = performance.on_shared_classes(now, before)
-        names = [name for name in before.plain if name in now.plain]
-        plain = [self._worsening(name, before.plain[name], now.plain[name]) for name in names]
-        own = [
-            _least(whole, self._worsening(name, before.net[name], now.net[name]))
-            if name in before.net and not math.isnan(before.net[name].value + now.net[name].value)
-            else whole
-            for name, whole in zip(names, plain, strict=True)
-        ]
-        policy = self.policy
-        is_auto = isinstance(self.thresholds, str)
-        policies = [
-            replace(policy, thresholds=self._limits(n)) if is_auto else policy for n in names
-        ]
-        judged = judged_apart(names, own, policies)
+        now = self.performance_of(sample, self.learned)
+        before, now, plain, own, policies = self.changes_to(now)
+        names = list(own)
+        judged = judged_apart(names, list(own.values()), policies)
         table: dict[str, Any] = {
             "measure": names,
             "reference": [before.plain[name].value for name in names],
             "current": [now.plain[name].value for name in names],
             "plain": [change.value for change in plain],
-            **evidence_columns(own),
+            **evidence_columns(list(own.values())),
             **judged.light_columns,
         }
         details: dict[str, Any] = {
-            "predicts": self._kind(sample),
+            "predicts": self.kind_of(sample),
             "beats_chance": _beats_chance(before, now),
         }
         for name, verdict in zip(names, judged_apart(names, plain, policies).verdicts, strict=True):
@@ -173,7 +171,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
         remarks += [details.get(name, "") for name in ("faded_link", "weakened_bin")]
         net = "" if self.metric else ", net of the population,"
         return Measurement(
-            value=own[0],
+            value=own[names[0]],
             verdict=judged.verdict,
             own_verdict=judged.verdicts[0],
             n_rows=now.rows,
@@ -186,13 +184,34 @@ class PerformanceChange(ModelCheck, UsesGrade):
             chart=table_plot(table, "measure", Axis("Worsening", PERCENT)),
         )
 
-    def _kind(self, sample: Sample) -> Predicts:
+    def changes_to(self, now: Performance) -> Changes:
+        """Compare some measures with those of the reference."""
+        before = performance.on_shared_classes(self.learned, now)
+        now = performance.on_shared_classes(now, before)
+        names = [name for name in before.plain if name in now.plain]
+        plain = [self._worsening(name, before.plain[name], now.plain[name]) for name in names]
+        own = [
+            _least(whole, self._worsening(name, before.net[name], now.net[name]))
+            if name in before.net and not math.isnan(before.net[name].value + now.net[name].value)
+            else whole
+            for name, whole in zip(names, plain, strict=True)
+        ]
+        policy = self.policy
+        is_auto = isinstance(self.thresholds, str)
+        policies = [
+            replace(policy, thresholds=self._limits(n)) if is_auto else policy for n in names
+        ]
+        return Changes(before, now, plain, dict(zip(names, own, strict=True)), policies)
+
+    def kind_of(self, sample: Sample) -> Predicts:
+        """Tell the kind of model."""
         if self.predicts or not sample.roles.has_model:
             return self.predicts or "probabilities"
         return what_it_predicts(sample)
 
-    def _performance(self, sample: Sample, before: Performance | None) -> Performance:
-        kind = self._kind(sample)
+    def performance_of(self, sample: Sample, before: Performance | None) -> Performance:
+        """Measure a sample, with what was learnt from the reference unless it is that."""
+        kind = self.kind_of(sample)
         if self.metric is None:
             return _MEASURES[kind](sample, before)
         metric = AnyMetric.of(self.metric)

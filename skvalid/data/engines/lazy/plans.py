@@ -236,7 +236,7 @@ def _kept_days(request: ask.NotAfter, table: Table, split: Hashable) -> BySegmen
     real = yield from bulk_months(table, request.column, request.date_format)
     read = yield from distinct_days(table, request.column, request.date_format, None)
     days = read[None].within(real)
-    kept = np.flatnonzero(days.dates.astype("datetime64[D]") <= np.datetime64(request.last_day))
+    kept = np.flatnonzero(request.keeps(days.dates))
     return lambda _: Days([days.labels[place] for place in kept], days.dates[kept], days.rows[kept])
 
 

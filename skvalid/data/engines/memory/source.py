@@ -141,8 +141,7 @@ class MemorySource(Source):
                 return self._arrays.column(kept.column).missing
             case ask.NotAfter():
                 codes, dates = self._arrays.dates(kept.column, kept.date_format)
-                late = dates.astype("datetime64[D]") > np.datetime64(kept.last_day)
-                return np.append(late, True)[codes]
+                return np.append(~kept.keeps(dates), True)[codes]
         empty = np.ones(self.n_rows, dtype=bool)
         for column in self.columns:
             if empty.any():

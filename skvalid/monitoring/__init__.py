@@ -1,0 +1,1 @@
+"""One verdict for each period of a model in production."""

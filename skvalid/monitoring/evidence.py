@@ -1,0 +1,208 @@
+"""What one period's outcomes say, in a form that adds up over periods."""
+
+import contextlib
+import json
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from skvalid.checks.stability.performance import BRIER, GINI, RMSE, Performance
+from skvalid.checks.stability.performance_change import PerformanceChange
+from skvalid.checks.stability.readings import Reading
+from skvalid.checks.stability.seasons import months_of
+from skvalid.core import Measurement, Verdict
+from skvalid.data import Sample, terms
+from skvalid.data import requests as ask
+from skvalid.exceptions import InputError, Undefined
+from skvalid.measures import errors
+from skvalid.stats.binomial import exact_rate, excess_of
+from skvalid.stats.calibration import Pools
+from skvalid.stats.intervals import ALPHA, Estimate, critical_value, normal
+from skvalid.storable import encode, storable
+
+# A period with no more than this share of its outcomes missing counts as complete.
+NEGLIGIBLE = 0.02
+_MOST_MONTHS = 36
+_FEWEST_MONTHS = 3
+
+
+@storable("level")
+@dataclass(frozen=True)
+class Level:
+    """The outcomes over the predictions, less 1.
+
+    Parameters
+    ----------
+    value, variance, size : float
+        The estimate, and its effective rows.
+    chance : float, optional
+        The mean probability, where the outcome has two classes. The interval is then exact.
+    """
+
+    value: float
+    variance: float
+    size: float
+    chance: float | None = None
+
+    def estimate(self, correlation: float = 0.0) -> Estimate:
+        """Give the value with its interval."""
+        if self.chance is None:
+            return normal(self.value, self.variance, degrees=self.size - 1)
+        rate = min((1 + self.value) * self.chance, 1.0)
+        return excess_of(exact_rate(rate, self.size, correlation), self.chance)
+
+
+@storable("evidence")
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The level and the performance in one period or in several, and their months."""
+
+    level: Level | None = None
+    performance: Performance | None = None
+    months: tuple[Hashable, ...] = ()
+    # Whether the same clients may be in other periods too.
+    has_clients: bool = False
+
+
+@storable("yardstick")
+@dataclass(frozen=True, eq=False)
+class Yardstick(Performance):
+    """The reference's performance, with its level and the evidence of each of its months."""
+
+    level: Level | None = None
+    months: list[Evidence] = field(default_factory=list)
+
+
+def pooled(parts: Sequence[Evidence]) -> Evidence:
+    """Add up some periods. If they may share clients, they are taken to share their noise too."""
+    together = any(part.has_clients for part in parts)
+
+    def mean(readings: Sequence[Reading], weights: Sequence[float]) -> Reading:
+        shares = np.divide(weights, sum(weights))
+        errors = shares * np.sqrt([one.variance for one in readings])
+        variance = errors.sum() ** 2 if together else errors @ errors
+        sizes = [one.size for one in readings]
+        value = shares @ [one.value for one in readings]
+        return Reading(float(value), float(variance), max(sizes) if together else sum(sizes))
+
+    level = performance = None
+    if levels := [part.level for part in parts if part.level]:
+        expected = [one.size * (one.chance or 1.0) for one in levels]
+        whole = mean([Reading(one.value, one.variance, one.size) for one in levels], expected)
+        chance = levels[0].chance and sum(expected) / sum(one.size for one in levels)
+        level = Level(whole.value, whole.variance, whole.size, chance)
+    if found := [part.performance for part in parts if part.performance]:
+
+        def merged(field: str) -> dict[Any, Reading]:
+            pairs: dict[Any, list[tuple[Reading, float]]] = {}
+            for one in found:
+                for name, reading in getattr(one, field).items():
+                    if not math.isnan(reading.value + reading.variance):
+                        pairs.setdefault(name, []).append((reading, reading.size or one.rows))
+            return {name: mean(*zip(*some, strict=True)) for name, some in pairs.items()}
+
+        performance = Performance(merged("plain"), merged("net"), misses=merged("misses"))
+    months = tuple(dict.fromkeys(month for part in parts for month in part.months))
+    return Evidence(level, performance, months, together)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PeriodEvidence(PerformanceChange):
+    """The check by which a monitor reads a period's ``Evidence``. No report shows it."""
+
+    spec = replace(PerformanceChange.spec, title="The period's outcomes", reference="optional")
+
+    def columns_read(self, sample: Sample, *, fitting: bool = False) -> list[Hashable]:
+        """Do without a reference that has no outcomes."""
+        lacks_outcomes = fitting and not sample.source.has(sample.roles.target)
+        return [] if lacks_outcomes else super().columns_read(sample, fitting=fitting)
+
+    def for_segments(self) -> None:  # type: ignore[override]
+        """Read the whole period only."""
+
+    def learn(self, sample: Sample) -> Yardstick | None:  # type: ignore[override]
+        """Measure the reference, and each of its latest months."""
+        if not sample.source.has(sample.roles.target):
+            return None
+        try:
+            whole = self.performance_of(sample, None)
+        except Undefined:
+            return None
+        months = []
+        if (found := months_of(sample)) and len(found[1]) >= _FEWEST_MONTHS:
+            key, latest = found[0], np.array(found[1][-_MOST_MONTHS:], dtype="datetime64[M]")
+            spans = zip(
+                (latest + 1).astype("datetime64[D]") - 1,
+                latest.astype("datetime64[D]"),
+                strict=True,
+            )
+            filters = (ask.NotAfter(key.column, key.date_format, *map(str, span)) for span in spans)
+            parts = list(map(sample.source.where, filters))
+            months = sample.each(lambda part: self._read(Sample(part, sample.roles), whole), parts)
+        return Yardstick(**vars(whole), level=self._level(sample, 0.0), months=months)
+
+    def measure(self, sample: Sample) -> Measurement:
+        """Put the evidence into the details."""
+        filled = sample.sums(terms.is_zero, of=[ask.Filled(sample.roles.target)])
+        found = self._read(sample, self.learned, float(filled.means.sum()))
+        details = {"evidence": json.dumps(encode(found)), "predicts": self.kind_of(sample)}
+        return Measurement(value=0.0, details=details, verdict=Verdict())
+
+    def _read(self, sample: Sample, before: Performance | None, missing: float = 0.0) -> Evidence:
+        performance = None
+        with contextlib.suppress(Undefined):
+            # Means of a few rows would be their own values.
+            if not sample.sums(of=[ask.Filled(sample.roles.target)]).shown.all():
+                return Evidence()
+            if before is not None:
+                own = self.performance_of(sample, before)
+                performance = Performance(own.plain, own.net, misses=own.misses, rows=own.rows)
+        if performance and missing > NEGLIGIBLE:
+            performance = _at_least(performance, missing)
+        months = tuple(found[1]) if (found := months_of(sample)) else ()
+        return Evidence(self._level(sample, missing), performance, months, bool(sample.client))
+
+    def _level(self, sample: Sample, missing: float) -> Level | None:
+        kind = self.kind_of(sample)
+        # Scores in points, grades and labels have no level.
+        with contextlib.suppress(Undefined, InputError):
+            if kind == "probabilities" and sample.roles.has_model:
+                return _level_of_rates(sample)
+            if kind == "amounts" and missing <= NEGLIGIBLE:
+                bias, sums = errors.RELATIVE_BIAS(sample)[0], errors.RELATIVE_BIAS.sums(sample)
+                # The longer side of a skewed interval stands for both.
+                reach = np.abs(np.subtract(bias.bounds(ALPHA), bias.value)).max()
+                if sums.shown.all() and not math.isnan(reach):
+                    variance = float(reach / critical_value(ALPHA)) ** 2
+                    return Level(bias.value, variance, float(sums.size[0]))
+        return None
+
+
+def _level_of_rates(sample: Sample) -> Level | None:
+    """Give the excess nearest to zero that the awaited outcomes could still bring about."""
+    known, every = sample.calibration_sums(), sample.totals(terms.first, of=[sample.probability])
+    if not len(known) or not every.shown.all() or not (chance := float(every.means[0, 0])):
+        return None
+    total, positives = float(every.weight[0]), float(known.totals[0, 0])
+    least, most = positives / total, (positives + total - float(known.weight[0])) / total
+    size = float(Pools.of(known).excess_size[0]) * total / float(known.weight[0])
+    size = min(size, float(every.row_size[0]) * 2) if math.isfinite(size) else float(every.size[0])
+    excess = min(max(chance, least), most) / chance - 1
+    return Level(excess, (1 - chance) / chance / size, size, chance)
+
+
+def _at_least(found: Performance, missing: float) -> Performance:
+    """Keep what holds however untypical the outcomes are that came first.
+
+    Gini does not depend on how many of each class have come. A loss is at least what it would be
+    if every awaited prediction were right.
+    """
+    plain = {
+        name: one if name == GINI else one.over((1 - missing) ** -(0.5 if name == RMSE else 1))
+        for name, one in found.plain.items()
+        if name != BRIER
+    }
+    return replace(found, plain=plain, misses={})

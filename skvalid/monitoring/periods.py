@@ -1,0 +1,161 @@
+"""Evaluate one period with a monitor's suite, as far as its outcomes have arrived."""
+
+import copy
+import datetime
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from skvalid.core import Check
+from skvalid.core.counting import GREEN, Terms
+from skvalid.core.phrases import percent
+from skvalid.core.policy import Policy
+from skvalid.data import Sample, terms
+from skvalid.data import requests as ask
+from skvalid.data.opening import open_source
+from skvalid.data.outcome_rows import has_closed_window, with_known_outcomes
+from skvalid.data.roles import Attached, Roles
+from skvalid.data.source import Source
+from skvalid.exceptions import InputError
+from skvalid.monitoring.evidence import NEGLIGIBLE, Evidence, PeriodEvidence
+from skvalid.monitoring.windows import LEVEL, LOOKS, PERFORMANCE
+from skvalid.results import Ground, Report
+from skvalid.results.answers import Answer, joined
+from skvalid.storable import decode
+from skvalid.suite.suite import Suite
+
+EVIDENCE = PeriodEvidence.key
+_FLOORS = ("gini", "grade_gini", "skill")
+_UNSCORED = Policy("lower", (0.01, 0.05))
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One update of a period.
+
+    Parameters
+    ----------
+    report : Report
+        The report, with the evidence of the earlier periods as it last stood.
+    answers : mapping
+        The answers without that evidence.
+    evidence : Evidence
+        What its outcomes say.
+    predicts : str
+        The kind of model, if there are outcomes.
+    awaited : float
+        The share of its outcomes that is missing.
+    columns : list of str
+        Its columns, apart from the target.
+    """
+
+    report: Report
+    answers: Mapping[str, Answer]
+    evidence: Evidence
+    predicts: str
+    awaited: float
+    columns: list[str]
+
+    @property
+    def fingerprint(self) -> list[object]:
+        """Its figures, which are the same for the same rows in any order, as a digest is not."""
+        results = (one for one in self.report.values() if one.topic not in ("drift", "explanation"))
+        own = [one for one in results if one.name not in (LEVEL, PERFORMANCE)]
+        values = [value for one in own for value in (one.value, *one.table.get("value", ()))]
+        figures = [f"{value:.9g}" for value in values if isinstance(value, float)]
+        return [self.report.samples["current"].n_rows, self.awaited, *figures]
+
+
+class _PeriodSuite(Suite):
+    """A fitted suite with some of its checks, whose outcomes the monitor judges over periods."""
+
+    shown_only: frozenset[str] = frozenset()
+
+    def _terms(self, source: Source, roles: Roles, report: Report) -> Terms:
+        terms = super()._terms(source, roles, report)
+        # A role that only the checks of outcomes use is in use, even while those are awaited.
+        return replace(terms, judges_model=False, shown_only=self.shown_only, unused_roles=())
+
+
+def with_checks(suite: Suite, checks: Sequence[Check], **changes: Any) -> _PeriodSuite:
+    """Copy a fitted suite with some of its checks, which then allow for a year of looks."""
+    copies = list(map(copy.copy, checks))
+    for check in copies:
+        check.looks = LOOKS
+    parameters = suite.get_params(deep=False) | {"checks": copies, **changes}
+    return _PeriodSuite(**parameters)._keep(suite.fitted_)
+
+
+def evaluate(
+    suite: Suite, X: Any, y: Any, sample_weight: Any, *, as_of: Any, shares_leak: bool
+) -> Revision:
+    """Run the checks for which enough has arrived."""
+    timing: dict[str, Any] = (
+        {"as_of": as_of or suite.as_of or datetime.date.today()} if suite.horizon else {}
+    )
+    roles = replace(suite.check_params(), **timing)
+    sample = Sample(*open_source(X, y, sample_weight, roles))
+    if not sample.source.n_rows:
+        raise InputError("The period is empty: it has no rows.")
+    awaited, checks = _awaited(sample), list(suite.checks)
+    on_outcomes = [check.label for check in checks if "target" in check.needs]
+    # Rows without an outcome are awaited, and are no fault of the data.
+    left_out = {"excluded_rows"} & set(suite.default_limits or ())
+    if awaited > NEGLIGIBLE:
+        left_out |= set(on_outcomes) - ({EVIDENCE} if awaited < 1 else set())
+    without = {"target": None, "horizon": None, "as_of": None} if awaited == 1 else timing
+    period = with_checks(suite, [c for c in checks if c.label not in left_out], **without)
+    yardstick = suite.fitted_.whole.fits[EVIDENCE].learned if EVIDENCE in on_outcomes else None
+    # A floor knows nothing of seasons, and the change since a held-out reference is stricter.
+    has_seasons = yardstick and yardstick.months and suite._training() is None
+    counted = {*(() if has_seasons else _FLOORS), *(() if shares_leak else ["leakage"])}
+    period.shown_only = frozenset(
+        name for name in on_outcomes if name not in counted and name != "group_gaps"
+    )
+    report = period.evaluate(sample.source, y if awaited < 1 else None, sample_weight=sample_weight)
+    found = report.get(EVIDENCE)
+    if found and found.failed:
+        raise InputError(found.message)
+    details = found.details if found else {}
+    report = report.with_header(results=[one for one in report.values() if one is not found])
+    answers = dict(report.answers)
+    if data := _on_the_data(sample, awaited if on_outcomes else 0.0):
+        answer = joined(data, answers.get("data"))
+        notes = () if data.message in str(answer) else (data.message,)
+        answers["data"] = replace(answer, notes=(*notes, *answer.notes))
+    evidence = decode(json.loads(details["evidence"])) if "evidence" in details else Evidence()
+    columns = [
+        c for c in sample.source.columns if c != suite.target and not isinstance(c, Attached)
+    ]
+    predicts = details.get("predicts", "")
+    return Revision(
+        report, answers, evidence, predicts, awaited * bool(on_outcomes), sorted(map(str, columns))
+    )
+
+
+def _awaited(sample: Sample) -> float:
+    """Give the share of the rows that have no outcome, or whose window is still open."""
+    target = sample.roles.target
+    if target is None or not sample.source.has(target):
+        return 1.0
+    if sample.roles.horizon is not None and not has_closed_window(sample):
+        return 1.0
+    known = with_known_outcomes(sample).source
+    filled = known.summary(ask.Sums((terms.first,), (ask.Filled(target),))).totals.sum()
+    return round(1 - float(filled) / sample.source.n_rows, 12)
+
+
+def _on_the_data(sample: Sample, awaited: float) -> Answer | None:
+    """Say what is awaited, and count the rows that the model did not score."""
+    unscored = 0.0
+    if sample.roles.prediction is not None:
+        column = sample.column_of("prediction")
+        unscored = float(sample.sums(terms.is_zero, of=[ask.Filled(column)]).means.sum())
+    light = _UNSCORED.light(unscored) or GREEN
+    share = "All" if awaited == 1 else percent(awaited).capitalize()
+    waits = [f"{share} of the outcomes are still awaited."] if awaited else []
+    if light.is_alarm:
+        reason = f"{percent(unscored)} of the rows lack a prediction"
+        return Answer(f"{reason}.", (Ground(None, light, light, reason),), notes=tuple(waits))
+    return Answer(waits[0], (Ground(None, GREEN, GREEN),)) if waits else None

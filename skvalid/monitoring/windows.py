@@ -1,0 +1,295 @@
+"""Judge a period together with those before it, beyond what the reference's own months show."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias, cast
+
+import numpy as np
+from scipy import special
+
+from skvalid.checks.stability.answers import measure_moved
+from skvalid.checks.stability.performance import GINI, Performance
+from skvalid.checks.stability.readings import Reading
+from skvalid.core.counting import GREEN, RED, YELLOW, milder
+from skvalid.core.phrases import percent
+from skvalid.core.policy import Policy
+from skvalid.monitoring.evidence import (
+    NEGLIGIBLE,
+    Evidence,
+    Level,
+    PeriodEvidence,
+    Yardstick,
+    pooled,
+)
+from skvalid.results import Direction, Ground, Light, Result, worst_light
+from skvalid.results.answers import Answer
+from skvalid.results.formatting import PERCENT
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, difference
+
+LOOKS = 12
+LEVEL, PERFORMANCE = "level_over_periods", "performance_over_periods"
+_WINDOWS = (1, 3, 6, 12)
+_LEVEL_LIMITS = (0.1, 0.25)
+# The reference's months differ by more than chance if that is this unlikely.
+_SEASONAL_P = 0.01
+
+Read: TypeAlias = Callable[[Evidence], Estimate | None]
+
+
+class Found(NamedTuple):
+    """What the latest periods show of one measure."""
+
+    light: Light
+    since: int
+    whole: Evidence
+    own: Estimate | None
+    usual: float
+
+
+def _error(estimate: Estimate) -> float:
+    return math.sqrt(Reading.of(estimate).variance)
+
+
+@dataclass(frozen=True)
+class Series:
+    """One measure, which is zero for a faultless model and worse above zero.
+
+    Parameters
+    ----------
+    read : callable
+        Estimates it from some evidence.
+    policy : Policy
+        Its limits.
+    months : sequence of Evidence
+        The reference's own months.
+    centre : float
+        Its value on the whole reference.
+    """
+
+    read: Read
+    policy: Policy
+    months: Sequence[Evidence]
+    centre: float = 0.0
+
+    def _known(self, parts: Sequence[Evidence]) -> Estimate | None:
+        estimate = self.read(pooled(parts))
+        return estimate if estimate and math.isfinite(estimate.value + _error(estimate)) else None
+
+    @cached_property
+    def _is_seasonal(self) -> bool:
+        found = [one for month in self.months if (one := self._known([month])) and _error(one)]
+        if len(found) < 2:
+            return False
+        values, weights = np.transpose([(one.value, _error(one) ** -2) for one in found])
+        scatter = weights @ (values - np.average(values, weights=weights)) ** 2
+        return bool(special.chdtrc(len(found) - 1, scatter) < _SEASONAL_P)
+
+    @cached_property
+    def _worst_runs(self) -> dict[int, Estimate | None]:
+        return {}
+
+    def usual(self, count: int) -> Estimate | None:
+        """Give the worst run of so many months in the reference, whose year is a circle."""
+        if not self._is_seasonal or count >= len(self.months):
+            return None
+        if count not in self._worst_runs:
+            twice = [*self.months, *self.months]
+            runs = (self._known(twice[start : start + count]) for start in range(len(self.months)))
+            worst = max(filter(None, runs), key=lambda one: one.value, default=None)
+            self._worst_runs[count] = worst and worst.map(lambda value: value - self.centre)
+        return self._worst_runs[count]
+
+    def excess(self, parts: Sequence[Evidence]) -> Estimate | None:
+        """Estimate how far some periods lie beyond what is usual for so many."""
+        whole = pooled(parts)
+        estimate, usual = self.read(whole), self.usual(len(whole.months) or len(parts))
+        return difference(estimate, usual) if estimate and usual and usual.value > 0 else estimate
+
+    def judge(self, periods: Sequence[Evidence]) -> Found:
+        """Judge the last period, alone and with those before it."""
+        lights = [GREEN]
+        for count in {min(window, len(periods)) for window in _WINDOWS}:
+            if (excess := self.excess(parts := periods[-count:])) is None:
+                continue
+            light = self.policy.alarms([excess])[0]
+            if light.is_alarm and count > 1:
+                # One bad period was reported in its time, and must not alarm for a year after.
+                without = ([*parts[:at], *parts[at + 1 :]] for at in range(count - 1))
+                rests = (one.value if (one := self.excess(rest)) else 0.0 for rest in without)
+                light = milder(light, self.policy.light(min(rests)) or GREEN)
+            lights.append(light)
+        light, since = worst_light(lights) or GREEN, 1
+        if light.is_alarm:
+            since = max(range(1, len(periods) + 1), key=lambda n: self._strength(periods[-n:]))
+        usual = self.usual(len(periods[-1].months) or 1)
+        own, band = self.read(periods[-1]), max(usual.value, 0.0) if usual else 0.0
+        return Found(light, since, pooled(periods[-since:]), own, band)
+
+    def _strength(self, parts: Sequence[Evidence]) -> float:
+        if (excess := self.excess(parts)) is None:
+            return -math.inf
+        reach = excess.value - excess.bounds(ALPHA)[0]
+        return excess.value / reach if reach > 0 else math.copysign(math.inf, excess.value - 1e-12)
+
+
+class Judge:
+    """Gives each period its results and answers on the level and on the performance.
+
+    Parameters
+    ----------
+    check : PeriodEvidence
+        It is fitted.
+    two_sided : bool
+        Whether overstating is as bad as understating.
+    training : str, optional
+        Whether the reference is known or suspected to be the training rows.
+    correlation : float
+        The asset correlation.
+    """
+
+    def __init__(
+        self, check: PeriodEvidence, two_sided: bool, training: str | None, correlation: float
+    ) -> None:
+        self.check, self.two_sided, self.training = check, two_sided, training
+        yardstick: Yardstick | None = check.learned
+        months = yardstick.months if yardstick else []
+        centre = yardstick.level.value if yardstick and yardstick.level else 0.0
+
+        def level(sign: int, found: Evidence) -> Estimate | None:
+            return (
+                found.level.estimate(correlation).map(lambda x: sign * x) if found.level else None
+            )
+
+        policy = Policy("lower", _LEVEL_LIMITS, looks=LOOKS)
+        self.sides = {s: Series(partial(level, s), policy, months, s * centre) for s in (1, -1)}
+        self.measures: dict[str, Series] = {}
+        if yardstick:
+            changes = check.changes_to(yardstick)
+            for name, limits in zip(changes.own, changes.policies, strict=True):
+                policy = replace(limits, looks=LOOKS * len(changes.own) * 2)
+                self.measures[name] = Series(partial(self._change, name), policy, months)
+
+    def _change(self, name: str, found: Evidence) -> Estimate | None:
+        return self.check.changes_to(found.performance).own.get(name) if found.performance else None
+
+    def __call__(
+        self, labels: Sequence[str], periods: Sequence[Evidence], predicts: str, awaited: float
+    ) -> Iterator[tuple[str, Result, Answer]]:
+        """Yield each question with its result and answer, for the last of some periods."""
+        labels, periods = labels[-_WINDOWS[-1] :], periods[-_WINDOWS[-1] :]
+        if periods[-1].level:
+            yield "calibration", *self._level(labels, periods, awaited)
+        found = {name: series.judge(periods) for name, series in self.measures.items()}
+        if found := {name: one for name, one in found.items() if one.own and one.own.interval()}:
+            question = "ranking" if predicts == "probabilities" else "accuracy"
+            yield question, *self._performance(labels, found, awaited)
+
+    def _level(
+        self, labels: Sequence[str], periods: Sequence[Evidence], awaited: float
+    ) -> tuple[Result, Answer]:
+        under, over = (series.judge(periods) for series in self.sides.values())
+        over = over._replace(light=over.light if self.two_sided else milder(over.light, YELLOW))
+        found = over if over.light.severity > under.light.severity else under
+        level = cast("Level", found.whole.level)
+        size = f"{percent(level.value)} {'above' if level.value > 0 else 'below'}"
+        size = f"at least {size}" if awaited > NEGLIGIBLE else size
+        gap = f"defaults are {size} the expected number"
+        gap = f"outcomes are {size} the predictions" if level.chance is None else gap
+        text = f"{_when(labels, found)} the {gap}"
+        if found.light.is_alarm:
+            how = "understates" if found is under else "overstates"
+            text = f"the model {how} the {'outcome' if level.chance is None else 'risk'}: {text}"
+        elif awaited > NEGLIGIBLE:
+            text = "the outcomes that have arrived show no error in the level"
+        elif abs(level.value) >= _LEVEL_LIMITS[0]:
+            is_usual = abs(level.value) < max(under.usual, over.usual) + _LEVEL_LIMITS[0]
+            reason = "the reference's own months" if is_usual else "chance"
+            text += f", which {reason} could explain"
+        own = cast("Estimate", under.own)
+        found = found._replace(own=own, usual=(under if own.value > 0 else over).usual)
+        return _reported(
+            LEVEL,
+            "Outcomes over predictions",
+            "calibration",
+            "zero",
+            found,
+            _LEVEL_LIMITS,
+            text,
+            labels,
+        )
+
+    def _performance(
+        self, labels: Sequence[str], measures: dict[str, Found], awaited: float
+    ) -> tuple[Result, Answer]:
+        first = next(iter(measures))
+        name = max(measures, key=lambda one: measures[one].light.severity)
+        most = {"known": GREEN, "suspected": YELLOW, None: RED}[self.training]
+        found = measures[name]._replace(light=milder(measures[name].light, most))
+        changes = self.check.changes_to(cast("Performance", found.whole.performance))
+        sides = {
+            "reference": changes.before.plain[name].value,
+            "current": changes.now.plain[name].value,
+        }
+        moved = measure_moved({"measure": name, **sides})
+        if awaited > NEGLIGIBLE and name != GINI:
+            moved += " or more, once all outcomes are in"
+        text = f"from the reference to {labels[-1]}, {moved}"
+        if found.light.is_alarm:
+            text = f"the model does worse than on the reference {_when(labels, found)}: {moved}"
+            if self.training:
+                text += ". That is decay, or overfitting if the reference is the training rows"
+        elif self.training == "known":
+            text = f"decay was not judged against training rows: {moved}"
+        found = found._replace(own=measures[first].own, usual=measures[first].usual)
+        limits = cast("Interval", self.measures[first].policy.thresholds)
+        return _reported(
+            PERFORMANCE,
+            f"Worsening of the {first}",
+            "stability",
+            "lower",
+            found,
+            limits,
+            text,
+            labels,
+        )
+
+
+def _when(labels: Sequence[str], found: Found) -> str:
+    return f"since {labels[-found.since]}" if found.since > 1 else f"in {labels[-1]}"
+
+
+def _reported(
+    name: str,
+    title: str,
+    topic: str,
+    direction: Direction,
+    found: Found,
+    limits: Interval,
+    text: str,
+    labels: Sequence[str],
+) -> tuple[Result, Answer]:
+    """Show the period's own value, within limits that the reference's months have widened."""
+    own, message = cast("Estimate", found.own), f"{text[0].upper()}{text[1:]}."
+    yellow, red = (round(limit + found.usual, 3) for limit in limits)
+    result = Result(
+        name=name,
+        key=name,
+        title=title,
+        topic=topic,
+        reading="The value is this period's own. The light also rests on the periods before it, "
+        "and the limits include what is usual between the reference's own months.",
+        unit=PERCENT,
+        direction=direction,
+        value=own.value,
+        interval=own.interval(),
+        thresholds=(yellow, red),
+        light=found.light,
+        conclusive=True if found.light.is_alarm else None,
+        proven=found.light,
+        alarm=found.light,
+        message=message,
+        details={"since": labels[-found.since]} if found.light.is_alarm else {},
+    )
+    return result, Answer(message, (Ground(name, found.light, found.light),))
