@@ -1,6 +1,7 @@
 """Which lights count, how far, and what the answers and the gate then say."""
 
 import json
+import runpy
 import tomllib
 from pathlib import Path
 
@@ -437,3 +438,8 @@ def test_limits_for_one_psi_are_said_not_to_hold_for_the_others():
     assert report.assumptions[0] == (
         "The custom limits of psi do not apply to feature_psi and psi_by_period."
     )
+
+
+def test_the_manuals_table_of_what_counts_is_current():
+    maker = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "make_counting.py"))
+    assert maker["PAGE"].read_text(encoding="utf-8") == maker["page"](), "run docs/make_counting.py"

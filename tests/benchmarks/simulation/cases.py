@@ -52,10 +52,9 @@ def same(frame, rng):
 
 
 def unflagged(report):
-    lights = [
-        answer.light for key, answer in report.answers.items() if key not in ("ranking", "accuracy")
-    ]
-    return not set(lights) & set(ALARMS)
+    """Count every answer. A grey is a false alarm too, unless there are under 30 defaults."""
+    defaults = report.samples["current"].defaults
+    return report.light == "green" or (report.light == "grey" and (defaults or 0) < 30)
 
 
 def verdict(*lights):
@@ -286,7 +285,7 @@ SOUND = [
         "Gini rose by about twelve points",
         changed(same, reference=lambda f, rng: f.assign(default=blurred(f, rng, 0.75)["default"])),
         lambda report: (
-            unflagged(report) and "gini_difference" not in [r.name for r in report.findings]
+            unflagged(report) and "performance_change" not in [r.name for r in report.findings]
         ),
     ),
     Case(
