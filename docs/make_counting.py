@@ -21,7 +21,9 @@ def row(name, counts):
 def page():
     """Give the page with a current table."""
     names = sorted(COUNTS, key=lambda name: (COUNTS[name].question, not COUNTS[name].is_main, name))
-    rows = (row(name, COUNTS[name]) for name in names if COUNTS[name].words)
+    rows = (
+        row(name, COUNTS[name]) for name in names if COUNTS[name].words and "overall" not in name
+    )
     heading = "| Check | Answer | Why an alarm may count as less |\n| --- | --- | --- |"
     table = "\n".join([heading, *rows])
     text = PAGE.read_text(encoding="utf-8")

@@ -105,8 +105,9 @@ def test_a_classifier_with_a_low_cutoff_is_better_than_guessing():
     answer = validate(TEST.assign(pd=flagged), **MODEL).answers["accuracy"]
     assert (answer.light, str(answer)) == (
         "green",
-        f"The model is right for {(flagged == TEST['default']).mean():.0%} of the rows, and always "
-        f"choosing the largest class for {1 - TEST['default'].mean():.0%}. It still tells the "
+        "The model is less accurate than always choosing the largest class, at "
+        f"{(flagged == TEST['default']).mean():.1%} against {1 - TEST['default'].mean():.1%}. "
+        "It still tells the "
         f"classes apart, getting {right:.0%} of each right on average.",
     )
 

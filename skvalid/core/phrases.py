@@ -39,7 +39,11 @@ def worst_first(rows: pd.DataFrame) -> pd.DataFrame:
 
 def percent(share: float) -> str:
     """Show the size of a share, with two digits."""
-    return format_value(abs(share), PERCENT, digits=2) if abs(share) >= 0.01 else "under 1%"
+    return (
+        format_value(abs(share), PERCENT, digits=2)
+        if abs(share) >= 0.01 or not share
+        else "under 1%"
+    )
 
 
 def signed(share: float) -> str:

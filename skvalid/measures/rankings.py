@@ -100,3 +100,7 @@ AVERAGE_PRECISION = Ranked(
     lambda one: AveragePrecision.of(one).estimate(),
     Ranking.precision_influence,
 )
+
+
+# Under this share of positives, Gini says little about the highest scores.
+RARE = 0.03

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.stability.performance import BRIER, GINI, RMSE, Performance
+from skvalid.checks.stability.performance import BRIER, GINI, PRECISION, RMSE, Performance
 from skvalid.checks.stability.performance_change import PerformanceChange
 from skvalid.checks.stability.readings import Reading
 from skvalid.checks.stability.seasons import months_of
@@ -203,6 +203,6 @@ def _at_least(found: Performance, missing: float) -> Performance:
     plain = {
         name: one if name == GINI else one.over((1 - missing) ** -(0.5 if name == RMSE else 1))
         for name, one in found.plain.items()
-        if name != BRIER
+        if name not in (BRIER, PRECISION)
     }
     return replace(found, plain=plain, misses={})

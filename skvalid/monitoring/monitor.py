@@ -186,7 +186,7 @@ class Monitor(Mapping[str, Report]):
         on_outcomes = [answers[question].light for question in _ON_OUTCOMES if question in answers]
         if (
             own.awaited <= NEGLIGIBLE
-            and worst_light(on_outcomes) == GREEN
+            and worst_light(on_outcomes) in (GREEN, YELLOW)
             and "stability" in answers
         ):
             answers["stability"] = _while_it_holds(answers["stability"], own.report)

@@ -22,10 +22,14 @@ _WORDS = {
     r"PD(?P<end>s?)": "prediction{end}",
     r"(?:client|borrower|loan|applicant|application)(?P<end>s?)(?![=_]| id)": "case{end}",
     r"portfolio(?P<end>s?)": "sample{end}",
+    r"bad(?= cases?)": "positive",
+    r"good(?= (?:cases?|ones?|from|and of)\b)": "negative",
     r"prudent": "cautious",
 }
 _PATTERNS = [(re.compile(rf"(?<![\w-]){words}\b", re.I), new) for words, new in _WORDS.items()]
-_ANY = re.compile(r"default|\bPD|client|borrower|loan|applica|portfolio|prudent", re.I)
+_ANY = re.compile(
+    r"default|\bPD|client|borrower|loan|applica|portfolio|prudent|bad case|good ", re.I
+)
 _TEXTS = {Axis: "title", Layer: "name", Rule: "label"}
 
 
@@ -71,7 +75,11 @@ class Vocabulary:
 
 @lru_cache(maxsize=1_024)
 def _reworded(text: str, many: str) -> str:
-    one = re.sub("ies$", "y", many) if many.endswith("ies") else re.sub("(?<!s)s$", "", many)
+    one = (
+        re.sub("ies$", "y", many)
+        if many.endswith("ies")
+        else re.sub("(?<=ss|ch|sh)es$|(?<=x)es$|(?<!s)s$", "", many)
+    )
     # The new words are set aside, since the user's noun may be one of ours.
     done: list[str] = []
     for pattern, new in _PATTERNS:

@@ -10,6 +10,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
 from skvalid.core.fitted import Model
+from skvalid.core.wording import sentence
 from skvalid.data import Sample
 from skvalid.data.adapters import named_inputs
 from skvalid.data.clients import find_client
@@ -155,7 +156,9 @@ def _with_worst_folds(pooled: Report, folds: list[Report], suite: Suite) -> Repo
         results.append(worst[name])
         for question, answer in worst.answers.items():
             if grounds := tuple(ground for ground in answer.grounds if ground.check == name):
-                own = Answer(f"In its worst fold: {worst[name].message}", grounds)
+                own = Answer(
+                    f"In its worst fold: {sentence(worst[name].message.split('; ')[:1])}", grounds
+                )
                 answers[question] = joined(own, answers.get(question))
     ordered = {question: answers[question] for question in QUESTIONS if question in answers}
     return pooled.with_header(results=results, answers=ordered)

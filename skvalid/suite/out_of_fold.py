@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from skvalid.data.adapters import METHODS, adapted, named_inputs, original
+from skvalid.data.adapters import METHODS, adapted, name_of, named_inputs, original
 from skvalid.data.outputs import call_model
 from skvalid.stats.arrays import Ints
 
@@ -18,6 +18,7 @@ class OutOfFold:
     def __init__(self, models: list[Any], fold_of: Ints) -> None:
         self._models, self._fold_of = list(map(adapted, models)), fold_of
         first = self._models[0]
+        self.__name__ = name_of(first)
         if (names := named_inputs(first)) is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
         if hasattr(first, "classes_"):

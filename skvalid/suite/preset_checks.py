@@ -234,6 +234,11 @@ def preset_parameters(name: str, thresholds: Any, settings: Settings) -> dict[st
         raise InputError("checks takes a list of instances, such as [checks.Mean(column='age')].")
     build, defaults = PRESETS[name]
     ours = {check.label: check for check in [*build(given), *checks_for_roles(name, given)]}
+    chosen = (check for check in added if getattr(check, "metric", None) is not None)
+    if "performance_change" in ours and any(c.label == "performance_change" for c in chosen):
+        # One metric of the user's must not switch off the measures that would see another fault.
+        own = ours["performance_change"].set_params(name="overall_performance_change")
+        ours = {check.label: check for check in [*ours.values(), own]}
     default_limits: dict[str, Thresholds] = {
         label: check.thresholds for label, check in ours.items()
     }

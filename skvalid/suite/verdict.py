@@ -58,7 +58,7 @@ def _stated(question: str, ground: Ground) -> _Fact:
 
 
 def _facts_of(result: Result, terms: Terms) -> Iterator[_Fact]:
-    counts = COUNTS.get(result.name)
+    counts = COUNTS.get(result.name) or COUNTS.get(result.key)
     ways = counts.ways() if counts else []
     ways = [way for way in ways if way.applies is None or way.applies(result, terms)]
     if result.name not in terms.ours:
@@ -140,17 +140,14 @@ def _gaps(facts: Sequence[_Fact], terms: Terms) -> Iterator[tuple[str, Ground]]:
 
 
 def _model_holds(facts: Sequence[_Fact]) -> bool:
-    """Tell whether outcomes show that the model still ranks and is calibrated."""
-    # What is only a warning, such as a weak segment, must not keep a shift red.
-    further = {name for name, counts in COUNTS.items() if not counts.is_main}
-    grounds = [(fact.question, ground) for fact in facts if (ground := fact.ground)]
-    counted = [(to, one) for to, one in grounds if one.check not in further or one.light != YELLOW]
+    """Tell whether outcomes show that the model still beats chance, with nothing red."""
+    counted = [(fact.question, ground) for fact in facts if (ground := fact.ground)]
     ranking, calibration, accuracy = (
         worst_light(ground.light for to, ground in counted if to == question)
         for question in _ON_OUTCOMES
     )
     orders = {ranking, accuracy} - {None}
-    return bool(orders) and orders <= {GREEN, YELLOW} and calibration in (None, GREEN)
+    return bool(orders) and orders <= {GREEN, YELLOW} and calibration in (None, GREEN, YELLOW)
 
 
 def _while_it_holds(fact: _Fact, terms: Terms) -> _Fact:
@@ -192,7 +189,7 @@ def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:
             is_bad &= slope.interval[1] < 0
             own = worst_light([own, YELLOW]) or YELLOW
         # What the whole sample shows as well is counted there.
-        if is_bad and own.severity > shared.severity:
+        if is_bad and own.is_alarm and not shared.is_alarm:
             found.setdefault(name, []).append((level, part, way))
     for name, ((level, part, way), *rest) in found.items():
         words = way.words(part[name], YELLOW, replace(terms, report=part)) if way.words else ""

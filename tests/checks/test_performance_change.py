@@ -108,3 +108,28 @@ def test_the_deviance_on_duckdb_and_outside_its_range():
     assert checks.Deviance(**MODEL).evaluate(duckdb.from_df(frame)).value == pytest.approx(expected)
     with pytest.raises(InputError, match="targets above zero"):
         checks.Deviance(power=2, **MODEL).evaluate(frame)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [metrics.recall_score, "recall", metrics.make_scorer(metrics.recall_score, pos_label="no")],
+)
+def test_the_positive_label_reaches_any_metric(metric):
+    words = {0: "no", 1: "yes"}
+    before, now = (
+        one.assign(y=one.y.map(words), p=(one.p > 0.5).astype(int).map(words)) for one in SCORES
+    )
+    was, has = (metrics.recall_score(one.y, one.p, pos_label="no") for one in (before, now))
+    check = checks.PerformanceChange(metric=metric, pos_label="no", **MODEL)
+    assert check.fit(before).evaluate(now).value == pytest.approx(1 - has / was)
+
+
+def test_a_measure_that_is_best_at_zero_gives_the_rise_of_its_magnitude():
+    was, has = (abs(one.y.sum() / one.p.sum() - 1) for one in AMOUNTS)
+    check = checks.PerformanceChange(metric="relative_bias", **MODEL).fit(AMOUNTS[0])
+    assert check.evaluate(AMOUNTS[1]).value == pytest.approx(has - was)
+
+
+def test_a_metric_without_a_value_is_grey():
+    check = checks.PerformanceChange(metric=lambda y, p: np.nan, **MODEL)
+    assert check.fit(AMOUNTS[0]).evaluate(AMOUNTS[1]).light == "grey"

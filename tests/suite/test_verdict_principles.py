@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
-from skvalid import ValidationError, cross_evaluate, presets, validate
+from skvalid import ValidationError, checks, cross_evaluate, presets, validate
 
 MODEL = {"target": "y", "prediction": "p"}
 COUNTS = {**MODEL, "grade": "grade", "weight": "n", "weight_kind": "frequency"}
@@ -221,8 +221,8 @@ def test_a_classifier_that_is_less_accurate_than_the_largest_class_is_said_to_be
         validate(frame, **MODEL)
         .answers["accuracy"]
         .message.startswith(
-            f"The model is right for {right:.0%} of the rows, and always choosing the largest "
-            f"class for {largest:.0%}. It still tells the classes apart"
+            "The model is less accurate than always choosing the largest class, "
+            f"at {right:.1%} against {largest:.1%}. It still tells the classes apart"
         )
     )
 
@@ -370,3 +370,46 @@ def test_the_sentences_of_random_reports_agree_with_their_numbers(seed):
     for share in re.findall(r"(-?[\d.,]+)% of (?:the rows|its power|its values|each)", text):
         assert 0 <= float(share.replace(",", "")) <= 100
     assert not re.search(r"\bnan\b|n/a|∞|default|\bPD|client|failed with", text)
+
+
+@pytest.mark.parametrize("training", [None, True])
+def test_alerts_that_come_from_nothing_are_red(training):
+    before, now = (scores(seed, rate=0.02, spread=0.5)[["p"]] for seed in (0, 1))
+    now.loc[:99, "p"] = 0.81
+    report = validate(now, before, prediction="p", cutoff=0.8, reference_is_training=training)
+    assert repr(report.answers["stability"]).startswith(
+        "red: The share of the rows past the cut-off"
+    )
+
+
+def test_a_frozen_output_is_a_fault_in_the_data_even_beside_training_rows():
+    before = scores(0)[["p"]]
+    report = validate(
+        before.assign(p=before.p.mean()), before, prediction="p", reference_is_training=True
+    )
+    assert "The model gives every row the same prediction." in str(report.answers["data"])
+    assert report.light == "red"
+
+
+def test_a_chosen_metric_adds_to_the_presets_own():
+    now, before = labels(0, 20_000, 0.01, 0.2, 0.001), labels(1, 20_000, 0.01, 0.8, 0.01)
+    report = validate(now, before, **MODEL, checks=[checks.PerformanceChange(metric="accuracy")])
+    assert (report["performance_change"].light, report.answers["accuracy"].light) == (
+        "green",
+        "red",
+    )
+
+
+def test_a_fall_without_any_shift_in_the_features_is_the_models():
+    now, before = scores(0, spread=1), scores(1, spread=1.5)
+    answer = validate(now, before, **MODEL, features=["x"]).answers["ranking"]
+    assert answer.light == "yellow"
+    assert answer.message.endswith(
+        "That points to the scoring step, or to an input that is not listed."
+    )
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_scrambled_top_of_a_moderate_fraud_model_is_red(seed):
+    now, before = (scores(one, 100_000, 0.0025, 2) for one in (seed, 9))
+    assert validate(scrambled_top(now), before, **MODEL).answers["ranking"].light == "red"

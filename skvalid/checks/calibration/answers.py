@@ -92,6 +92,8 @@ def _grades(result: Result, light: Light, terms: Terms) -> str:
     understated, kind = understating(rows), {"band": "band of PDs"}.get(key, key)
     row = worst_first(understated if len(understated) else rows).iloc[0]
     where = str(row[key]) if key == "period" else f"{'the ' * (key == 'band')}{kind} {row[key]}"
+    is_value = key == "band" and str(row[key])[0].isdigit()
+    where = f"the rows with a PD of {row[key]}" if is_value else where
     found = f"in {where}, which has {TOO_FEW}, there were far more defaults than predicted"
     if not math.isnan(row["expected"]):
         found = f"in {where} {_against_expected(row['defaults'], row['expected'], result)}"
@@ -117,7 +119,10 @@ def _grades_by_side(result: Result, terms: Terms) -> Light:
         else YELLOW
         for row in alarming_rows(result).to_dict("records")
     ]
-    return milder(worst_light(lights) or GREEN, RED if lights.count(RED) > 1 else YELLOW)
+    return milder(
+        worst_light(lights) or GREEN,
+        RED if lights.count(RED) > 1 and "grade" in result.keys else YELLOW,
+    )
 
 
 def _if_a_period_understates(result: Result, terms: Terms) -> Light:
@@ -180,7 +185,10 @@ COUNTS |= {
         in_segments=True,
     ),
     "observed_to_expected_by_grade": Counts(
-        "calibration", _grades, _grades_by_side, f"{PRUDENT}, and one grade alone is yellow at most"
+        "calibration",
+        _grades,
+        _grades_by_side,
+        f"{PRUDENT}, and bands or one grade alone are yellow at most",
     ),
     "observed_to_expected_by_period": Counts(
         "calibration",

@@ -214,7 +214,7 @@ def _shared(sample: Sample, kept: KeptRows | None) -> _Part:
     before, now = pair
     drawn = kept.drawn if before.method == "portable" else 1.0
     if not (now.rows and before.rows):
-        return _Part(remark=f"{unknown}, since too few of them were hashed")
+        return _Part(remark=f"{unknown}, which has too few distinct rows")
     anywhere, once = (count / now.rows for count in now.matches(before))
     anywhere = min(anywhere / drawn, 1.0)
     remark = f"{format_value(anywhere, PERCENT)} of the rows are also in the reference"

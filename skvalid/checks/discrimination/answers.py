@@ -17,7 +17,7 @@ from skvalid.core.counting import (
 )
 from skvalid.core.phrases import between, doubt_about, percent, signed
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import format_value
+from skvalid.results.formatting import PERCENT, format_apart, format_value
 
 # For two classes, the share of the positives that are caught less that of the negatives.
 _LEAST_INFORMEDNESS = 0.3
@@ -75,7 +75,9 @@ def _loss_order(result: Result, light: Light, terms: Terms) -> str:
 def _skill(result: Result, light: Light, terms: Terms) -> str:
     details, is_worse = result.details, result.interval is not None and result.interval[1] < 0
     naive = "guessing" if details["kind"] == "classes" else "always predicting the average"
-    loss = {"classes": "errors", "counts": "deviance"}.get(details["kind"], "squared error")
+    naive = "always giving the overall rate" if details["kind"] == "probabilities" else naive
+    losses = {"classes": "errors", "counts": "deviance", "probabilities": "Brier score"}
+    loss = losses.get(details["kind"], "squared error")
     size = f"it removes {percent(result.value)} of the {loss}"
     if result.value < 0:
         size = f"it adds {percent(result.value)} to the {loss}"
@@ -90,8 +92,9 @@ def _skill(result: Result, light: Light, terms: Terms) -> str:
     right, rule = 1 - details["error"], details["largest_class"]
     if right <= rule and not light.is_alarm:
         return (
-            f"the model is right for {percent(right)} of the rows, and always choosing the largest "
-            f"class for {percent(rule)}\nit still tells the classes apart, getting "
+            f"the model is {'less' if right < rule else 'no more'} accurate than always choosing "
+            f"the largest class, at {format_apart(right, (rule,), PERCENT)} against "
+            f"{format_apart(rule, (right,), PERCENT)}\nit still tells the classes apart, getting "
             f"{percent(details['balanced_accuracy'])} of each right on average"
         )
     return (

@@ -8,13 +8,12 @@ from skvalid.checks.discrimination.ranking import ranking_remarks, shown_cutoff
 from skvalid.core import Measurement, ModelCheck, Spec
 from skvalid.core.charts import cap_plot, curve
 from skvalid.data import Sample, terms
-from skvalid.measures.rankings import AVERAGE_PRECISION
+from skvalid.measures.rankings import AVERAGE_PRECISION, RARE
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.ranking import Ranking
 from skvalid.stats.ranking_intervals import AveragePrecision
 
-_RARE = 0.03
 PRECISION_AXES = Axis("Recall", PERCENT), Axis("Precision", PERCENT)
 
 
@@ -114,4 +113,4 @@ class PrAuc(ModelCheck):
 
     def is_relevant(self, sample: Sample) -> bool:
         """Tell whether the outcome is so rare that Gini says little about the highest scores."""
-        return bool(sample.sums(terms.first, of=[sample.outcome]).means.sum() < _RARE)
+        return bool(sample.sums(terms.first, of=[sample.outcome]).means.sum() < RARE)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skvalid.checks.explanation.drift_impact import NOTABLE_UNSEEN, signed_amount
@@ -92,7 +93,11 @@ def cause_of_shift(terms: Terms, broken: Sequence[Hashable]) -> str:
         for row in rows
         if abs(row["value"]) >= slight and (row["low"] > 0 or row["high"] < 0)
     ]
-    if abs(details["unexplained"]) >= max(slight, abs(result.value) / 2):
+    # Bins cannot follow a feature far out, and then leave more of its own effect unexplained.
+    may_be_theirs = any(
+        row["value"] * np.sign(details["unexplained"]) >= 5 * slight for row in rows
+    )
+    if abs(details["unexplained"]) >= max(slight, abs(result.value) / 2) and not may_be_theirs:
         return (
             "the features' shifts do not explain the change in its mean, which points to the "
             "scoring step or to an input that is not listed"

@@ -9,7 +9,7 @@ import pandas as pd
 from skvalid.checks.data.answers import broken_features
 from skvalid.checks.explanation.answers import cause_of_shift
 from skvalid.checks.explanation.drift_impact import from_to
-from skvalid.checks.stability.performance import BRIER, GINI
+from skvalid.checks.stability.performance import BRIER, GINI, PRECISION
 from skvalid.checks.stability.prediction_shift import MEAN
 from skvalid.checks.stability.seasons import usual_shifts
 from skvalid.core.counting import (
@@ -23,11 +23,13 @@ from skvalid.core.counting import (
     Terms,
     as_a_warning,
     beside_training,
+    in_full,
     milder,
 )
 from skvalid.core.phrases import alarming_rows, signed, worst_first, worst_of
 from skvalid.results import Light, Report, Result, worst_light
 from skvalid.results.formatting import format_value, list_some
+from skvalid.stats.intervals import ALPHA
 
 _PREDICTION = "prediction"
 _SEASONS = "a shift counts only beyond those between the reference's own periods"
@@ -43,14 +45,19 @@ def measure_moved(row: Any) -> str:
         )
     if name == GINI:
         return f"Gini went from {signed(sides[0])} to {signed(sides[1])}"
-    return f"the {name} went {from_to(*sides, is_share='rate' in name)}"
+    return f"the {name} went {from_to(*sides, is_share='rate' in name or name == PRECISION)}"
 
 
 def _performance(result: Result, light: Light, terms: Terms) -> str:
     if result.alarm == GREEN or not len(rows := alarming_rows(result)):
         row = result.table.iloc[0]
-        if light.is_alarm:
+        if light.is_alarm and "faded_link" in result.details:
             return f"{result.details['faded_link']}\nsince the reference, {measure_moved(row)}"
+        if light.is_alarm:
+            return (
+                f"since the reference, {measure_moved(row)}, though no feature has moved\nthat "
+                "points to the scoring step, or to an input that is not listed"
+            )
         if terms.training == "known":
             return f"decay was not judged against training rows: {measure_moved(row)}"
         if _explained(result, terms).is_alarm:
@@ -79,6 +86,10 @@ def _ranks(result: Result, terms: Terms) -> bool:
 def _own_fall(result: Result, terms: Terms) -> Light:
     """Let a feature's faded link confirm a fall that could otherwise be chance."""
     is_confirmed = "faded_link" in result.details and result.light != GREEN
+    if result.details.get("explained") == GINI and (shifts := terms.report.get("feature_psi")):
+        # Features that are as they were leave no other population to explain the fall.
+        chances = shifts.table.get("p_value")
+        is_confirmed |= chances is not None and bool((chances > ALPHA / len(chances)).all())
     return worst_light([result.alarm, YELLOW if is_confirmed else GREEN]) or GREEN
 
 
@@ -94,7 +105,8 @@ def _explained_fall(result: Result, light: Light, terms: Terms) -> str:
         return ""
     row = result.table.set_index("measure", drop=False).loc[result.details["explained"]]
     broken = list_some(list(map(str, broken_features(terms))))
-    cause = f"the feed of {broken} may explain" if broken else "harder cases may explain"
+    cause = "the new predictions imply" if _ranks(result, terms) else "harder cases may explain"
+    cause = f"the feed of {broken} may explain" if broken else cause
     return f"since the reference, {measure_moved(row)}, which {cause}"
 
 
@@ -165,7 +177,7 @@ def _output(result: Result, light: Light, terms: Terms) -> str:
         return f"{what} moved, with {_psi(result.value)}\n{cause}"
     shown = f"(PSI {format_value(result.value, digits=2)})"
     if result.alarm != GREEN and terms.training == "known":
-        return f"the model's output differs from that on its training rows {shown}, as is usual"
+        return f"the model's output differs from that on its training rows {shown}"
     if result.alarm != GREEN:
         return f"{what} moved no more than between the reference's own periods {shown}"
     return f"{what} not moved {shown}" if result.light == GREEN else f"{what} not clearly moved"
@@ -193,7 +205,8 @@ def _features(result: Result, light: Light, terms: Terms) -> str:
         size = _psi(rows["value"].iloc[0]).replace(" of ", " of up to " if names[1:] else " of ")
         return f"the population has moved in {list_some(names, 5)}, with {size}"
     count = len(result.table) - len(result.not_judged)
-    which = f"none of the {count} features has" if count > 1 else "the feature has not"
+    few = {1: "the feature has not", 2: "neither feature has"}
+    which = few.get(count, f"none of the {count} features has")
     if result.alarm == GREEN:
         return f"{which} {'moved' if result.light == GREEN else 'clearly moved'}"
     if broken_features(terms):
@@ -206,13 +219,17 @@ def _shifts(result: Result, terms: Terms) -> pd.DataFrame:
     rows = alarming_rows(result)
     if rows.empty:
         return rows
-    rows = rows[~(rows["value"].abs() <= 2 * rows["usual"])] if "usual" in rows else rows
-    # The tail stands in for outcomes, which judge it better where there are any.
-    most = GREEN if terms.judges_model else beside_training(result, terms)
-    lights = [
-        light if name == MEAN else milder(Light(light), most)
-        for name, light in zip(rows["measure"], rows["alarm"], strict=True)
-    ]
+    least = rows[["low", "high"]].abs().min(axis=1)
+    rows = rows[~(least <= 2 * rows["usual"])] if "usual" in rows else rows
+
+    def most(name: str, change: float) -> Light:
+        # The tail stands in for outcomes, which judge it better where there are any.
+        if name != MEAN and terms.judges_model:
+            return GREEN
+        return RED if name == MEAN or change > 0 else beside_training(result, terms)
+
+    cells = zip(rows["measure"], rows["value"], rows["alarm"], strict=True)
+    lights = [milder(Light(light), most(name, change)) for name, change, light in cells]
     rows = rows.assign(alarm=pd.Series(lights, rows.index, dtype=object))
     return rows[rows["alarm"] != GREEN]
 
@@ -280,6 +297,12 @@ _IN_A_BIN = Counts(
     alarm=as_a_warning,
     applies=lambda result, terms: "weakened_bin" in result.details and terms.training != "known",
 )
+_FROZEN = Counts(
+    "data",
+    lambda result, light, terms: "the model gives every row the same prediction",
+    alarm=in_full,
+    applies=lambda result, terms: "frozen" in result.details,
+)
 _OUTPUT = Counts("stability", _output, _output_at_most, f"{_SEASONS}, and not beside training rows")
 COUNTS |= {
     "performance_change": replace(
@@ -324,7 +347,11 @@ COUNTS |= {
         is_main=True,
     ),
     "prediction_shift": Counts(
-        "stability", _shift, worst_of(_shifts), f"{_SEASONS}, and a tail only without outcomes"
+        "stability",
+        _shift,
+        worst_of(_shifts),
+        f"{_SEASONS}, and a tail only without outcomes",
+        also=_FROZEN,
     ),
     "psi_by_period": Counts(
         "stability",
@@ -333,4 +360,6 @@ COUNTS |= {
         f"{_SEASONS}, and one period is yellow at most",
     ),
 }
+# The preset's own check has this name where the user has added one with a metric.
+COUNTS["overall_performance_change"] = COUNTS["performance_change"]
 NOTES += [("stability", _no_features)]

@@ -1,6 +1,7 @@
 """Read one of our measures, a scikit-learn scorer or a user's function, with its variance."""
 
 import inspect
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,13 +20,13 @@ from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes
 from skvalid.data.class_probabilities import ClassProbabilities, has_many_classes
 from skvalid.data.predictions import Predicts
-from skvalid.exceptions import InputError, did_you_mean
+from skvalid.exceptions import InputError, Undefined, did_you_mean
 from skvalid.measures.resampling import resampled_rows, resamples
 from skvalid.results.formatting import P_VALUE
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.intervals import Estimate
 
-_RESAMPLES = 200
+_RESAMPLES, _OWN_SCORER = 200, "score"
 _SIGNS = {"lower": 1, "higher": -1, "zero": 0}
 
 
@@ -61,16 +62,22 @@ class _ReplayClasses(ClassifierMixin, _Replay):
             return np.transpose([self.values(column)[X] for column in columns])
         score = self.values(self.sample.prediction.column)[X].astype(float)
         score = -score if self.sample.higher_is_safer else score
-        return np.transpose([1 - score, score])
+        is_first = (
+            not isinstance(self, _ReplayScores) and self.classes_[0] == self.sample.outcome.positive
+        )
+        return np.transpose([score, 1 - score] if is_first else [1 - score, score])
 
 
 class _ReplayScores(_ReplayClasses):
-    """The same for scores of two classes, which are cut to give labels."""
+    """The same with two classes as 0 and 1. Scores are cut to give those."""
 
+    has_labels = False
     classes_ = np.array([0, 1])
 
     def predict(self, X: Ints) -> Ints:
         cutoff, sample = self.sample.roles.cutoff, self.sample
+        if self.has_labels:
+            return np.asarray(super().predict(X) == sample.outcome.positive, dtype=np.intp)
         cutoff = 0.5 if cutoff is None else -cutoff if sample.higher_is_safer else cutoff
         return (self.predict_proba(X)[:, 1] >= cutoff).astype(np.intp)
 
@@ -89,7 +96,7 @@ class AnyMetric:
         """Look a metric up, and refuse one that cannot compare two samples."""
         if callable(metric):
             if hasattr(metric, "set_score_request"):
-                return cls("score", scorer=metric)
+                return cls(_OWN_SCORER, scorer=metric)
             return cls(getattr(metric, "__name__", "metric"), function=metric)
         ours = {
             check.key: check
@@ -97,6 +104,8 @@ class AnyMetric:
             if check.spec.direction and "target" in check.spec.needs
             if check.spec.reference != "required" and check.spec.unit != P_VALUE
         }
+        if metric == "mean_error":
+            raise InputError("The mean error has no relative change. Pass metric='relative_bias'.")
         if isinstance(metric, str) and metric in ours:
             return cls(metric, check=ours[metric])
         if metric not in (theirs := sklearn.metrics.get_scorer_names()):
@@ -119,6 +128,8 @@ class AnyMetric:
         """Give the value with its variance, and the rows that were used."""
         if self.check is None:
             _, rows, score = self._scoring(sample, kind)
+            if not math.isfinite(score(rows)):
+                raise Undefined(f"{self.name} has no finite value")
             drawn, share = resampled_rows(sample, sample.column_of("target"), _RESAMPLES)
             values = [score(at[np.isin(at, rows)], counted=True) for at in drawn]
             return Reading(score(rows), float(np.var(values, ddof=1)) * share), len(rows)
@@ -135,15 +146,20 @@ class AnyMetric:
     def _scoring(self, sample: Sample, kind: Predicts) -> tuple[Any, Ints, Callable[..., float]]:
         """Give the targets, the complete rows, and a function that scores some of those."""
         target, weights = sample.column_of("target"), sample.row_weights()
-        is_binary = kind != "amounts" and sample.levels(target).n_levels == 2
-        replay = {"amounts": _Replay, "classes": _ReplayClasses}.get(kind, _ReplayScores)(sample)
         filled = sample.rows(ask.Filled(target), ask.Filled(sample.any_prediction))
         rows = np.flatnonzero(filled[0] * filled[1] * (1 if weights is None else weights))
-        y, predicted = replay.values(target), _Replay(sample).predict(np.arange(len(filled[0])))
-        if kind == "probabilities" and is_binary:
+        replay = (_Replay if kind == "amounts" else _ReplayClasses)(sample)
+        everything = np.arange(len(filled[0]))
+        y, predicted = replay.values(target), replay.predict(everything)
+        has_labels = kind == "classes" or bool(n_classes(sample.roles.estimator))
+        # A scorer of the user's own knows the labels. Any other metric takes 1 for the positives.
+        is_coded = kind == "probabilities" or sample.roles.pos_label is not None
+        is_coded &= not (has_labels and self.name == _OWN_SCORER)
+        if is_coded and kind != "amounts" and sample.levels(target).n_levels == 2:
             y = np.nan_to_num(sample.rows(sample.outcome)[0]).astype(int)
-            if sample.roles.estimator is not None and n_classes(sample.roles.estimator):
-                predicted = (predicted == sample.outcome.positive).astype(int)
+            replay = _ReplayScores(sample)
+            replay.has_labels = has_labels and sample.roles.cutoff is None
+            predicted = replay.predict(everything) if has_labels else predicted
         takes = inspect.signature(self.function).parameters if self.function else ["sample_weight"]
         if weights is not None and "sample_weight" not in takes:
             raise InputError(f"The rows have weights, and {self.name} takes no sample_weight.")

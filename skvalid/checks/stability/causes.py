@@ -7,7 +7,7 @@ wrong in one of its bins.
 import contextlib
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class Link:
     bins: Bins
     strength: float
     size: float
+    # The impurity of classes. With a rarer class, the same link has a lower correlation ratio.
+    impurity: float = 1.0
     # For a classifier: the error rate within a bin, and in the other rows.
     errors: dict[int, tuple[Reading, Reading]] = field(default_factory=dict)
 
@@ -84,7 +86,13 @@ def _link(sample: Sample, kind: Predicts, key: ask.Binned) -> Link:
     gaps = totals / weight - totals.sum(axis=1, keepdims=True) / weight.sum()
     size = float(sums.pooled().size[0])
     between = float(ratio(np.average((gaps**2).sum(axis=0), weights=weight), spread))
-    return Link(key.bins, math.sqrt(max(between - (len(weight) - 1) / size, 0)), size, errors)
+    return Link(
+        key.bins,
+        math.sqrt(max(between - (len(weight) - 1) / size, 0)),
+        size,
+        1.0 if kind == "amounts" else spread,
+        errors,
+    )
 
 
 def _errors(
@@ -111,7 +119,12 @@ def faded_link(
     That needs less proof if a fall in performance ``is_proven``, since it then only explains one.
     """
     alpha = ALPHA if is_proven else 2 * CONCLUSIVE_P
-    pairs = {name: (before[name], link) for name, link in now.items()}
+
+    def expected(was: Link, has: Link) -> Link:
+        rarer = math.sqrt(min(has.impurity / was.impurity, 1)) if was.impurity else 1.0
+        return replace(was, strength=was.strength * rarer)
+
+    pairs = {name: (expected(before[name], link), link) for name, link in now.items()}
 
     def fall(name: Hashable) -> float:
         was, has = pairs[name]
@@ -128,7 +141,7 @@ def faded_link(
         return ""
     return (
         f"the link between the outcome and {name} has weakened most, from a correlation ratio of "
-        f"{was:.2f} to {has:.2f}"
+        f"{before[name].strength:.2f} to {has:.2f}"
     )
 
 

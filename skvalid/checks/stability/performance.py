@@ -25,15 +25,17 @@ from skvalid.data.class_probabilities import ClassProbabilities, chance_of_error
 from skvalid.exceptions import Undefined
 from skvalid.measures import errors
 from skvalid.measures.means import Distance, Ratio, logarithmic
+from skvalid.measures.rankings import AVERAGE_PRECISION, RARE
 from skvalid.stats.distribution import Distribution
 from skvalid.stats.expected_gini import ExpectedGini
 from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, Interval
+from skvalid.stats.labels import spelling_key
 from skvalid.stats.logistic import EDGES, LogisticFit, edges_of, log_odds
 from skvalid.stats.ranking_intervals import Auc
 from skvalid.storable import storable
 
-GINI, BRIER = "Gini", "relative Brier score"
+GINI, BRIER, PRECISION = "Gini", "relative Brier score", "average precision"
 MAE, RMSE = "mean absolute error", "root mean squared error"
 CLASS_BRIER = "Brier score"
 ERROR, BALANCED = "error rate", "mean error rate of the classes"
@@ -112,7 +114,21 @@ def of_scores(sample: Sample, before: Performance | None) -> Performance:
         found.plain[BRIER], found.net[BRIER] = (
             _smooth(sums, formula, auc.rarer_size) for formula in (_brier, _net_brier)
         )
+    is_rare = PRECISION in before.plain if before else auc.positives < RARE * auc.total
+    if is_rare and learnt.curve is not None:
+        precision = Reading.of(AVERAGE_PRECISION(sample)[0], auc.rarer_size)
+        implied = _implied_precision(scores, learnt.curve, auc.positives / auc.total)
+        found.plain[PRECISION], found.net[PRECISION] = precision, precision.over(implied)
     return found
+
+
+def _implied_precision(scores: Distribution, curve: LogisticFit, rate: float) -> float:
+    """Give the average precision of a curve's chances, once they are scaled down to the rate."""
+    starts = scores.run_starts()
+    weights = np.diff(scores.weight_before(np.append(starts, len(scores.values))))[::-1]
+    positives = weights * curve.predict(scores.values[starts])[::-1]
+    positives *= min(rate * weights.sum() / positives.sum(), 1.0)
+    return float(positives @ (positives.cumsum() / weights.cumsum()) / positives.sum())
 
 
 def _recalibrated(sample: Sample, *, is_probability: bool) -> Performance:
@@ -200,7 +216,7 @@ def of_classes(sample: Sample, before: Performance | None) -> Performance:
         raise Undefined("the rows with an outcome and a prediction are all of one class")
     sizes = np.bincount(actual, sums.rows if sums.headcount == "rows" else sums.weight, len(shares))
     misses = {
-        label: Reading.of_share(recall.map(lambda hit: 1 - hit))
+        str(spelling_key(label)): Reading.of_share(recall.map(lambda hit: 1 - hit))
         for label, recall, size in zip(
             confusion.labels, confusion.by_class("recall"), sizes, strict=True
         )

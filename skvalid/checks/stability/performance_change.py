@@ -11,7 +11,7 @@ from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability import performance
 from skvalid.checks.stability.any_metric import AnyMetric
 from skvalid.checks.stability.causes import faded_link, links_of, weakened_bin
-from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, Performance
+from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, PRECISION, Performance
 from skvalid.checks.stability.readings import Reading, judged_apart
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import table_plot
@@ -28,6 +28,7 @@ from skvalid.results.formatting import PERCENT
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value
 
 _LIMITS, _BRIER_LIMITS, _GINI_POINTS = (0.05, 0.2), (0.02, 0.1), (0.05, 0.1)
+_PRECISION_LIMITS = (0.15, 0.3)
 # A fall in a lower Gini is taken relative to this one, so that it stays finite.
 _LEAST_GINI = 0.2
 _MEASURES = {
@@ -55,7 +56,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
     first one's, and the light is the worst of all:
 
     - Scores: Gini, and for probabilities the Brier score after a linear recalibration, relative to
-      that of a constant. A fall counts as far as it exceeds what the predictions imply.
+      that of a constant. Under 3% positives, also the average precision.
+      A fall counts as far as it exceeds what the predictions imply.
     - Amounts: MAE and RMSE. A rise counts as far as it also holds relative to the error of
       predicting the mean.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
@@ -71,12 +73,13 @@ class PerformanceChange(ModelCheck, UsesGrade):
         The key of one of our checks, the name of a scikit-learn scorer, or a function
         ``(y_true, y_pred)``. Its whole change is judged. A function gets the prediction column, or
         an estimator's ``predict``. It is taken to be best where the prediction equals the target.
+        A measure that is best at zero gives the plain rise of its magnitude.
         If the metric has no interval of its own, a seeded bootstrap keeps clients together.
     predicts : {"probabilities", "amounts", "classes"}, optional
         The kind of model, by default told from the data. Any score counts as "probabilities".
     thresholds : tuple of float, "auto" or None, default "auto"
-        "auto" stands for 5 and 10 points of Gini, 2% and 10% of the Brier score, and 5% and 20% of
-        any other measure.
+        "auto" stands for 5 and 10 points of Gini, 2% and 10% of the Brier score, 15% and 30% of
+        the average precision, and 5% and 20% of any other measure.
 
     Examples
     --------
@@ -220,6 +223,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
         return Performance({metric.name: reading}, {}, rows=rows, sign=turned)
 
     def _limits(self, name: str) -> tuple[float, float]:
+        if name == PRECISION:
+            return _PRECISION_LIMITS
         if name != GINI or self.metric is not None:
             return _BRIER_LIMITS if name in (BRIER, CLASS_BRIER) else _LIMITS
         yellow, red = (round(points / self._gini(), 3) for points in _GINI_POINTS)
@@ -229,16 +234,17 @@ class PerformanceChange(ModelCheck, UsesGrade):
         return float(max(self.learned.plain[GINI].value, _LEAST_GINI))
 
     def _worsening(self, name: str, before: Reading, now: Reading) -> Estimate:
-        sign = self.learned.sign
+        sign = -1 if name == PRECISION else self.learned.sign
         if self.metric is None and name == GINI:
             return now.less(before).map(lambda change: -change / self._gini())
         if sign == 0:
-            before, now = (replace(one, value=abs(one.value)) for one in (before, now))
+            # Such a measure is a share already, and a ratio to nearly zero would be noise.
+            return replace(now, value=abs(now.value)).less(replace(before, value=abs(before.value)))
         if self.metric is None or min(before.value, now.value) > 0:
-            return now.rise_from(before).map(lambda rise: rise * (sign or 1))
+            return now.rise_from(before).map(lambda rise: rise * sign)
         if before.value == 0:
             raise Undefined(f"the {name} of the reference is zero")
-        return now.less(before).map(lambda change: (sign or 1) * change / abs(before.value))
+        return now.less(before).map(lambda change: sign * change / abs(before.value))
 
 
 def _least(one: Estimate, other: Estimate) -> Estimate:

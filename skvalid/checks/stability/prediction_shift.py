@@ -25,7 +25,7 @@ from skvalid.stats.labels import natural_key
 from skvalid.storable import storable
 
 MEAN = "mean prediction"
-_TAIL = 0.01
+_TAIL, _FEWEST_ROWS = 0.01, 50
 # The limits of a share's growth, as multiples of those of the mean: by default 1.5 and 3 times.
 _TAIL_LIMITS = (2, 4)
 
@@ -52,6 +52,7 @@ class _Usual:
     watched: list[_Watched]
     magnitude: float = math.nan
     is_share: bool = False
+    varies: bool = False
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,7 +61,8 @@ class PredictionShift(UsesModel, UsesDate):
 
     The bins of ``PSI`` miss a tail, such as 1% of fraud scores that jump. The value is the change
     in the mean, over the mean magnitude in the reference. The table also has the share of the rows
-    past the ``cutoff``, or else past the reference's top percentile. For predicted classes it has
+    past the ``cutoff``, or else past the reference's top percentile, and for amounts its lowest.
+    For predicted classes it has
     the share of each. A share's value is the factor by which it grew or, with a minus, shrank,
     less 1.
 
@@ -100,7 +102,7 @@ class PredictionShift(UsesModel, UsesDate):
         if isinstance(bins, NumericBins):
             magnitude = float(sample.totals(_magnitude, of=[sample.prediction]).means[0, 0])
             low, high = sample.summary(ask.Extent(column))
-            usual = _Usual(bins, [], magnitude, low >= 0 and high <= 1)
+            usual = _Usual(bins, [], magnitude, low >= 0 and high <= 1, low < high)
         for place, name in names.items():
             reading = _reading(sample, bins, place)
             spans = _spans(sample, usual, place, reading, *months) if months else []
@@ -136,6 +138,8 @@ class PredictionShift(UsesModel, UsesDate):
             f"the {name} went {from_to(was, has, is_share=usual.is_share or name != MEAN)}"
             for name, was, has in zip(names, table["reference"], table["current"], strict=True)
         ]
+        ends = sample.summary(ask.Extent(sample.output)) if usual.varies else (0, 1)
+        is_frozen = ends[0] == ends[1] and sample.n_rows >= _FEWEST_ROWS
         lead = 0 if names[0] == MEAN else int(np.argmax(np.abs(table["value"])))
         return Measurement(
             value=rows[lead],
@@ -146,7 +150,7 @@ class PredictionShift(UsesModel, UsesDate):
             table=table,
             keys=("measure",),
             percent=("value", "low", "high", "usual"),
-            details={"is_share": usual.is_share},
+            details={"is_share": usual.is_share} | ({"frozen": True} if is_frozen else {}),
             chart=table_plot(table, "measure", Axis("Change", PERCENT)),
         )
 
@@ -177,6 +181,10 @@ def _watched_bins(sample: Sample, column: Hashable) -> tuple[Bins, dict[int | No
         edge = low if safer else high
         name = f"share of the predictions {'below' if safer else 'above'} {format_value(edge)}"
         bins = NumericBins(((edge, not safer),))
+        # Amounts matter at both ends.
+        if not safer and low < high and max(map(abs, sample.summary(ask.Extent(column)))) > 1:
+            lowest = f"share of the predictions below {format_value(low)}"
+            return NumericBins(((low, False), (high, True))), {None: MEAN, 2: name, 0: lowest}
     return bins, {None: MEAN, int(not safer): name}
 
 
@@ -208,11 +216,13 @@ def _spans(
         tops = sums.weight * [level[1] == place for level in sums.levels]
 
     def shift(runs: Floats) -> Floats:
-        noise = 2 * np.sqrt(whole.variance * sums.weight.sum() / runs[:, 1])
-        gap = runs[:, 0] / runs[:, 1] - whole.value
-        gap = np.sign(gap) * np.maximum(np.abs(gap) - noise, 0)
+        errors = np.sqrt(whole.variance * sums.weight.sum() / runs[:, 1])
+        means = runs[:, 0] / runs[:, 1]
         if place is None:
-            return np.asarray(np.abs(gap) / usual.magnitude)
-        return np.asarray(np.expm1(np.abs(np.log1p(gap / whole.value))))
+            return np.asarray((np.abs(means - whole.value) - 2 * errors) / usual.magnitude)
+        # The root of a count has the same noise however small the count is.
+        gap = np.sqrt(means / whole.value) - 1
+        root = 1 + np.sign(gap) * np.maximum(np.abs(gap) - errors / whole.value / 2, 0)
+        return np.asarray(np.expm1(2 * np.abs(np.log(root))))
 
     return by_span(np.transpose([sums.spread(one, months) for one in (tops, sums.weight)]), shift)

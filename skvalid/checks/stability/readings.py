@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skvalid.core import JudgedTable, Policy
-from skvalid.stats.intervals import ALPHA, Estimate, critical_value, normal
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value, difference, normal
 from skvalid.storable import storable
 
 _LARGEST_LOG = 50
@@ -49,11 +49,23 @@ class Reading:
         if self.value == 0 or before.value == 0:
             gap = self.less(before)
             return gap.map(lambda step: math.copysign(_LARGEST_LOG, step) if step else 0.0)
+        if not self.size:
+            return difference(self._logarithm(), before._logarithm())
         now, then = (
             Reading(math.log(one.value), one.variance / one.value / one.value, one.size)
             for one in (self, before)
         )
         return now.less(then)
+
+    def _logarithm(self) -> Estimate:
+        """Give the score interval of a count with this precision, which holds even for a few."""
+        centre, scatter = math.log(self.value), math.sqrt(self.variance) / self.value
+
+        def limits(alpha: float) -> Interval:
+            reach = 2 * math.asinh(critical_value(alpha) * scatter / 2)
+            return centre - reach, centre + reach
+
+        return Estimate(centre, limits)
 
     def rise_from(self, before: "Reading") -> Estimate:
         """Estimate a positive reading over an earlier one, less 1."""
