@@ -18,7 +18,7 @@ INTRODUCTION = """\
 
 Every class is in `skvalid.checks`, and `help(checks.PSI)` explains its parameters.
 `skvalid.get_check` finds one by its key or registry id, and `skvalid.list_checks()` gives this
-list as a DataFrame.
+list as a DataFrame. To choose among similar checks, start from [your question](questions.md).
 
 **Light** is the good direction (↑ higher, ↓ lower, 0 nearer zero) and the default
 `(yellow, red)`. A direction alone means no light until you set `thresholds`. The defaults are
@@ -26,6 +26,11 @@ common practice, not regulation. **%** marks a value that reports show as a perc
 thresholds are fractions all the same. **Needs** lists the roles without which a check cannot run;
 "(reference)" means that it uses one if it is fitted.
 """
+
+
+def labelled(**facts):
+    """Give a line for each fact that is not empty."""
+    return [f"*{label}:* {fact}" for label, fact in facts.items() if fact]
 
 
 def row(check):
@@ -48,16 +53,16 @@ def row(check):
         for name, item in inspect.signature(check).parameters.items()
         if name not in SHARED and name not in needs
     ]
-    cells = [
-        f"`{check.__name__}`<br>`{check.key}`",
-        "<br>".join(spec.registry_ids),
-        f"% {spec.formula}" if spec.unit == "%" else spec.formula,
-        light,
-        ", ".join(dict.fromkeys(needs)),
-        ", ".join(own),
-        f"`{scorer_name(check)}`<br>`{spec.metric}`" if spec.metric else "",
-    ]
-    return f"| {' | '.join(cells)} |"
+    names = [f"**`{check.__name__}`**", f"`{check.key}`", *spec.registry_ids]
+    value = f"% {spec.formula}" if spec.unit == "%" else spec.formula
+    use = labelled(
+        Needs=", ".join(dict.fromkeys(needs)),
+        Parameters=", ".join(own),
+        Scorer=spec.metric and f"`{scorer_name(check)}`",
+        Function=spec.metric and f"`{spec.metric}`",
+    )
+    cells = names, [value, *labelled(Light=light)], use
+    return f"| {' | '.join('<br>'.join(lines) for lines in cells)} |"
 
 
 def catalogue():
@@ -69,9 +74,8 @@ def catalogue():
             topic = check.spec.topic
             lines += [
                 f"\n## {TOPICS[topic]}\n",
-                "| Class, key | Registry id | Value | Light | Needs | Parameters | "
-                "Scorer, function |",
-                "| --- " * 7 + "|",
+                "| Class, key and registry ids | Value | Use |",
+                "| --- " * 3 + "|",
             ]
         lines.append(row(check))
     return "\n".join(lines) + "\n"

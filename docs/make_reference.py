@@ -7,16 +7,19 @@ import contextlib
 import doctest
 import inspect
 import io
+import re
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import skvalid
-from skvalid import checks, datasets, metrics, presets
+from skvalid import checks, datasets, measures, metrics, presets
 from skvalid.checks.catalogue import built_in_checks
 from skvalid.render.outline import TOPICS
 from skvalid.render.static import png
 
 FOLDER = Path(__file__).with_name("reference")
+QUESTIONS = Path(__file__).with_name("questions.md")
 
 
 def public_names(module):
@@ -35,11 +38,16 @@ def public_names(module):
 
 
 def example_result(check):
-    """Run the example in a check's docstring, and give the result that it makes."""
-    names = {}
-    with contextlib.redirect_stdout(io.StringIO()):
+    """Run the example in a check's docstring, and give its ``result``, or else the last one."""
+    names, made, evaluate = {}, [], check.evaluate
+
+    def recording(*args, **kwargs):
+        made.append(evaluate(*args, **kwargs))
+        return made[-1]
+
+    with contextlib.redirect_stdout(io.StringIO()), mock.patch.object(check, "evaluate", recording):
         exec(doctest.script_from_examples(check.__doc__), names)
-    return names["result"]
+    return names["result"] if "result" in names else made[-1]
 
 
 def heading(text, mark="="):
@@ -63,6 +71,25 @@ def contents(pages, *, hidden=False):
     return f".. toctree::\n   {option}\n\n" + "".join(f"   {page}\n" for page in pages) + "\n"
 
 
+def questions():
+    """Read the page of questions: each one with its checks, of which the first is recommended."""
+    rows = re.findall(r"^\| ([^|]+\?) \|(.*)", QUESTIONS.read_text(encoding="utf-8"), re.M)
+    return {question: re.findall(r"`(\w+)`", cells) for question, cells in rows}
+
+
+def related(name):
+    """Name the other checks that bear on the same question as this one."""
+    text = ""
+    for question, (first, *rest) in questions().items():
+        if name not in (first, *rest):
+            continue
+        advice = "This is the recommended check." if name == first else f"Start with ``{first}``."
+        others = ", ".join(f"``{other}``" for other in rest if other != name)
+        text += f":doc:`{question} </questions>` {advice}"
+        text += f" See also {others}.\n\n" if others else "\n\n"
+    return text
+
+
 def check_pages():
     """Give a page for each check, the gallery, and the pictures of both."""
     gallery = heading("Gallery of checks") + (
@@ -76,12 +103,13 @@ def check_pages():
         figures, bare = "", []
         for check in members:
             key, name, result = check.key, check.__name__, example_result(check)
-            page = heading(name) + f"{check.spec.reading}\n\n"
+            page = heading(name) + f"{check.spec.reading}\n\n" + related(name)
             if picture := png(result):
                 files[f"checks/{key}.png"] = picture
                 page += f".. image:: {key}.png\n   :class: example\n   :alt: {result.title}\n\n"
                 figures += (
-                    f"   .. figure:: checks/{key}.png\n      :alt: {result.title}\n\n"
+                    f"   .. figure:: checks/{key}.png\n      :alt: {result.title}\n"
+                    f"      :target: checks/{key}.html\n\n"
                     f"      :doc:`checks/{key}`. {check.spec.reading}\n\n"
                 )
             else:
@@ -103,6 +131,7 @@ def api_pages():
     for module, title in (
         (presets, "presets: ready-made suites"),
         (metrics, "metrics: functions of arrays"),
+        (measures, "measures: formulas for your own checks"),
         (datasets, "datasets: synthetic data"),
         (checks, "checks: the bases of your own checks"),
     ):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from skvalid.checks.catalogue import built_in_checks
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -62,6 +64,28 @@ def test_the_catalogue_page_is_current():
     assert maker["PAGE"].read_text(encoding="utf-8") == maker["catalogue"](), (
         "run docs/make_catalogue.py"
     )
+
+
+def test_each_question_recommends_one_check_and_names_only_checks_that_exist():
+    page = (ROOT / "docs" / "questions.md").read_text(encoding="utf-8")
+    questions = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["questions"]()
+    assert len(questions) == len(re.findall(r"^\|.*\? \| `\w+` \|", page, re.M)) > 0
+    named = {name for names in questions.values() for name in names}
+    assert named <= {check.__name__ for check in built_in_checks()}
+
+
+def test_related_checks_point_to_each_other():
+    related = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["related"]
+    assert "Start with ``ObservedToExpectedByGrade``" in related("Jeffreys")
+    assert "``Jeffreys``" in related("ObservedToExpectedByGrade")
+    assert "``Jeffreys``" in related("BinomialTest")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_command_installs_skvalid_by_name(page):
+    # It is not on PyPI, so that name could fetch somebody else's package.
+    by_name = r"pip install[^`\n]* [\"']?skvalid(?![\w/-]|(\[[\w,]+\])? @)"
+    assert not re.findall(by_name, page.read_text(encoding="utf-8"))
 
 
 def test_ci_runs_the_readmes_test_command():
