@@ -20,4 +20,16 @@ document.addEventListener("DOMContentLoaded", () => {
       cell.dataset.label = labels[cell.cellIndex];
     }
   }
+
+  // Long names break only in a table that would not fit otherwise.
+  const overflows = (box) => box.scrollWidth > box.clientWidth + 1;
+  const fit = () => {
+    for (const table of document.querySelectorAll("article table.docutils")) {
+      table.classList.remove("tight");
+      const boxes = [table.parentElement, ...table.querySelectorAll("td")];
+      table.classList.toggle("tight", boxes.some(overflows));
+    }
+  };
+  fit();
+  addEventListener("resize", fit);
 });
