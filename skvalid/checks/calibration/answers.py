@@ -167,11 +167,16 @@ def _bias_by_count(result: Result, light: Light, terms: Terms) -> str:
     return f"the predictions are at the right level: {means}"
 
 
+def may_lack_its_tail(bias: Result | None) -> bool:
+    """Tell whether outcomes fall short as those of a heavy tail do without its largest values."""
+    if bias is None or bias.interval is None:
+        return False
+    low, high = bias.interval
+    return bias.value < 0 and high - bias.value > _LOPSIDED * (bias.value - low)
+
+
 def _amounts_by_side(result: Result, terms: Terms) -> Light:
-    low, high = result.interval or (result.value, result.value)
-    # A sample of a heavy tail mostly lacks its largest values, and falls short of a right mean.
-    is_heavy = result.value < 0 and high - result.value > _LOPSIDED * (result.value - low)
-    return YELLOW if is_heavy else by_side(result.value, math.inf, terms)
+    return YELLOW if may_lack_its_tail(result) else by_side(result.value, math.inf, terms)
 
 
 COUNTS |= {

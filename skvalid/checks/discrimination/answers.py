@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from skvalid.checks.calibration.answers import may_lack_its_tail
 from skvalid.core.counting import (
     COUNTS,
     GREEN,
@@ -21,7 +22,7 @@ from skvalid.results.formatting import PERCENT, format_apart, format_value
 
 # For two classes, the share of the positives that are caught less that of the negatives.
 _LEAST_INFORMEDNESS = 0.3
-_LEAST_AUC = 0.6
+_LEAST_AUC, _SLIGHTLY_WORSE = 0.6, -0.1
 # The least Gini for each way to rank.
 _RANKS = {0.6: "well", 0.4: "fairly well", 0.2: "modestly", 0.1: "weakly", -1.0: "hardly at all"}
 
@@ -103,7 +104,9 @@ def _skill(result: Result, light: Light, terms: Terms) -> str:
     )
 
 
-def _unless_classes_are_told_apart(result: Result, terms: Terms) -> Light:
+def _skill_at_most(result: Result, terms: Terms) -> Light:
+    if result.value > _SLIGHTLY_WORSE and may_lack_its_tail(terms.report.get("relative_bias")):
+        return YELLOW
     # Probabilities can tell classes apart even if one class is nearly always the likeliest.
     if (auc := terms.report.get("multiclass_auc")) and auc.interval and auc.interval[0] > 0.5:
         return GREEN if auc.value >= _LEAST_AUC else YELLOW
@@ -159,8 +162,8 @@ COUNTS |= {
         _FLOOR,
         question="accuracy",
         words=_skill,
-        at_most=_unless_classes_are_told_apart,
-        because="the model still tells the classes apart",
+        at_most=_skill_at_most,
+        because="the model still tells the classes apart, or a heavy tail may hide its skill",
     ),
     # An estimate without outcomes is no ground for a green ranking, so it is a shift.
     "estimated_gini": Counts("stability", _expected_fall, beside_training, TRAINING_ROWS),

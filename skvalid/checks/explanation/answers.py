@@ -24,13 +24,15 @@ from skvalid.results.formatting import list_some
 
 # Even the best classifier errs more near its boundary, so only a large excess is worth naming.
 _NOTABLE_EXCESS = 0.25
+# A larger slice is nearly the whole sample, which other checks judge.
+_LARGEST_SLICE = 0.75
 # An impact is slight under both of these shares: of the prediction's deviation, and of its mean.
 _SLIGHT_OF_DEVIATION, _SLIGHT_OF_MEAN = 0.1, 0.02
 
 
 def _weak(result: Result, faults: Collection[str]) -> pd.DataFrame:
     rows = alarming_rows(result)
-    return rows[rows["fault"].isin(faults)]
+    return rows[rows["fault"].isin(faults) & (rows["share"] <= _LARGEST_SLICE)]
 
 
 def _misjudged(result: Result, terms: Terms) -> pd.DataFrame:
@@ -68,7 +70,9 @@ def _largest_errors(report: Report) -> str:
     if "weak_segments" not in report or "fault" not in (result := report["weak_segments"]).table:
         return ""
     for row in result.table.to_dict("records"):
-        is_notable = is_confirmed(row) and row["value"] >= _NOTABLE_EXCESS
+        is_notable = (
+            is_confirmed(row) and row["value"] >= _NOTABLE_EXCESS and row["share"] <= _LARGEST_SLICE
+        )
         if is_notable and row["fault"] in (LARGE_ERRORS, WRONG_LABELS):
             place, finding = in_words(row, result.details["predicts"])
             return f"the model is least accurate {place}: {finding}"

@@ -447,7 +447,8 @@ class Deviance(RegressionCheck):
     --------
     >>> from skvalid import checks
     >>> claims = {"count": [0, 1, 2, 0], "expected": [0.5, 1.0, 1.0, 0.5]}
-    >>> round(checks.Deviance(target="count", prediction="expected").evaluate(claims).value, 3)
+    >>> result = checks.Deviance(target="count", prediction="expected").evaluate(claims)
+    >>> round(result.value, 3)
     0.693
     """
 

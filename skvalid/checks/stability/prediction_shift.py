@@ -76,7 +76,8 @@ class PredictionShift(UsesModel, UsesDate):
     >>> from skvalid import checks
     >>> before = {"score": [0.001, 0.002, 0.003, 0.004] * 500}
     >>> now = {"score": before["score"][:-20] + [0.9] * 20}
-    >>> print(checks.PredictionShift(prediction="score").fit(before).evaluate(now).light)
+    >>> result = checks.PredictionShift(prediction="score").fit(before).evaluate(now)
+    >>> print(result.light)
     red
     """
 
