@@ -1,6 +1,7 @@
 """Which lights count, how far, and what the answers and the gate then say."""
 
 import json
+import runpy
 import tomllib
 from pathlib import Path
 
@@ -430,3 +431,15 @@ def test_training_rows_are_named_and_a_score_between_0_and_1_is_not():
     scaled = frame.assign(p=expit(odds + 2))
     estimated = checks.EstimatedGini(target="y", prediction="p").fit(scaled).evaluate(scaled)
     assert estimated.value == pytest.approx(2 * roc_auc_score(frame["y"], odds) - 1, abs=0.02)
+
+
+def test_limits_for_one_psi_are_said_not_to_hold_for_the_others():
+    report = validate(TEST, TRAIN, **MODEL, features=["dti"], thresholds={"psi": (0.2, 0.3)})
+    assert report.assumptions[0] == (
+        "The custom limits of psi do not apply to feature_psi and psi_by_period."
+    )
+
+
+def test_the_manuals_table_of_what_counts_is_current():
+    maker = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "make_counting.py"))
+    assert maker["PAGE"].read_text(encoding="utf-8") == maker["page"](), "run docs/make_counting.py"

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from skvalid.checks.calibration.answers import may_lack_its_tail
 from skvalid.core.counting import (
     COUNTS,
     GREEN,
@@ -17,11 +18,11 @@ from skvalid.core.counting import (
 )
 from skvalid.core.phrases import between, doubt_about, percent, signed
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import format_value
+from skvalid.results.formatting import PERCENT, format_apart, format_value
 
 # For two classes, the share of the positives that are caught less that of the negatives.
 _LEAST_INFORMEDNESS = 0.3
-_LEAST_AUC = 0.6
+_LEAST_AUC, _SLIGHTLY_WORSE = 0.6, -0.1
 # The least Gini for each way to rank.
 _RANKS = {0.6: "well", 0.4: "fairly well", 0.2: "modestly", 0.1: "weakly", -1.0: "hardly at all"}
 
@@ -75,7 +76,9 @@ def _loss_order(result: Result, light: Light, terms: Terms) -> str:
 def _skill(result: Result, light: Light, terms: Terms) -> str:
     details, is_worse = result.details, result.interval is not None and result.interval[1] < 0
     naive = "guessing" if details["kind"] == "classes" else "always predicting the average"
-    loss = {"classes": "errors", "counts": "deviance"}.get(details["kind"], "squared error")
+    naive = "always giving the overall rate" if details["kind"] == "probabilities" else naive
+    losses = {"classes": "errors", "counts": "deviance", "probabilities": "Brier score"}
+    loss = losses.get(details["kind"], "squared error")
     size = f"it removes {percent(result.value)} of the {loss}"
     if result.value < 0:
         size = f"it adds {percent(result.value)} to the {loss}"
@@ -90,8 +93,9 @@ def _skill(result: Result, light: Light, terms: Terms) -> str:
     right, rule = 1 - details["error"], details["largest_class"]
     if right <= rule and not light.is_alarm:
         return (
-            f"the model is right for {percent(right)} of the rows, and always choosing the largest "
-            f"class for {percent(rule)}\nit still tells the classes apart, getting "
+            f"the model is {'less' if right < rule else 'no more'} accurate than always choosing "
+            f"the largest class, at {format_apart(right, (rule,), PERCENT)} against "
+            f"{format_apart(rule, (right,), PERCENT)}\nit still tells the classes apart, getting "
             f"{percent(details['balanced_accuracy'])} of each right on average"
         )
     return (
@@ -100,7 +104,9 @@ def _skill(result: Result, light: Light, terms: Terms) -> str:
     )
 
 
-def _unless_classes_are_told_apart(result: Result, terms: Terms) -> Light:
+def _skill_at_most(result: Result, terms: Terms) -> Light:
+    if result.value > _SLIGHTLY_WORSE and may_lack_its_tail(terms.report.get("relative_bias")):
+        return YELLOW
     # Probabilities can tell classes apart even if one class is nearly always the likeliest.
     if (auc := terms.report.get("multiclass_auc")) and auc.interval and auc.interval[0] > 0.5:
         return GREEN if auc.value >= _LEAST_AUC else YELLOW
@@ -156,8 +162,8 @@ COUNTS |= {
         _FLOOR,
         question="accuracy",
         words=_skill,
-        at_most=_unless_classes_are_told_apart,
-        because="the model still tells the classes apart",
+        at_most=_skill_at_most,
+        because="the model still tells the classes apart, or a heavy tail may hide its skill",
     ),
     # An estimate without outcomes is no ground for a green ranking, so it is a shift.
     "estimated_gini": Counts("stability", _expected_fall, beside_training, TRAINING_ROWS),

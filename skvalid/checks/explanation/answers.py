@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skvalid.checks.explanation.drift_impact import NOTABLE_UNSEEN, signed_amount
@@ -23,13 +24,15 @@ from skvalid.results.formatting import list_some
 
 # Even the best classifier errs more near its boundary, so only a large excess is worth naming.
 _NOTABLE_EXCESS = 0.25
+# A larger slice is nearly the whole sample, which other checks judge.
+_LARGEST_SLICE = 0.75
 # An impact is slight under both of these shares: of the prediction's deviation, and of its mean.
 _SLIGHT_OF_DEVIATION, _SLIGHT_OF_MEAN = 0.1, 0.02
 
 
 def _weak(result: Result, faults: Collection[str]) -> pd.DataFrame:
     rows = alarming_rows(result)
-    return rows[rows["fault"].isin(faults)]
+    return rows[rows["fault"].isin(faults) & (rows["share"] <= _LARGEST_SLICE)]
 
 
 def _misjudged(result: Result, terms: Terms) -> pd.DataFrame:
@@ -67,7 +70,9 @@ def _largest_errors(report: Report) -> str:
     if "weak_segments" not in report or "fault" not in (result := report["weak_segments"]).table:
         return ""
     for row in result.table.to_dict("records"):
-        is_notable = is_confirmed(row) and row["value"] >= _NOTABLE_EXCESS
+        is_notable = (
+            is_confirmed(row) and row["value"] >= _NOTABLE_EXCESS and row["share"] <= _LARGEST_SLICE
+        )
         if is_notable and row["fault"] in (LARGE_ERRORS, WRONG_LABELS):
             place, finding = in_words(row, result.details["predicts"])
             return f"the model is least accurate {place}: {finding}"
@@ -92,7 +97,11 @@ def cause_of_shift(terms: Terms, broken: Sequence[Hashable]) -> str:
         for row in rows
         if abs(row["value"]) >= slight and (row["low"] > 0 or row["high"] < 0)
     ]
-    if abs(details["unexplained"]) >= max(slight, abs(result.value) / 2):
+    # Bins cannot follow a feature far out, and then leave more of its own effect unexplained.
+    may_be_theirs = any(
+        row["value"] * np.sign(details["unexplained"]) >= 5 * slight for row in rows
+    )
+    if abs(details["unexplained"]) >= max(slight, abs(result.value) / 2) and not may_be_theirs:
         return (
             "the features' shifts do not explain the change in its mean, which points to the "
             "scoring step or to an input that is not listed"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Self, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability import performance
 from skvalid.checks.stability.any_metric import AnyMetric
 from skvalid.checks.stability.causes import faded_link, links_of, weakened_bin
-from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, Performance
+from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, PRECISION, Performance
 from skvalid.checks.stability.readings import Reading, judged_apart
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import table_plot
 from skvalid.core.judged_table import evidence_columns
 from skvalid.core.parameters import role
+from skvalid.core.policy import Policy
 from skvalid.data import Sample
 from skvalid.data.limits import require_choice
 from skvalid.data.predictions import Predicts, what_it_predicts
@@ -27,6 +28,7 @@ from skvalid.results.formatting import PERCENT
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value
 
 _LIMITS, _BRIER_LIMITS, _GINI_POINTS = (0.05, 0.2), (0.02, 0.1), (0.05, 0.1)
+_PRECISION_LIMITS = (0.15, 0.3)
 # A fall in a lower Gini is taken relative to this one, so that it stays finite.
 _LEAST_GINI = 0.2
 _MEASURES = {
@@ -34,6 +36,16 @@ _MEASURES = {
     "amounts": performance.of_amounts,
     "classes": performance.of_classes,
 }
+
+
+class Changes(NamedTuple):
+    """The measures that two samples share, each one's whole and own worsening, and its limits."""
+
+    before: Performance
+    now: Performance
+    plain: list[Estimate]
+    own: dict[str, Estimate]
+    policies: list[Policy]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -44,7 +56,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
     first one's, and the light is the worst of all:
 
     - Scores: Gini, and for probabilities the Brier score after a linear recalibration, relative to
-      that of a constant. A fall counts as far as it exceeds what the predictions imply.
+      that of a constant. Under 3% positives, also the average precision.
+      A fall counts as far as it exceeds what the predictions imply.
     - Amounts: MAE and RMSE. A rise counts as far as it also holds relative to the error of
       predicting the mean.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
@@ -60,12 +73,13 @@ class PerformanceChange(ModelCheck, UsesGrade):
         The key of one of our checks, the name of a scikit-learn scorer, or a function
         ``(y_true, y_pred)``. Its whole change is judged. A function gets the prediction column, or
         an estimator's ``predict``. It is taken to be best where the prediction equals the target.
+        A measure that is best at zero gives the plain rise of its magnitude.
         If the metric has no interval of its own, a seeded bootstrap keeps clients together.
     predicts : {"probabilities", "amounts", "classes"}, optional
         The kind of model, by default told from the data. Any score counts as "probabilities".
     thresholds : tuple of float, "auto" or None, default "auto"
-        "auto" stands for 5 and 10 points of Gini, 2% and 10% of the Brier score, and 5% and 20% of
-        any other measure.
+        "auto" stands for 5 and 10 points of Gini, 2% and 10% of the Brier score, 15% and 30% of
+        the average precision, and 5% and 20% of any other measure.
 
     Examples
     --------
@@ -119,37 +133,24 @@ class PerformanceChange(ModelCheck, UsesGrade):
         return super().columns_read(sample, fitting=fitting)
 
     def learn(self, sample: Sample) -> Performance:
-        found, kind = self._performance(sample, None), self._kind(sample)
+        found, kind = self.performance_of(sample, None), self.kind_of(sample)
         return found if self.metric else replace(found, links=links_of(sample, kind, None))
 
     def measure(self, sample: Sample) -> Measurement:
-        now = self._performance(sample, self.learned)
-        before = performance.on_shared_classes(self.learned, now)
-        now = performance.on_shared_classes(now, before)
-        names = [name for name in before.plain if name in now.plain]
-        plain = [self._worsening(name, before.plain[name], now.plain[name]) for name in names]
-        own = [
-            _least(whole, self._worsening(name, before.net[name], now.net[name]))
-            if name in before.net and not math.isnan(before.net[name].value + now.net[name].value)
-            else whole
-            for name, whole in zip(names, plain, strict=True)
-        ]
-        policy = self.policy
-        is_auto = isinstance(self.thresholds, str)
-        policies = [
-            replace(policy, thresholds=self._limits(n)) if is_auto else policy for n in names
-        ]
-        judged = judged_apart(names, own, policies)
+        now = self.performance_of(sample, self.learned)
+        before, now, plain, own, policies = self.changes_to(now)
+        names = list(own)
+        judged = judged_apart(names, list(own.values()), policies)
         table: dict[str, Any] = {
             "measure": names,
             "reference": [before.plain[name].value for name in names],
             "current": [now.plain[name].value for name in names],
             "plain": [change.value for change in plain],
-            **evidence_columns(own),
+            **evidence_columns(list(own.values())),
             **judged.light_columns,
         }
         details: dict[str, Any] = {
-            "predicts": self._kind(sample),
+            "predicts": self.kind_of(sample),
             "beats_chance": _beats_chance(before, now),
         }
         for name, verdict in zip(names, judged_apart(names, plain, policies).verdicts, strict=True):
@@ -173,7 +174,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
         remarks += [details.get(name, "") for name in ("faded_link", "weakened_bin")]
         net = "" if self.metric else ", net of the population,"
         return Measurement(
-            value=own[0],
+            value=own[names[0]],
             verdict=judged.verdict,
             own_verdict=judged.verdicts[0],
             n_rows=now.rows,
@@ -186,13 +187,34 @@ class PerformanceChange(ModelCheck, UsesGrade):
             chart=table_plot(table, "measure", Axis("Worsening", PERCENT)),
         )
 
-    def _kind(self, sample: Sample) -> Predicts:
+    def changes_to(self, now: Performance) -> Changes:
+        """Compare some measures with those of the reference."""
+        before = performance.on_shared_classes(self.learned, now)
+        now = performance.on_shared_classes(now, before)
+        names = [name for name in before.plain if name in now.plain]
+        plain = [self._worsening(name, before.plain[name], now.plain[name]) for name in names]
+        own = [
+            _least(whole, self._worsening(name, before.net[name], now.net[name]))
+            if name in before.net and not math.isnan(before.net[name].value + now.net[name].value)
+            else whole
+            for name, whole in zip(names, plain, strict=True)
+        ]
+        policy = self.policy
+        is_auto = isinstance(self.thresholds, str)
+        policies = [
+            replace(policy, thresholds=self._limits(n)) if is_auto else policy for n in names
+        ]
+        return Changes(before, now, plain, dict(zip(names, own, strict=True)), policies)
+
+    def kind_of(self, sample: Sample) -> Predicts:
+        """Tell the kind of model."""
         if self.predicts or not sample.roles.has_model:
             return self.predicts or "probabilities"
         return what_it_predicts(sample)
 
-    def _performance(self, sample: Sample, before: Performance | None) -> Performance:
-        kind = self._kind(sample)
+    def performance_of(self, sample: Sample, before: Performance | None) -> Performance:
+        """Measure a sample, with what was learnt from the reference unless it is that."""
+        kind = self.kind_of(sample)
         if self.metric is None:
             return _MEASURES[kind](sample, before)
         metric = AnyMetric.of(self.metric)
@@ -201,6 +223,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
         return Performance({metric.name: reading}, {}, rows=rows, sign=turned)
 
     def _limits(self, name: str) -> tuple[float, float]:
+        if name == PRECISION:
+            return _PRECISION_LIMITS
         if name != GINI or self.metric is not None:
             return _BRIER_LIMITS if name in (BRIER, CLASS_BRIER) else _LIMITS
         yellow, red = (round(points / self._gini(), 3) for points in _GINI_POINTS)
@@ -210,16 +234,17 @@ class PerformanceChange(ModelCheck, UsesGrade):
         return float(max(self.learned.plain[GINI].value, _LEAST_GINI))
 
     def _worsening(self, name: str, before: Reading, now: Reading) -> Estimate:
-        sign = self.learned.sign
+        sign = -1 if name == PRECISION else self.learned.sign
         if self.metric is None and name == GINI:
             return now.less(before).map(lambda change: -change / self._gini())
         if sign == 0:
-            before, now = (replace(one, value=abs(one.value)) for one in (before, now))
+            # Such a measure is a share already, and a ratio to nearly zero would be noise.
+            return replace(now, value=abs(now.value)).less(replace(before, value=abs(before.value)))
         if self.metric is None or min(before.value, now.value) > 0:
-            return now.rise_from(before).map(lambda rise: rise * (sign or 1))
+            return now.rise_from(before).map(lambda rise: rise * sign)
         if before.value == 0:
             raise Undefined(f"the {name} of the reference is zero")
-        return now.less(before).map(lambda change: (sign or 1) * change / abs(before.value))
+        return now.less(before).map(lambda change: sign * change / abs(before.value))
 
 
 def _least(one: Estimate, other: Estimate) -> Estimate:
