@@ -120,7 +120,7 @@ class PeriodEvidence(PerformanceChange):
         lacks_outcomes = fitting and not sample.source.has(sample.roles.target)
         return [] if lacks_outcomes else super().columns_read(sample, fitting=fitting)
 
-    def for_segments(self) -> None:  # type: ignore[override]
+    def for_segments(self, *, full: bool) -> None:  # type: ignore[override]
         """Read the whole period only."""
 
     def learn(self, sample: Sample) -> Yardstick | None:  # type: ignore[override]

@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from skvalid import checks
-from skvalid.core import Check, FeatureCheck
+from skvalid.core import Check
 from skvalid.data import Sample
 from skvalid.data.engines.memory.keeping import keeping_columns
 from skvalid.data.engines.memory.source import MemorySource
@@ -94,8 +94,9 @@ def _visit_features(
     The checks' answers and faults are dropped. The table remembers the small summaries behind them,
     so that the checks themselves then find their work done.
     """
-    visitors: dict[Hashable, list[tuple[FeatureCheck | checks.PSIByPeriod, Sample]]] = {}
-    for kind in _SORTING:
+    visitors: dict[Hashable, list[tuple[Any, Sample]]] = {}
+    # That check reads the current sample's features only once it has found a fall.
+    for kind in (*_SORTING, checks.PerformanceChange) if fitting else _SORTING:
         for check, sample in tasks:
             if isinstance(check, kind) and (check.reference or not fitting):
                 with contextlib.suppress(Exception):

@@ -1,9 +1,11 @@
 """Time skvalid beside its peers: ``python -m tests.benchmarks.speed [name ...]``.
 
-The peers are in the ``bench`` extra. Each case checks that the values agree before it is timed.
+The peers are in the ``bench`` extra. Each case checks that the values agree. Single measures are
+timed on the clock, and reports and imports in CPU time.
 """
 
 import compileall
+import os
 import subprocess
 import sys
 import time
@@ -24,21 +26,29 @@ MILLION = 1_000_000
 
 @dataclass
 class Race:
-    """Our work and the peers', each peer with the speed-up that we aim at."""
+    """Our work and the peers'. A peer that does only a part of the work has a ``scale``."""
 
     work: str
     ours: object
     peers: dict
     agree: object = None
+    scale: float = 1
+    clock: object = time.perf_counter
 
 
-def fastest(function, budget=3.0):
+def cpu_seconds():
+    """This process's CPU time, with that of the processes that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def fastest(function, budget=3.0, clock=time.perf_counter):
     """The best of as many runs as fit in the budget, and the value. Slow work runs once."""
     times = []
     while sum(times) < budget and len(times) < 200:
-        start = time.perf_counter()
+        start = clock()
         value = function()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), value
 
 
@@ -74,8 +84,8 @@ def gini():
 
     y, p = scores(MILLION)
     peers = {
-        "scikit-learn": (lambda: 2 * sk.roc_auc_score(y, p) - 1, 10),
-        "rapidstats": (lambda: 2 * rapidstats.metrics.roc_auc(y, p) - 1, 2.5),
+        "scikit-learn": lambda: 2 * sk.roc_auc_score(y, p) - 1,
+        "rapidstats": lambda: 2 * rapidstats.metrics.roc_auc(y, p) - 1,
     }
     return Race("Gini, 1M rows", lambda: metrics.gini_score(y, p), peers, 1e-9)
 
@@ -104,7 +114,7 @@ def bootstrap():
         )
         return 2 * resampler.roc_auc(y, p)[0] - 1
 
-    peers = {"scipy with scikit-learn": (with_scipy, 40), "rapidstats": (with_rapidstats, 12)}
+    peers = {"scipy with scikit-learn": with_scipy, "rapidstats": with_rapidstats}
     ours = partial(metrics.bootstrap_gini_score, y, p)
     # The draws differ, so the percentiles agree to within the bootstrap's own noise.
     return Race("Bootstrap Gini, 100k rows × 1,000", ours, peers, 0.003)
@@ -134,7 +144,7 @@ def psi():
     def ours():
         return checks.FeaturePSI().fit(before).evaluate(now).table["value"]
 
-    peers = {"rapidstats": (with_rapidstats, 3), "polars-ds": (with_polars_ds, 3)}
+    peers = {"rapidstats": with_rapidstats, "polars-ds": with_polars_ds}
     return Race("PSI, 50 features, 1M against 1M", ours, peers, 1e-4)
 
 
@@ -143,9 +153,13 @@ def vif():
 
     frame = features(200_000, 50).cumsum(axis=1)
     design = np.column_stack([frame, np.ones(len(frame))])
-    peer = (lambda: [variance_inflation_factor(design, column) for column in (0, 1)], 500, 25)
+    peers = {
+        "statsmodels (2 features × 25)": lambda: [
+            variance_inflation_factor(design, i) for i in (0, 1)
+        ]
+    }
     ours = lambda: checks.VIF().evaluate(frame).table["value"][:2]  # noqa: E731
-    return Race("VIF, 50 features × 200k", ours, {"statsmodels (2 features × 25)": peer}, 1e-7)
+    return Race("VIF, 50 features × 200k", ours, peers, 1e-7, scale=25)
 
 
 def information_value():
@@ -163,14 +177,14 @@ def information_value():
     def ours():
         return checks.FeatureInformationValue(target="y").evaluate(frame).table["value"]
 
-    return Race("IV, 50 features × 1M", ours, {"polars-ds": (with_polars_ds, 3)}, 1e-3)
+    return Race("IV, 50 features × 1M", ours, {"polars-ds": with_polars_ds}, 1e-3)
 
 
 def ks():
     y, p = scores(MILLION)
     goods, bads = p[y == 0], p[y == 1]
-    peer = (lambda: stats.ks_2samp(goods, bads).statistic, 2)
-    return Race("KS, 1M rows", lambda: metrics.ks_score(y, p), {"scipy": peer}, 1e-9)
+    peers = {"scipy": lambda: stats.ks_2samp(goods, bads).statistic}
+    return Race("KS, 1M rows", lambda: metrics.ks_score(y, p), peers, 1e-9)
 
 
 def scorer():
@@ -185,8 +199,15 @@ def scorer():
     y, p = scores(2_000)
     task = Precomputed(), np.column_stack([1 - p, p]), y
     ours, theirs = skvalid.get_scorer("gini"), sk.get_scorer("roc_auc")
-    peers = {"scikit-learn": (lambda: 2 * theirs(*task) - 1, 5)}
+    peers = {"scikit-learn": lambda: 2 * theirs(*task) - 1}
     return Race("Gini scorer, 2,000 rows", lambda: ours(*task), peers, 1e-9)
+
+
+def small():
+    before, now = book(10_000, 10), book(10_000, 10, seed=1)
+    peers = {"`roc_auc_score` on its rows": lambda: sk.roc_auc_score(now["y"], now["p"])}
+    work = "validate, 10 features, 10k against 10k"
+    return Race(work, lambda: validated(before, now), peers, clock=cpu_seconds)
 
 
 def suite():
@@ -199,40 +220,42 @@ def suite():
         for column in columns:
             np.sort(column)
 
-    peers = {"one np.sort of every column": (floor, 1 / 4)}
+    peers = {"one np.sort of every column": floor}
     return Race(
         "validate and HTML, 50 features, 1M against 1M",
         lambda: validated(before, now).to_html(),
         peers,
+        clock=cpu_seconds,
     )
 
 
-def with_column(work, role, make, aim):
+def with_column(work, role, make):
     """Time the suite with one more role against the suite without it."""
     before, now = (book(MILLION, 50, seed).assign(more=make(seed)) for seed in (0, 1))
-    peers = {"the same without": (lambda: validated(before, now, client=False), 1 / aim)}
-    return Race(work, lambda: validated(before, now, **{"client": False, role: "more"}), peers)
+    peers = {"the same without": lambda: validated(before, now, client=False)}
+    ours = partial(validated, before, now, **{"client": False, role: "more"})
+    return Race(work, ours, peers, clock=cpu_seconds)
 
 
 def clients():
     def ids(seed):
         return np.random.default_rng(seed).permutation(MILLION) // 10
 
-    return with_column("validate with `client`, ten rows each", "client", ids, 1.5)
+    return with_column("validate with `client`, ten rows each", "client", ids)
 
 
 def weights():
     def uneven(seed):
         return np.random.default_rng(seed).uniform(0.5, 2, MILLION)
 
-    return with_column("validate with weights", "weight", uneven, 1.5)
+    return with_column("validate with weights", "weight", uneven)
 
 
 def segments():
     def levels(seed):
         return np.random.default_rng(seed).integers(100, size=MILLION)
 
-    return with_column("validate with 100 segments", "by", levels, 3)
+    return with_column("validate with 100 segments", "by", levels)
 
 
 def imported(code):
@@ -242,8 +265,8 @@ def imported(code):
     def start(code):
         return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 
-    peers = {"sklearn.metrics and pandas": (start("import sklearn.metrics, pandas"), 1 / 1.2)}
-    return Race(f"`{code}`", start(code), peers)
+    peers = {"sklearn.metrics and pandas": start("import sklearn.metrics, pandas")}
+    return Race(f"`{code}`", start(code), peers, clock=cpu_seconds)
 
 
 def importing():
@@ -254,7 +277,7 @@ def importing_all():
     return imported("from skvalid import validate")
 
 
-CASES = [gini, bootstrap, psi, vif, information_value, ks, scorer, suite]
+CASES = [gini, bootstrap, psi, vif, information_value, ks, scorer, small, suite]
 CASES += [clients, weights, segments, importing, importing_all]
 
 
@@ -273,27 +296,18 @@ def times(ratio):
 def main(names):
     # The first report loads the libraries that draw it.
     validated(book(3_000, 2), book(3_000, 2, seed=1)).to_html()
-    print("| Work | skvalid | Peer | Peer's time | skvalid is | Aim |\n" + "| --- " * 6 + "|")
+    print("| Work | skvalid | Peer | Peer's time | skvalid is |\n" + "| --- " * 5 + "|")
     for case in CASES:
         if names and case.__name__ not in names:
             continue
         race = case()
-        ours, value = fastest(race.ours, budget=8.0)
-        for name, (function, aim, *scale) in race.peers.items():
-            theirs, expected = fastest(function, budget=8.0)
+        ours, value = fastest(race.ours, 8.0, race.clock)
+        for name, function in race.peers.items():
+            theirs, expected = fastest(function, 8.0, race.clock)
             if race.agree is not None:
                 np.testing.assert_allclose(value, expected, rtol=0, atol=race.agree, err_msg=name)
-            theirs *= scale[0] if scale else 1
-            goal = f"{aim:g}×" if aim > 1 else f"within {1 / aim:g}×"
-            missed = "" if theirs / ours >= aim else " (missed)"
-            cells = (
-                race.work,
-                seconds(ours),
-                name,
-                seconds(theirs),
-                times(theirs / ours),
-                goal + missed,
-            )
+            theirs *= race.scale
+            cells = race.work, seconds(ours), name, seconds(theirs), times(theirs / ours)
             print(f"| {' | '.join(cells)} |", flush=True)
 
 

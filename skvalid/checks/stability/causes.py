@@ -56,8 +56,7 @@ def links_of(
 
     def attempt(feature: Hashable) -> Link | None:
         with contextlib.suppress(InputError, Undefined):
-            bins = before[feature].bins if before else bins_of(sample, feature, _N_BINS)
-            return _link(sample, kind, sample.binned(feature, bins))
+            return link_of(sample, kind, feature, before[feature].bins if before else None)
         return None
 
     if before is None and sample.roles.features is None:
@@ -69,7 +68,9 @@ def links_of(
     return {feature: link for feature, link in found if link}
 
 
-def _link(sample: Sample, kind: Predicts, key: ask.Binned) -> Link:
+def link_of(sample: Sample, kind: Predicts, feature: Hashable, bins: Bins | None = None) -> Link:
+    """Measure one feature, by default on bins of its own."""
+    key = sample.binned(feature, bins or bins_of(sample, feature, _N_BINS))
     errors = {}
     if kind == "amounts":
         sums = sample.totals(terms.first, of=[sample.actual], by=[key])

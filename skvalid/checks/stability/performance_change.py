@@ -10,7 +10,7 @@ import numpy as np
 from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability import performance
 from skvalid.checks.stability.any_metric import AnyMetric
-from skvalid.checks.stability.causes import faded_link, links_of, weakened_bin
+from skvalid.checks.stability.causes import faded_link, link_of, links_of, weakened_bin
 from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, PRECISION, Performance
 from skvalid.checks.stability.readings import Reading, judged_apart
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
@@ -135,6 +135,16 @@ class PerformanceChange(ModelCheck, UsesGrade):
     def learn(self, sample: Sample) -> Performance:
         found, kind = self.performance_of(sample, None), self.kind_of(sample)
         return found if self.metric else replace(found, links=links_of(sample, kind, None))
+
+    def features_of(self, sample: Sample) -> list[Hashable]:
+        """List the features whose links with the outcome are learnt."""
+        return [] if self.metric or sample.roles.features is None else sample.features
+
+    def learn_feature(self, sample: Sample, feature: Hashable) -> None:
+        """Have the table count one link while a suite has the feature sorted."""
+        # Sums by client are too long to be kept, so they would be counted twice.
+        if sample.client is None:
+            link_of(sample, self.kind_of(sample), feature)
 
     def measure(self, sample: Sample) -> Measurement:
         now = self.performance_of(sample, self.learned)

@@ -27,6 +27,7 @@ from skvalid.core.judged_table import evidence_columns
 from skvalid.core.wording import as_clause
 from skvalid.data import Sample
 from skvalid.data.limits import MAX_BINS, require_count
+from skvalid.data.requests import Sums
 from skvalid.data.roles import lacking
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
@@ -147,6 +148,10 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
         from_top = name == _Prediction() and sample.higher_is_safer
         try:
             bins = self.bins_of(sample, column, self.n_bins, from_top=from_top)
+            # On a lazy table, all three counts then share their queries.
+            for period in (key, replace(key, length="month")) if key else ():
+                keys = sample.binned(column, bins), period
+                sample.source.expect_request(Sums((), (), sample.weight, keys))
             baseline = Baseline.of(sample, column, bins)
             periods = sample.bin_counts_by(column, bins, key).values() if key else ()
             own = [Divergence.between(baseline.counts, one) for one in periods]
@@ -247,9 +252,9 @@ def _psi_by_span(sample: Sample, column: Hashable, baseline: Baseline) -> list[f
     if (months := months_of(sample)) is None or len(months[1]) < 2:
         return []
     (key, labels), whole = months, baseline.counts
-    sums = sample.sums(by=[key, sample.binned(column, baseline.bins)])
+    sums = sample.sums(by=[sample.binned(column, baseline.bins), key])
     held = whole.shares > 0
-    weights = sums.spread(sums.weight, labels, range(len(held)))[:, held]
+    weights = sums.spread(sums.weight, range(len(held)), labels)[held].T
 
     def psi(runs: Floats) -> Floats:
         sizes = runs.sum(axis=1, keepdims=True) / whole.total * whole.size
