@@ -55,7 +55,7 @@ def test_exposures_and_undersampling_are_not_taken_for_counts():
 
 def test_a_segment_of_counts_is_as_large_as_its_counts():
     table = pd.concat([BY_GRADE.assign(region=region) for region in ("north", "south")])
-    report = validate(table, **ROLES, weight_kind="frequency", by="region")
+    report = validate(table, **ROLES, weight_kind="frequency", by="region", full_segments=True)
     assert report.segments["north"]["hosmer_lemeshow"].value == pytest.approx(HOSMER_LEMESHOW)
 
 

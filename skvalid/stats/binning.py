@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from skvalid.caching import cached_property
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, effective_size, ratio
 from skvalid.stats.design_effects import share_effect
@@ -248,17 +247,17 @@ class BinCounts:
             np.fmax(ratio(centred @ self.covariance @ centred, self.squares @ centred**2), 1)
         )
 
-    @cached_property
+    @property
     def total(self) -> float:
         """The weight in all bins."""
         return float(self.weight.sum())
 
-    @cached_property
+    @property
     def shares(self) -> Floats:
         """Each bin's share of the weight."""
         return self.weight / self.total
 
-    @cached_property
+    @property
     def size(self) -> float:
         """The effective number of rows."""
         return float(effective_size(self.total, self.squares.sum()))

@@ -1,6 +1,6 @@
 """Time skvalid beside its peers: ``python -m tests.benchmarks.speed [name ...]``.
 
-The peers are in the ``bench`` extra. Each case checks that the values agree. Single measures are
+The peers are Evidently and the ``bench`` extra. Each case checks that the values agree. Single measures are
 timed on the clock, and reports and imports in CPU time.
 """
 
@@ -210,6 +210,30 @@ def small():
     return Race(work, lambda: validated(before, now), peers, clock=cpu_seconds)
 
 
+def beside_evidently(n_rows=10_000):
+    from evidently import BinaryClassification, DataDefinition, Dataset, Report
+    from evidently.presets import ClassificationPreset, DataDriftPreset
+
+    before, now = book(n_rows, 10), book(n_rows, 10, seed=1)
+    task = BinaryClassification(target="y", prediction_probas="p")
+
+    def theirs():
+        definition = DataDefinition(classification=[task])
+        sides = (Dataset.from_pandas(side, data_definition=definition) for side in (now, before))
+        report = Report([DataDriftPreset(method="psi"), ClassificationPreset()])
+        return report.run(*sides).get_html_str(as_iframe=False)
+
+    def ours():
+        return validated(before, now).to_html()
+
+    work = f"validate and HTML, 10 features, {n_rows // 1_000}k against {n_rows // 1_000}k"
+    return Race(work, ours, {"Evidently": theirs}, clock=cpu_seconds)
+
+
+def beside_evidently_large():
+    return beside_evidently(500_000)
+
+
 def suite():
     before, now = book(MILLION, 50), book(MILLION, 50, seed=1)
     # Grades are sorted as codes. Sorting their text would make the floor easier to meet.
@@ -278,6 +302,7 @@ def importing_all():
 
 
 CASES = [gini, bootstrap, psi, vif, information_value, ks, scorer, small, suite]
+CASES += [beside_evidently, beside_evidently_large]
 CASES += [clients, weights, segments, importing, importing_all]
 
 

@@ -109,7 +109,9 @@ def test_copies_of_a_client_do_not_narrow_the_intervals():
 
 def test_the_preset_shows_them_without_counting_them():
     shifted = TEST.assign(y=Y.mask(TEST.index < 60, "sold"), half=TEST.index % 2)
-    report = skvalid.validate(shifted, TRAIN.assign(half=TRAIN.index % 2), by="half", **ROLES)
+    report = skvalid.validate(
+        shifted, TRAIN.assign(half=TRAIN.index % 2), by="half", full_segments=True, **ROLES
+    )
     result = report["calibration_by_class"]
     assert (result.light, result.conclusive, result.advisory) == ("red", True, True)
     assert result.message.startswith("The excess of observed over expected rows in class sold is")
