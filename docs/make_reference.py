@@ -10,7 +10,6 @@ import io
 import re
 import shutil
 from pathlib import Path
-from unittest import mock
 
 import skvalid
 from skvalid import checks, datasets, measures, metrics, presets
@@ -38,16 +37,11 @@ def public_names(module):
 
 
 def example_result(check):
-    """Run the example in a check's docstring, and give its ``result``, or else the last one."""
-    names, made, evaluate = {}, [], check.evaluate
-
-    def recording(*args, **kwargs):
-        made.append(evaluate(*args, **kwargs))
-        return made[-1]
-
-    with contextlib.redirect_stdout(io.StringIO()), mock.patch.object(check, "evaluate", recording):
+    """Run the example in a check's docstring, and give the result that it makes."""
+    names = {}
+    with contextlib.redirect_stdout(io.StringIO()):
         exec(doctest.script_from_examples(check.__doc__), names)
-    return names["result"] if "result" in names else made[-1]
+    return names["result"]
 
 
 def heading(text, mark="="):

@@ -443,3 +443,10 @@ def test_limits_for_one_psi_are_said_not_to_hold_for_the_others():
 def test_the_manuals_table_of_what_counts_is_current():
     maker = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "make_counting.py"))
     assert maker["PAGE"].read_text(encoding="utf-8") == maker["page"](), "run docs/make_counting.py"
+
+
+def test_a_stored_preset_of_format_version_2_keeps_its_limits_and_its_comparison():
+    config = json.loads((Path(__file__).parent / "stored" / "config_format_2.json").read_text())
+    shuffled = TEST.assign(pd=TEST["pd"].mask(TEST.index % 2 == 0, TEST["pd"][::-1].to_numpy()))
+    report = Suite.from_config(config).fit(TRAIN).evaluate(shuffled)
+    assert (report["gini"].thresholds, report.counts_as("gini_difference")) == ((0.6, 0.4), "red")

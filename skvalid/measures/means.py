@@ -10,7 +10,7 @@ import numpy as np
 
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.exceptions import Undefined
+from skvalid.exceptions import InputError, Undefined
 from skvalid.measures.base import Estimates, Measure
 from skvalid.measures.exposure import amount_sums, usual_exposure
 from skvalid.stats.arrays import Floats, ratio
@@ -189,8 +189,20 @@ class Mean(Ratio):
     3.0
     """
 
-    def __truediv__(self, other: "Mean") -> Ratio:
-        return Ratio(self.top, other.top, of=self.of)
+    def __truediv__(self, other: "Mean | float") -> Ratio:
+        if not isinstance(other, Mean):
+            return 1 / other * self
+        is_alike = (self.power, self.of, self.by_exposure) == (
+            other.power,
+            other.of,
+            other.by_exposure,
+        )
+        if self.shift or other.shift or not is_alike:
+            raise InputError(
+                "Two means can be divided only with the same inputs and power, and no shift."
+            )
+        same = {"of": self.of, "by_exposure": self.by_exposure, "power": self.power}
+        return Ratio(self.top, other.top, scale=self.scale / other.scale, **same)  # type: ignore[arg-type]
 
 
 def _parts(sums: GroupSums) -> tuple[Floats, Floats]:

@@ -157,11 +157,11 @@ class PeriodEvidence(PerformanceChange):
             # Means of a few rows would be their own values.
             if not sample.sums(of=[ask.Filled(sample.roles.target)]).shown.all():
                 return Evidence()
-            if before is not None:
-                own = self.performance_of(sample, before)
-                performance = Performance(own.plain, own.net, misses=own.misses, rows=own.rows)
+            own = self.performance_of(sample, before)
+            performance = Performance(own.plain, own.net, misses=own.misses, rows=own.rows)
         if performance and missing > NEGLIGIBLE:
-            performance = _at_least(performance, missing)
+            is_fair = GINI not in performance.plain or _comes_by_class(sample)
+            performance = _at_least(performance, missing) if is_fair else None
         months = tuple(found[1]) if (found := months_of(sample)) else ()
         return Evidence(self._level(sample, missing), performance, months, bool(sample.client))
 
@@ -169,7 +169,7 @@ class PeriodEvidence(PerformanceChange):
         kind = self.kind_of(sample)
         # Scores in points, grades and labels have no level.
         with contextlib.suppress(Undefined, InputError):
-            if kind == "probabilities" and sample.roles.has_model:
+            if kind == "probabilities" and sample.roles.has_model and self.predicts != "classes":
                 return _level_of_rates(sample)
             if kind == "amounts" and missing <= NEGLIGIBLE:
                 bias, sums = errors.RELATIVE_BIAS(sample)[0], errors.RELATIVE_BIAS.sums(sample)
@@ -177,7 +177,12 @@ class PeriodEvidence(PerformanceChange):
                 reach = np.abs(np.subtract(bias.bounds(ALPHA), bias.value)).max()
                 if sums.shown.all() and not math.isnan(reach):
                     variance = float(reach / critical_value(ALPHA)) ** 2
-                    return Level(bias.value, variance, float(sums.size[0]))
+                    # A few large amounts that are awaited can make up for any shortfall.
+                    return Level(
+                        max(bias.value, 0.0) if missing else bias.value,
+                        variance,
+                        float(sums.size[0]),
+                    )
         return None
 
 
@@ -206,3 +211,19 @@ def _at_least(found: Performance, missing: float) -> Performance:
         if name not in (BRIER, PRECISION)
     }
     return replace(found, plain=plain, misses={})
+
+
+def _comes_by_class(sample: Sample) -> bool:
+    """Tell whether the awaited rows score as a mix of the known positives and negatives would.
+
+    If not, what came first depends on the score as well, and its Gini is not that of all rows.
+    """
+    if not sample.roles.has_model:
+        return True
+    known = sample.sums(terms.first, of=[sample.prediction], by=[sample.outcome])
+    every = sample.totals(terms.first, of=[sample.prediction])
+    if not (weight := every.weight.sum() - known.weight.sum()) > 0:
+        return True
+    mean = (every.totals.sum() - known.totals.sum()) / weight
+    slack = 3 * np.sqrt(known.mean_variance() + every.mean_variance() * every.weight / weight)
+    return bool((known.means[0] - slack).min() <= mean <= (known.means[0] + slack).max())

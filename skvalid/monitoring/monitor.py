@@ -1,6 +1,7 @@
 """A model's periods, each with one verdict."""
 
 import json
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import takewhile
@@ -9,18 +10,17 @@ from typing import Any, Self
 
 from sklearn.exceptions import NotFittedError
 
+from skvalid.checks.data.overlap import SampleOverlap
 from skvalid.core.counting import GREEN, RED, YELLOW
-from skvalid.core.fitted import Fitted
-from skvalid.core.phrases import percent
 from skvalid.exceptions import InputError, ValidationError
 from skvalid.monitoring import periods
 from skvalid.monitoring.evidence import NEGLIGIBLE, PeriodEvidence
 from skvalid.monitoring.periods import EVIDENCE, Revision
-from skvalid.monitoring.windows import LEVEL, PERFORMANCE, Judge
+from skvalid.monitoring.windows import OVER_PERIODS, Judge
 from skvalid.results import QUESTIONS, Comparison, Ground, Light, Report, worst_light
 from skvalid.results.answers import Answer, joined
 from skvalid.results.files import FilePath, write_whole
-from skvalid.results.formatting import count_of, list_some
+from skvalid.results.formatting import PERCENT, count_of, format_apart, list_some
 from skvalid.results.plain import plain
 from skvalid.results.vocabulary import Vocabulary
 from skvalid.stats.labels import natural_key
@@ -31,6 +31,8 @@ from skvalid.suite.suite import Suite
 
 FORMAT, FORMAT_VERSION = "skvalid.monitor", 1
 _ON_OUTCOMES = ("ranking", "accuracy", "calibration")
+# With more of its outcomes awaited, the bounds of a period would only blur the others.
+_FEW = 0.1
 _SUSPICIONS = ("leakage", "gini", "grade_gini")
 
 
@@ -84,8 +86,10 @@ class Monitor(Mapping[str, Report]):
         """
         given = self.suite.get_params(deep=False)
         roles, checks = self.suite.check_params(), list(self.suite.checks)
-        has_target = roles.target is not None or y is not None
-        if has_target and (roles.has_model or roles.grade is not None):
+        if all("target" in check.needs for check in checks):
+            # A period without outcomes still needs a report.
+            checks.append(SampleOverlap(thresholds=None))
+        if roles.has_model or roles.grade is not None:
             predicts = PREDICTS.get(self.suite.from_preset or "")
             checks.append(PeriodEvidence(predicts=predicts, features=(), thresholds=None))
         limits = given["default_limits"] and {**given["default_limits"], EVIDENCE: None}
@@ -93,7 +97,7 @@ class Monitor(Mapping[str, Report]):
         suite.fit(X, y, sample_weight=sample_weight)
         self._shares_leak = False
         suspicious = [check for check in checks if check.label in _SUSPICIONS]
-        if suspicious and limits and self._judge_of(suite).check.learned:
+        if suspicious and limits and Judge(suite).check.learned:
             own = periods.with_checks(suite, suspicious, by=None)
             data = own.evaluate(X, y, sample_weight=sample_weight).answers.get("data")
             self._shares_leak = bool(data and data.light.is_alarm)
@@ -102,12 +106,7 @@ class Monitor(Mapping[str, Report]):
 
     def _start(self, suite: Suite, found: dict[str, list[Revision]]) -> None:
         self._fitted, self._periods = suite, found
-        self._judge = self._judge_of(suite) if EVIDENCE in suite.fitted_.whole.fits else None
-
-    @staticmethod
-    def _judge_of(suite: Suite) -> Judge:
-        check = PeriodEvidence().with_fit(suite.fitted_.whole.fits.get(EVIDENCE, Fitted()))
-        return Judge(check, suite.two_sided, suite._training(), suite.asset_correlation or 0.0)
+        self._judge = Judge(suite) if EVIDENCE in suite.fitted_.whole.fits else None
 
     @property
     def _suite(self) -> Suite:
@@ -137,8 +136,8 @@ class Monitor(Mapping[str, Report]):
         y : array-like, optional
             The outcomes, in place of ``target``.
         label : hashable
-            The period's name, which is kept as text. Periods are ordered by their dates, or else
-            by labels with digits such as "2025-03", or else as they came.
+            The period's name, which is kept as text. Periods are ordered by labels that are numbers
+            or start with a year, such as "2025-03", or else by their dates, or else as they came.
         sample_weight : array-like, optional
             The weights, in place of ``weight``.
         as_of : date or str, optional
@@ -171,10 +170,10 @@ class Monitor(Mapping[str, Report]):
     def _report(self, label: str, found: Mapping[str, list[Revision]]) -> Report:
         """Add to a period's own answers what it shows together with the complete ones before it."""
         own = found[label][-1]
-        results = [one for one in own.report.values() if one.name not in (LEVEL, PERFORMANCE)]
+        results = [one for one in own.report.values() if one.name not in OVER_PERIODS]
         answers, words = dict(own.answers), Vocabulary(own.report.positives, frozenset(found))
-        before = takewhile(lambda other: other != label, found if own.awaited <= NEGLIGIBLE else ())
-        labels = [*(other for other in before if found[other][-1].awaited <= NEGLIGIBLE), label]
+        before = takewhile(lambda other: other != label, found if own.awaited <= _FEW else ())
+        labels = [*(other for other in before if found[other][-1].awaited <= _FEW), label]
         evidence = [found[one][-1].evidence for one in labels]
         judged = self._judge(labels, evidence, own.predicts, own.awaited) if self._judge else ()
         for question, result, answer in judged:
@@ -193,7 +192,7 @@ class Monitor(Mapping[str, Report]):
         return own.report.with_header(
             results=results,
             answers={question: answers[question] for question in QUESTIONS if question in answers},
-            default_limits={*own.report.default_limits, LEVEL, PERFORMANCE} - {EVIDENCE},
+            default_limits={*own.report.default_limits, *OVER_PERIODS} - {EVIDENCE},
             title=f"{self._title}: {label}",
         )
 
@@ -237,18 +236,19 @@ class Monitor(Mapping[str, Report]):
         }
 
     def _standing(self) -> dict[str, Report]:
-        """Give the latest period, and what the latest ones with outcomes say about those."""
+        """Give the latest period, and what those since the last complete one say on outcomes."""
         standing = {label: self[label] for label in list(self)[-1:]}
-        for most in (NEGLIGIBLE, 1 - 1e-12):
-            known = [label for label in self if self.awaited.get(label, 0) <= most]
-            for label in set(known[-1:]) - set(standing):
-                answers = {q: a for q, a in self[label].answers.items() if q in _ON_OUTCOMES}
-                standing |= {label: self[label].with_header(answers=answers)} if answers else {}
+        for label in reversed(list(self)):
+            answers = {q: a for q, a in self[label].answers.items() if q in _ON_OUTCOMES}
+            if answers:
+                standing.setdefault(label, self[label].with_header(answers=answers))
+                if self.awaited.get(label, 0) <= _FEW:
+                    break
         return standing
 
     @property
     def light(self) -> Light | None:
-        """The verdict on the latest period and, on outcomes, on the latest that have any."""
+        """The verdict on the latest period, and on the outcomes since the last complete one."""
         return worst_light(report.light for report in self._standing().values())
 
     def raise_on(self, light: str = "red", *, conclusive_only: bool = False) -> None:
@@ -280,7 +280,10 @@ class Monitor(Mapping[str, Report]):
                     first = list(lit)[-1]
                     when = f"since {first}" if first != label else f"in {label}"
                     said.append(f"The {question} answer is not green {when}: {answer.message}")
-        waits = [f"{label} ({percent(share)})" for label, share in self.awaited.items()]
+        waits = [
+            f"{label} ({format_apart(share, (1,), PERCENT)})"
+            for label, share in self.awaited.items()
+        ]
         revised = [label for label, found in self._periods.items() if len(found) > 1]
         said += [f"Outcomes are awaited for {list_some(waits[::-1], 12)}."] if waits else []
         return said + ([f"Revised: {list_some(revised[::-1], 12)}."] if revised else [])
@@ -380,14 +383,12 @@ def _while_it_holds(answer: Answer, report: Report) -> Answer:
 
 
 def _in_order(found: dict[str, list[Revision]]) -> dict[str, list[Revision]]:
-    days = {
-        label: updates[-1].report.samples["current"].first_date for label, updates in found.items()
-    }
+    records = {label: updates[-1].report.samples["current"] for label, updates in found.items()}
     labels = list(found)
-    if all(any(map(str.isdigit, label)) for label in labels):
+    if all(re.fullmatch(r"\d+|\d{4}[-/_ .]?[QHWM]?\d[-/_ .:\dT]*", label) for label in labels):
         labels.sort(key=natural_key)
-    if all(days.values()):
-        labels.sort(key=lambda label: str(days[label]))
+    elif all(record.last_date for record in records.values()):
+        labels.sort(key=lambda label: str(records[label].last_date))
     return {label: found[label] for label in labels}
 
 

@@ -3,10 +3,12 @@
 import copy
 import datetime
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from skvalid.checks.stability.performance import MAE
 from skvalid.core import Check
 from skvalid.core.counting import GREEN, Terms
 from skvalid.core.phrases import percent
@@ -19,14 +21,16 @@ from skvalid.data.roles import Attached, Roles
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 from skvalid.monitoring.evidence import NEGLIGIBLE, Evidence, PeriodEvidence
-from skvalid.monitoring.windows import LEVEL, LOOKS, PERFORMANCE
+from skvalid.monitoring.windows import LOOKS, OVER_PERIODS
 from skvalid.results import Ground, Report
 from skvalid.results.answers import Answer, joined
-from skvalid.storable import decode
+from skvalid.results.formatting import list_some
+from skvalid.results.plain import plain
+from skvalid.storable import decode, encode
 from skvalid.suite.suite import Suite
 
 EVIDENCE = PeriodEvidence.key
-_FLOORS = ("gini", "grade_gini", "skill")
+_OUTCOME_ROLES = ("target", "horizon", "as_of", "duration", "event")
 _UNSCORED = Policy("lower", (0.01, 0.05))
 
 
@@ -58,13 +62,23 @@ class Revision:
     columns: list[str]
 
     @property
-    def fingerprint(self) -> list[object]:
+    def fingerprint(self) -> str:
         """Its figures, which are the same for the same rows in any order, as a digest is not."""
-        results = (one for one in self.report.values() if one.topic not in ("drift", "explanation"))
-        own = [one for one in results if one.name not in (LEVEL, PERFORMANCE)]
-        values = [value for one in own for value in (one.value, *one.table.get("value", ()))]
-        figures = [f"{value:.9g}" for value in values if isinstance(value, float)]
-        return [self.report.samples["current"].n_rows, self.awaited, *figures]
+        reports, record = (
+            [self.report, *self.report.segments.values()],
+            self.report.samples["current"],
+        )
+        values = [
+            [result.value, *result.table.get("value", ())]
+            for report in reports
+            for result in report.values()
+            if result.topic not in ("drift", "explanation") and result.name not in OVER_PERIODS
+        ]
+        facts = [record.n_rows, record.first_date, record.last_date, list(self.report.segments)]
+        text = json.dumps([plain(facts), self.awaited, plain(values), encode(self.evidence)])
+        return re.sub(
+            r"\d+\.\d+(e-?\d+)?", lambda number: f"{round(float(number[0]), 12):.8g}", text
+        )
 
 
 class _PeriodSuite(Suite):
@@ -99,20 +113,19 @@ def evaluate(
     if not sample.source.n_rows:
         raise InputError("The period is empty: it has no rows.")
     awaited, checks = _awaited(sample), list(suite.checks)
-    on_outcomes = [check.label for check in checks if "target" in check.needs]
+    on_outcomes = [check.label for check in checks if {"target", "event"} & set(check.needs)]
     # Rows without an outcome are awaited, and are no fault of the data.
     left_out = {"excluded_rows"} & set(suite.default_limits or ())
     if awaited > NEGLIGIBLE:
         left_out |= set(on_outcomes) - ({EVIDENCE} if awaited < 1 else set())
-    without = {"target": None, "horizon": None, "as_of": None} if awaited == 1 else timing
+    without = dict.fromkeys(_OUTCOME_ROLES) if awaited == 1 else timing
     period = with_checks(suite, [c for c in checks if c.label not in left_out], **without)
     yardstick = suite.fitted_.whole.fits[EVIDENCE].learned if EVIDENCE in on_outcomes else None
-    # A floor knows nothing of seasons, and the change since a held-out reference is stricter.
-    has_seasons = yardstick and yardstick.months and suite._training() is None
-    counted = {*(() if has_seasons else _FLOORS), *(() if shares_leak else ["leakage"])}
-    period.shown_only = frozenset(
-        name for name in on_outcomes if name not in counted and name != "group_gaps"
-    )
+    # The floor of amounts knows nothing of seasons, and the change since the reference is stricter.
+    is_seasonal = yardstick and yardstick.months and MAE in yardstick.plain
+    counted = {"gini", "grade_gini", "group_gaps", *(() if shares_leak else ["leakage"])}
+    counted |= set() if is_seasonal and suite._training() is None else {"skill"}
+    period.shown_only = frozenset(c.label for c in checks if "target" in c.needs) - counted
     report = period.evaluate(sample.source, y if awaited < 1 else None, sample_weight=sample_weight)
     found = report.get(EVIDENCE)
     if found and found.failed:
@@ -120,13 +133,23 @@ def evaluate(
     details = found.details if found else {}
     report = report.with_header(results=[one for one in report.values() if one is not found])
     answers = dict(report.answers)
-    if data := _on_the_data(sample, awaited if on_outcomes else 0.0):
+    own = [
+        name
+        for name in on_outcomes
+        if name in left_out and name not in (suite.default_limits or ())
+    ]
+    own = [check.label for check in checks if check.label in own and check.thresholds]
+    if data := _on_the_data(sample, awaited if on_outcomes else 0.0, own):
         answer = joined(data, answers.get("data"))
         notes = () if data.message in str(answer) else (data.message,)
         answers["data"] = replace(answer, notes=(*notes, *answer.notes))
+    outcomes = suite.target, suite.duration, suite.event
     evidence = decode(json.loads(details["evidence"])) if "evidence" in details else Evidence()
+    if awaited < 1 and found and not (evidence.level or evidence.performance) and "data" in answers:
+        note = "The outcomes at hand are too few or too one-sided to be added up."
+        answers["data"] = replace(answers["data"], notes=(*answers["data"].notes, note))
     columns = [
-        c for c in sample.source.columns if c != suite.target and not isinstance(c, Attached)
+        c for c in sample.source.columns if c not in outcomes and not isinstance(c, Attached)
     ]
     predicts = details.get("predicts", "")
     return Revision(
@@ -136,7 +159,7 @@ def evaluate(
 
 def _awaited(sample: Sample) -> float:
     """Give the share of the rows that have no outcome, or whose window is still open."""
-    target = sample.roles.target
+    target = sample.roles.target if sample.roles.event is None else sample.roles.event
     if target is None or not sample.source.has(target):
         return 1.0
     if sample.roles.horizon is not None and not has_closed_window(sample):
@@ -146,16 +169,19 @@ def _awaited(sample: Sample) -> float:
     return round(1 - float(filled) / sample.source.n_rows, 12)
 
 
-def _on_the_data(sample: Sample, awaited: float) -> Answer | None:
+def _on_the_data(sample: Sample, awaited: float, waiting: list[str]) -> Answer | None:
     """Say what is awaited, and count the rows that the model did not score."""
     unscored = 0.0
     if sample.roles.prediction is not None:
         column = sample.column_of("prediction")
         unscored = float(sample.sums(terms.is_zero, of=[ask.Filled(column)]).means.sum())
     light = _UNSCORED.light(unscored) or GREEN
-    share = "All" if awaited == 1 else percent(awaited).capitalize()
+    share = (
+        "All" if awaited == 1 else "Over 99%" if awaited > 0.99 else percent(awaited).capitalize()
+    )
     waits = [f"{share} of the outcomes are still awaited."] if awaited else []
+    waits += [f"Your limits for {list_some(waiting)} wait for them."] if waits and waiting else []
     if light.is_alarm:
         reason = f"{percent(unscored)} of the rows lack a prediction"
         return Answer(f"{reason}.", (Ground(None, light, light, reason),), notes=tuple(waits))
-    return Answer(waits[0], (Ground(None, GREEN, GREEN),)) if waits else None
+    return Answer(" ".join(waits), (Ground(None, GREEN, GREEN),)) if waits else None

@@ -13,7 +13,8 @@ from skvalid.checks.stability.answers import measure_moved
 from skvalid.checks.stability.performance import GINI, Performance
 from skvalid.checks.stability.readings import Reading
 from skvalid.core.counting import GREEN, RED, YELLOW, milder
-from skvalid.core.phrases import percent
+from skvalid.core.fitted import Fitted
+from skvalid.core.phrases import percent, signed
 from skvalid.core.policy import Policy
 from skvalid.monitoring.evidence import (
     NEGLIGIBLE,
@@ -26,10 +27,13 @@ from skvalid.monitoring.evidence import (
 from skvalid.results import Direction, Ground, Light, Result, worst_light
 from skvalid.results.answers import Answer
 from skvalid.results.formatting import PERCENT
-from skvalid.stats.intervals import ALPHA, Estimate, Interval, difference
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, difference, normal
+from skvalid.suite.preset_checks import GINI_FLOORS
+from skvalid.suite.suite import Suite
 
 LOOKS = 12
 LEVEL, PERFORMANCE = "level_over_periods", "performance_over_periods"
+OVER_PERIODS = (LEVEL, PERFORMANCE, "gini_floor")
 _WINDOWS = (1, 3, 6, 12)
 _LEVEL_LIMITS = (0.1, 0.25)
 # The reference's months differ by more than chance if that is this unlikely.
@@ -137,36 +141,32 @@ class Series:
 class Judge:
     """Gives each period its results and answers on the level and on the performance.
 
-    Parameters
-    ----------
-    check : PeriodEvidence
-        It is fitted.
-    two_sided : bool
-        Whether overstating is as bad as understating.
-    training : str, optional
-        Whether the reference is known or suspected to be the training rows.
-    correlation : float
-        The asset correlation.
+    The user's limits for the checks that these stand for carry over to them.
     """
 
-    def __init__(
-        self, check: PeriodEvidence, two_sided: bool, training: str | None, correlation: float
-    ) -> None:
-        self.check, self.two_sided, self.training = check, two_sided, training
-        yardstick: Yardstick | None = check.learned
+    def __init__(self, suite: Suite) -> None:
+        ours, present = suite._at_default(), {check.label: check for check in suite.checks}
+        own = {name: check.thresholds for name, check in present.items() if name not in ours}
+        fit = suite.fitted_.whole.fits.get(PeriodEvidence.key, Fitted())
+        self.check = PeriodEvidence(thresholds=own.get("performance_change", "auto")).with_fit(fit)
+        self.two_sided, self.training = suite.two_sided, suite._training()
+        levels = (own[name] for name in ("observed_to_expected", "relative_bias") if name in own)
+        self.limits = cast("Interval | None", next(levels, _LEVEL_LIMITS))
+        self.has_floor = not {"gini", "grade_gini"}.isdisjoint(present)
+        yardstick: Yardstick | None = fit.learned
         months = yardstick.months if yardstick else []
         centre = yardstick.level.value if yardstick and yardstick.level else 0.0
 
         def level(sign: int, found: Evidence) -> Estimate | None:
-            return (
-                found.level.estimate(correlation).map(lambda x: sign * x) if found.level else None
-            )
+            if found.level is None:
+                return None
+            return found.level.estimate(suite.asset_correlation or 0.0).map(lambda x: sign * x)
 
-        policy = Policy("lower", _LEVEL_LIMITS, looks=LOOKS)
+        policy = Policy("lower", self.limits, looks=LOOKS)
         self.sides = {s: Series(partial(level, s), policy, months, s * centre) for s in (1, -1)}
         self.measures: dict[str, Series] = {}
-        if yardstick:
-            changes = check.changes_to(yardstick)
+        if yardstick and self.check.thresholds:
+            changes = self.check.changes_to(yardstick)
             for name, limits in zip(changes.own, changes.policies, strict=True):
                 policy = replace(limits, looks=LOOKS * len(changes.own) * 2)
                 self.measures[name] = Series(partial(self._change, name), policy, months)
@@ -179,8 +179,10 @@ class Judge:
     ) -> Iterator[tuple[str, Result, Answer]]:
         """Yield each question with its result and answer, for the last of some periods."""
         labels, periods = labels[-_WINDOWS[-1] :], periods[-_WINDOWS[-1] :]
-        if periods[-1].level:
+        if periods[-1].level and self.limits:
             yield "calibration", *self._level(labels, periods, awaited)
+        if not self.has_floor and (floor := _under_the_floor(periods[-1], labels)):
+            yield "ranking", *floor
         found = {name: series.judge(periods) for name, series in self.measures.items()}
         if found := {name: one for name, one in found.items() if one.own and one.own.interval()}:
             question = "ranking" if predicts == "probabilities" else "accuracy"
@@ -189,6 +191,7 @@ class Judge:
     def _level(
         self, labels: Sequence[str], periods: Sequence[Evidence], awaited: float
     ) -> tuple[Result, Answer]:
+        limits = cast("Interval", self.limits)
         under, over = (series.judge(periods) for series in self.sides.values())
         over = over._replace(light=over.light if self.two_sided else milder(over.light, YELLOW))
         found = over if over.light.severity > under.light.severity else under
@@ -201,10 +204,10 @@ class Judge:
         if found.light.is_alarm:
             how = "understates" if found is under else "overstates"
             text = f"the model {how} the {'outcome' if level.chance is None else 'risk'}: {text}"
-        elif awaited > NEGLIGIBLE:
+        elif awaited > NEGLIGIBLE or (awaited and not level.value):
             text = "the outcomes that have arrived show no error in the level"
-        elif abs(level.value) >= _LEVEL_LIMITS[0]:
-            is_usual = abs(level.value) < max(under.usual, over.usual) + _LEVEL_LIMITS[0]
+        elif abs(level.value) >= limits[0]:
+            is_usual = abs(level.value) < max(under.usual, over.usual) + limits[0]
             reason = "the reference's own months" if is_usual else "chance"
             text += f", which {reason} could explain"
         own = cast("Estimate", under.own)
@@ -215,7 +218,7 @@ class Judge:
             "calibration",
             "zero",
             found,
-            _LEVEL_LIMITS,
+            limits,
             text,
             labels,
         )
@@ -258,6 +261,19 @@ class Judge:
 
 def _when(labels: Sequence[str], found: Found) -> str:
     return f"since {labels[-found.since]}" if found.since > 1 else f"in {labels[-1]}"
+
+
+def _under_the_floor(period: Evidence, labels: Sequence[str]) -> tuple[Result, Answer] | None:
+    """Hold Gini against its floor, for a suite that has no check which does."""
+    if period.performance is None or (gini := period.performance.plain.get(GINI)) is None:
+        return None
+    estimate = normal(gini.value, gini.variance, degrees=gini.size - 1)
+    if not (light := Policy("higher", GINI_FLOORS, looks=LOOKS).alarms([estimate])[0]).is_alarm:
+        return None
+    found, text = Found(light, 1, period, estimate, 0.0), f"Gini is only {signed(gini.value)}"
+    return _reported(
+        OVER_PERIODS[-1], "Gini", "discrimination", "higher", found, GINI_FLOORS, text, labels
+    )
 
 
 def _reported(

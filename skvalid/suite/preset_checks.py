@@ -13,7 +13,7 @@ from skvalid.exceptions import InputError, did_you_mean
 from skvalid.stats.labels import natural_key
 from skvalid.suite.role_checks import Settings, checks_for_roles
 
-_GINI_FLOORS = (0.2, 0.1)
+GINI_FLOORS = (0.2, 0.1)
 # The checks that put one question to the grades and to the prediction share the user's limits.
 _OF_GRADES = {"gini": "grade_gini", "psi": "grade_psi"}
 
@@ -36,8 +36,8 @@ def _pd_model(settings: Settings) -> list[Check]:
     has_model = settings.get("prediction") is not None or settings.get("estimator") is not None
     return [
         *_data(),
-        checks.Gini(thresholds=_GINI_FLOORS),
-        checks.GradeGini(thresholds=_GINI_FLOORS),
+        checks.Gini(thresholds=GINI_FLOORS),
+        checks.GradeGini(thresholds=GINI_FLOORS),
         checks.PerformanceChange(predicts="probabilities"),
         checks.RocAuc(),
         checks.PrAuc(),

@@ -63,7 +63,11 @@ def _facts_of(result: Result, terms: Terms) -> Iterator[_Fact]:
     ways = [way for way in ways if way.applies is None or way.applies(result, terms)]
     if result.name not in terms.ours:
         yield from _as_policy(result, ways[0].question if ways else question_of(result.topic))
-    elif result.light is not None and not result.advisory and result.name not in terms.shown_only:
+    elif (
+        result.light is not None
+        and not result.advisory
+        and (result.failed or result.name not in terms.shown_only)
+    ):
         for way in ways[:1] if math.isnan(result.value) else ways:
             yield from _by_the_rule(result, way, terms)
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from skvalid import Sample, checks, compare, measures
+from skvalid import InputError, Sample, checks, compare, measures
+from skvalid.measures import Mean
 from tests.books import PD, loans, with_every_column
 
 
@@ -82,3 +83,12 @@ def test_two_samples_differ_as_in_welchs_test():
     one, two = (square(Sample.of(one, target="loss", prediction="estimate")) for one in frames)
     test = stats.ttest_ind(*((one.loss - one.estimate) ** 2 for one in frames), equal_var=False)
     assert (one - two).interval() == pytest.approx(tuple(test.confidence_interval()), abs=1e-5)
+
+
+def test_a_ratio_keeps_the_roots_of_its_means_or_is_refused():
+    sample = Sample.of({"y": [10, 10], "p": [7, 13]}, target="y", prediction="p")
+    error = Mean(lambda xp, y, p: (y - p) ** 2) ** 0.5
+    size = Mean(lambda xp, y, p: y * y) ** 0.5
+    assert [(error / size)(sample).value, (error / 2)(sample).value] == pytest.approx([0.3, 1.5])
+    with pytest.raises(InputError, match="same inputs and power"):
+        error / Mean(lambda xp, y, p: y)

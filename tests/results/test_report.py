@@ -140,3 +140,12 @@ def test_a_stored_report_of_format_version_1_opens_whole():
     assert_holds(json.loads(report.to_json()) | {"format_version": 1}, json.loads(stored))
     assert report["gini"].value == pytest.approx(2 / 3)
     assert all(result.figure() for result in report.values())
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_later_stored_report_opens_whole_with_its_verdict(version):
+    stored = (Path(__file__).parents[1] / "stored" / f"report_format_{version}.json").read_text()
+    report = Report.from_json(stored)
+    assert_holds(json.loads(report.to_json()) | {"format_version": version}, json.loads(stored))
+    assert (report.light, report.review.actions[0].title) == ("red", "Raise the PDs")
+    assert "The model understates the risk: there were 114 defaults" in report.to_html()

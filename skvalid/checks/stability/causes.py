@@ -31,6 +31,7 @@ _N_BINS = 10
 _FADED = 0.8
 # Links that are weaker than the root of this say little about what the others have kept.
 _SLIGHT = 0.02
+_STRICT, _FEWEST = 0.002, 100
 # A bin has become weak if its error rate grew so much more than that of the other rows.
 _WEAKER = 1.25
 
@@ -118,7 +119,10 @@ def faded_link(
 
     That needs less proof if a fall in performance ``is_proven``, since it then only explains one.
     """
-    alpha = ALPHA if is_proven else 2 * CONCLUSIVE_P
+    alpha = ALPHA if is_proven else _STRICT
+    # The ratio of a few positives scatters more than its formula says.
+    if not is_proven and any(link.size * link.impurity < _FEWEST for link in now.values()):
+        return ""
 
     def expected(was: Link, has: Link) -> Link:
         rarer = math.sqrt(min(has.impurity / was.impurity, 1)) if was.impurity else 1.0

@@ -215,7 +215,7 @@ def of_classes(sample: Sample, before: Performance | None) -> Performance:
     if (guessing := 1 - float(shares @ shares)) <= 1e-12:
         raise Undefined("the rows with an outcome and a prediction are all of one class")
     sizes = np.bincount(actual, sums.rows if sums.headcount == "rows" else sums.weight, len(shares))
-    misses = {
+    misses: dict[Hashable, Reading] = {
         str(spelling_key(label)): Reading.of_share(recall.map(lambda hit: 1 - hit))
         for label, recall, size in zip(
             confusion.labels, confusion.by_class("recall"), sizes, strict=True

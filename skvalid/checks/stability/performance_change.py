@@ -20,7 +20,7 @@ from skvalid.core.parameters import role
 from skvalid.core.policy import Policy
 from skvalid.data import Sample
 from skvalid.data.limits import require_choice
-from skvalid.data.predictions import Predicts, what_it_predicts
+from skvalid.data.predictions import Predicts, has_scores_to_cut, what_it_predicts
 from skvalid.data.roles import Features, describe, lacking
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis
@@ -31,6 +31,11 @@ _LIMITS, _BRIER_LIMITS, _GINI_POINTS = (0.05, 0.2), (0.02, 0.1), (0.05, 0.1)
 _PRECISION_LIMITS = (0.15, 0.3)
 # A fall in a lower Gini is taken relative to this one, so that it stays finite.
 _LEAST_GINI = 0.2
+_KINDS: dict[str, Predicts] = {
+    GINI: "probabilities",
+    performance.MAE: "amounts",
+    performance.ERROR: "classes",
+}
 _MEASURES = {
     "probabilities": performance.of_scores,
     "amounts": performance.of_amounts,
@@ -208,6 +213,15 @@ class PerformanceChange(ModelCheck, UsesGrade):
 
     def kind_of(self, sample: Sample) -> Predicts:
         """Tell the kind of model."""
+        # A period whose few outcomes are of one class could look like another kind.
+        if self.learned and self.metric is None:
+            return _KINDS[next(iter(self.learned.plain))]
+        # Labels that are cut at one half say little about a rare class, and its scores say more.
+        is_uncut = (
+            self.predicts == "classes" and self.metric is None and sample.roles.cutoff is None
+        )
+        if is_uncut and has_scores_to_cut(sample) and what_it_predicts(sample) != "classes":
+            return "probabilities"
         if self.predicts or not sample.roles.has_model:
             return self.predicts or "probabilities"
         return what_it_predicts(sample)

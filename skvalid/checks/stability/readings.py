@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from scipy import special
+
 from skvalid.core import JudgedTable, Policy
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value, difference, normal
 from skvalid.storable import storable
@@ -58,14 +60,20 @@ class Reading:
         return now.less(then)
 
     def _logarithm(self) -> Estimate:
-        """Give the score interval of a count with this precision, which holds even for a few."""
-        centre, scatter = math.log(self.value), math.sqrt(self.variance) / self.value
+        """Give the exact interval of a count with this precision, which holds even for a few."""
+        if not self.variance > 0:
+            return normal(math.log(self.value), self.variance)
+        count = self.value / self.variance * self.value
 
         def limits(alpha: float) -> Interval:
-            reach = 2 * math.asinh(critical_value(alpha) * scatter / 2)
-            return centre - reach, centre + reach
+            ends = (
+                special.gammaincinv(count, alpha / 2),
+                special.gammainccinv(count + 0.5, alpha / 2),
+            )
+            low, high = (math.log(max(end / count, 1e-300)) + math.log(self.value) for end in ends)
+            return low, high
 
-        return Estimate(centre, limits)
+        return Estimate(math.log(self.value), limits)
 
     def rise_from(self, before: "Reading") -> Estimate:
         """Estimate a positive reading over an earlier one, less 1."""
