@@ -12,6 +12,7 @@ book = make_credit_portfolio(default_rate=0.1)
 X = book[["age", "income", "dti", "utilisation", "delinquencies"]]
 y = book["default"].map({0: "good", 1: "bad"})
 
+# Lift depends on which class is positive. The Gini and the Brier score do not.
 scoring = skvalid.get_scorers(["gini", "lift", "neg_brier"], pos_label="bad", top=0.05)
 grid = {"min_samples_leaf": [10, 100, 1_000]}
 search = GridSearchCV(DecisionTreeClassifier(random_state=0), grid, scoring=scoring, refit="gini")

@@ -64,15 +64,25 @@ def _unwrapped(estimator: Any) -> Any:
 
 
 def respond(
-    estimator: Any, X: Any, y: Any, response: Response, pos_label: Hashable, *, every_class: bool
+    estimator: Any,
+    X: Any,
+    y: Any,
+    response: Response,
+    pos_label: Hashable,
+    *,
+    every_class: bool,
+    outputs: dict[str, Output],
 ) -> Any:
     """Ask a model for one value per row. A score is higher for the positive class.
 
     With ``every_class``, a model of more than two classes gives a frame of their probabilities.
+    ``outputs`` keeps what each method returned for this very model and ``X``.
     """
     model = adapted(estimator)
     require_scale_of(model, getattr(y, "name", None), lambda: y)
-    output = Output.of(model, _method(model, response), X)
+    if (method := _method(model, response)) not in outputs:
+        outputs[method] = Output.of(model, method, X)
+    output = outputs[method]
     _require_response(model, response)
     output.require_classes_of(y)
     if every_class and len(output.classes) > 2:

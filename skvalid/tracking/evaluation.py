@@ -103,7 +103,9 @@ def _eval_fn(name: str, scorer: Scorer, grade_column: str | None) -> Callable[..
         params = dict(scorer.params)
         if pos_label is not None and "pos_label" in check.role_names:
             params.setdefault("pos_label", pos_label)
-        value = scorer.value_of(targets, predictions, sample_weights, grade, params)
+        value = scorer.value_of(
+            targets, predictions, params, sample_weight=sample_weights, grade=grade
+        )
         if math.isinf(value):
             message = f"{name} is {value}, which MLflow would store as 1.8e308, so it gets NaN."
             warnings.warn(message, stacklevel=2)

@@ -93,7 +93,12 @@ def holds_lightgbm(estimator: Any) -> bool:
     model = thawed(estimator)
     if is_from(model, "lightgbm") or not isinstance(model, BaseEstimator):
         return is_from(model, "lightgbm")
-    return any(map(holds_lightgbm, [*model.get_params().values(), wrapped_model(model)]))
+    try:
+        parts = model.get_params().values()
+    except AttributeError:
+        # Such as the stand-in that RidgeClassifierCV hands to a scorer.
+        parts = ()
+    return any(map(holds_lightgbm, [*parts, wrapped_model(model)]))
 
 
 def wrapped_model(estimator: Any, step: int = -1) -> Any:
