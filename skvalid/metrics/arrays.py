@@ -15,6 +15,7 @@ from skvalid.data.frames import as_series
 from skvalid.data.predictions import HARD_LABELS, holds_hard_labels
 from skvalid.data.roles import Attached
 from skvalid.exceptions import InputError, Undefined
+from skvalid.metrics.parameters import documented
 
 Parameters = ParamSpec("Parameters")
 
@@ -66,9 +67,12 @@ def ranked(y_true: Any, y_score: Any, sample_weight: Any, /, **settings: Any) ->
 
 
 def nan_if_undefined(metric: Callable[Parameters, float]) -> Callable[Parameters, float]:
-    """Return NaN with scikit-learn's warning if the data is valid but the measure is undefined."""
+    """Return NaN with scikit-learn's warning if the data is valid but the measure is undefined.
 
-    @functools.wraps(metric)
+    The function's docstring also gets the text of the shared parameters.
+    """
+
+    @functools.wraps(documented(metric))
     def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> float:
         try:
             return float(metric(*args, **kwargs))

@@ -23,18 +23,6 @@ def brier_score(
 ) -> float:
     """Compute the Brier score: the mean squared difference of probability and outcome.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-
     Returns
     -------
     float
@@ -73,23 +61,10 @@ def hosmer_lemeshow_p_value(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
     grade : array-like of shape (n,), optional
         The group of each row. By default the groups are quantile bins of the probability.
     n_bins : int, default 10
         The number of quantile bins, if there are no grades.
-    in_sample : bool, default False
-        True if the model was fitted on this data. The test then has two fewer degrees of freedom.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
 
     Returns
     -------
@@ -138,26 +113,11 @@ def binomial_test_failures(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
-    grade : array-like of shape (n,)
-        The rating grade of each row.
     confidence : float, default 0.99
         The two-sided confidence level of the range.
     method : {"exact", "normal"}, default "exact"
         Whether the range comes from the binomial distribution or from its normal approximation. An
         ``asset_correlation`` needs "exact".
-    asset_correlation : float, default 0
-        The asset correlation of the one-factor model. With 0, defaults are independent.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
 
     Returns
     -------
@@ -196,20 +156,6 @@ def spiegelhalter_p_value(
 
     It compares the Brier score with the score that is expected if the probabilities are correct.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-
     Returns
     -------
     float
@@ -245,20 +191,6 @@ def jeffreys_p_value(
     pos_label: Hashable = None,
 ) -> float:
     """Test whether the mean probability of the whole portfolio is too low (Jeffreys test).
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
 
     Returns
     -------
@@ -298,17 +230,8 @@ def mann_whitney_p_value(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
     n_bins : int, default 50
         The number of quantile bins. Tied values can make it smaller.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
 
     Returns
     -------
@@ -341,18 +264,6 @@ def observed_to_expected(
 
     The expected number is the sum of the probabilities.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-
     Returns
     -------
     float
@@ -381,18 +292,6 @@ def calibration_slope_error(
     """Compute the calibration slope, minus 1.
 
     The slope is that of a logistic regression of the outcome on the log-odds of the probability.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
 
     Returns
     -------

@@ -23,27 +23,6 @@ def f1_score(
 ) -> float:
     """Compute the F1 score, which is the harmonic mean of precision and recall.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_pred : array-like of shape (n,)
-        The predicted classes, or the scores or probabilities of the positive class.
-    cutoff : float, optional
-        A score that is equal to the cut-off, or riskier, predicts the positive class. For
-        probabilities the default is 0.5.
-    average : {"binary", "micro", "macro", "weighted", "auto"}, default "binary"
-        "binary" measures the positive class only. "micro" pools the counts of all classes. "macro"
-        is the mean over the classes, and "weighted" weights that mean by class size. "auto" is
-        "binary" for two classes and "macro" for more.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
-
     Returns
     -------
     float
@@ -82,27 +61,6 @@ def precision_score(
 ) -> float:
     """Compute the precision: the share of the predicted positives that are actual positives.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_pred : array-like of shape (n,)
-        The predicted classes, or the scores or probabilities of the positive class.
-    cutoff : float, optional
-        A score that is equal to the cut-off, or riskier, predicts the positive class. For
-        probabilities the default is 0.5.
-    average : {"binary", "micro", "macro", "weighted", "auto"}, default "binary"
-        "binary" measures the positive class only. "micro" pools the counts of all classes. "macro"
-        is the mean over the classes, and "weighted" weights that mean by class size. "auto" is
-        "binary" for two classes and "macro" for more.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
-
     Returns
     -------
     float
@@ -138,27 +96,6 @@ def recall_score(
     higher_is_safer: bool = False,
 ) -> float:
     """Compute the recall: the share of the actual positives that are predicted as positive.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_pred : array-like of shape (n,)
-        The predicted classes, or the scores or probabilities of the positive class.
-    cutoff : float, optional
-        A score that is equal to the cut-off, or riskier, predicts the positive class. For
-        probabilities the default is 0.5.
-    average : {"binary", "micro", "macro", "weighted", "auto"}, default "binary"
-        "binary" measures the positive class only. "micro" pools the counts of all classes. "macro"
-        is the mean over the classes, and "weighted" weights that mean by class size. "auto" is
-        "binary" for two classes and "macro" for more.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------
@@ -198,25 +135,6 @@ def chi_square_classes_p_value(
 
     This is Pearson's χ² test of homogeneity, without a continuity correction.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_pred : array-like of shape (n,)
-        The predicted classes, or the scores or probabilities of the positive class.
-    cutoff : float, optional
-        A score that is equal to the cut-off, or riskier, predicts the positive class. For
-        probabilities the default is 0.5.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
-
     Returns
     -------
     float
@@ -246,23 +164,6 @@ def accuracy_score(
     higher_is_safer: bool = False,
 ) -> float:
     """Compute the accuracy: the share of the rows whose predicted class is correct.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_pred : array-like of shape (n,)
-        The predicted classes, or the scores or probabilities of the positive class.
-    cutoff : float, optional
-        A score that is equal to the cut-off, or riskier, predicts the positive class. For
-        probabilities the default is 0.5.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------
@@ -296,13 +197,6 @@ def log_loss(
     ----------
     y_true : array-like of shape (n,)
         The binary outcomes.
-    y_proba : array-like of shape (n,)
-        The probabilities of the positive class, from 0 to 1.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
 
     Returns
     -------

@@ -13,6 +13,7 @@ from skvalid.checks.calibration.pooling import check_binomial_params
 from skvalid.checks.rating.grade_ranking import ordering_p_values
 from skvalid.exceptions import InputError, Undefined
 from skvalid.metrics.arrays import nan_if_undefined
+from skvalid.metrics.parameters import documented
 from skvalid.stats import binomial, calibration
 from skvalid.stats.arrays import Floats
 from skvalid.stats.calibration import HosmerLemeshowTest, Pools
@@ -43,23 +44,13 @@ class _Table:
         return spread.reshape(self.shape) if self.shape else float(spread[0])
 
 
+@documented
 def binomial_test(
     n: ArrayLike, defaults: ArrayLike, pd: ArrayLike, *, asset_correlation: float = 0.0
 ) -> Any:
     """Test whether the PD of each grade is too low, with the exact binomial test.
 
     The p-value is P(X ≥ defaults).
-
-    Parameters
-    ----------
-    n : int or array-like
-        The number of rows in each grade.
-    defaults : int or array-like
-        The number of defaults in each grade.
-    pd : float or array-like
-        The probability of default (PD) of each grade, from 0 to 1.
-    asset_correlation : float, default 0
-        The asset correlation of the one-factor model. With 0, defaults are independent.
 
     Returns
     -------
@@ -85,6 +76,7 @@ def binomial_test(
     return table.per_grade(binomial.tails(table.pools, asset_correlation)[0])
 
 
+@documented
 def binomial_critical_count(
     n: ArrayLike, pd: ArrayLike, *, confidence: float = 0.99, asset_correlation: float = 0.0
 ) -> Any:
@@ -92,14 +84,8 @@ def binomial_critical_count(
 
     Parameters
     ----------
-    n : int or array-like
-        The number of rows in each grade.
-    pd : float or array-like
-        The probability of default (PD) of each grade, from 0 to 1.
     confidence : float, default 0.99
         The two-sided confidence level of the range. For a one-sided level of 99%, pass 0.98.
-    asset_correlation : float, default 0
-        The asset correlation of the one-factor model. With 0, defaults are independent.
 
     Returns
     -------
@@ -120,21 +106,13 @@ def binomial_critical_count(
     return table.per_grade(highest + 1)
 
 
+@documented
 def jeffreys_test(n: ArrayLike, defaults: ArrayLike, pd: ArrayLike) -> Any:
     """Test whether the PD of each grade is too low, with the Jeffreys test.
 
     The p-value is the distribution function of Beta(defaults + ½, n − defaults + ½) at the PD. A
     grade without defaults is never evidence that its PD is too low. If the formula gives less than
     0.5 for such a grade, the result is the exact binomial p-value, which is 1.
-
-    Parameters
-    ----------
-    n : int or array-like
-        The number of rows in each grade.
-    defaults : int or array-like
-        The number of defaults in each grade.
-    pd : float or array-like
-        The probability of default (PD) of each grade, from 0 to 1.
 
     Returns
     -------
@@ -159,19 +137,11 @@ def jeffreys_test(n: ArrayLike, defaults: ArrayLike, pd: ArrayLike) -> Any:
     return table.per_grade(calibration.jeffreys_p_values(table.pools))
 
 
+@documented
 def z_score_test(n: ArrayLike, defaults: ArrayLike, pd: ArrayLike) -> Any:
     """Test whether the PD of each grade is too low, with a z-test.
 
     This is the normal approximation to the binomial test.
-
-    Parameters
-    ----------
-    n : int or array-like
-        The number of rows in each grade.
-    defaults : int or array-like
-        The number of defaults in each grade.
-    pd : float or array-like
-        The probability of default (PD) of each grade, from 0 to 1.
 
     Returns
     -------
@@ -201,17 +171,6 @@ def hosmer_lemeshow_test(
     n: ArrayLike, defaults: ArrayLike, pd: ArrayLike, *, in_sample: bool = False
 ) -> float:
     """Test that default rates match the PDs in all grades together (Hosmer-Lemeshow).
-
-    Parameters
-    ----------
-    n : int or array-like
-        The number of rows in each grade.
-    defaults : int or array-like
-        The number of defaults in each grade.
-    pd : float or array-like
-        The probability of default (PD) of each grade, from 0 to 1.
-    in_sample : bool, default False
-        True if the model was fitted on this data. The test then has two fewer degrees of freedom.
 
     Returns
     -------

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from skvalid.data import Sample
 from skvalid.exceptions import InputError, Undefined
 from skvalid.metrics.arrays import nan_if_undefined, sample_of
+from skvalid.metrics.parameters import documented
 from skvalid.stats.arrays import Floats
 from skvalid.stats.divergence import Divergence
 from skvalid.stats.moments import variance_inflation
@@ -37,11 +38,6 @@ def population_stability_index(
         The numbers or categories of the reference sample.
     current : array-like
         The numbers or categories of the current sample.
-    n_bins : int, default 10
-        The number of quantile bins. Tied values can make it smaller.
-    edges : sequence of float, optional
-        Bin edges to use instead of the quantiles. A bin includes its right edge. The first and the
-        last bin are unbounded.
     reference_weight : array-like, optional
         A non-negative weight for each row of the reference sample.
     current_weight : array-like, optional
@@ -99,22 +95,8 @@ def information_value(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
     values : array-like of shape (n,)
         A score or a feature. It may have missing values.
-    n_bins : int, default 10
-        The number of quantile bins. Tied values can make it smaller.
-    edges : sequence of float, optional
-        Bin edges to use instead of the quantiles. A bin includes its right edge. The first and the
-        last bin are unbounded.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------
@@ -148,8 +130,6 @@ def herfindahl_index(grade: ArrayLike, *, sample_weight: ArrayLike | None = None
 
     Parameters
     ----------
-    grade : array-like of shape (n,)
-        The rating grade of each row.
     sample_weight : array-like of shape (n,), optional
         A non-negative weight for each row, such as its exposure.
 
@@ -173,6 +153,7 @@ def herfindahl_index(grade: ArrayLike, *, sample_weight: ArrayLike | None = None
     return float(((weight / weight.sum()) ** 2).sum())
 
 
+@documented
 def variance_inflation_factors(X: Any, *, sample_weight: ArrayLike | None = None) -> Floats:
     """Compute the variance inflation factor (VIF) of each column.
 
@@ -183,8 +164,6 @@ def variance_inflation_factors(X: Any, *, sample_weight: ArrayLike | None = None
     ----------
     X : frame or array of shape (n, k)
         The numeric columns.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
 
     Returns
     -------

@@ -38,15 +38,9 @@ def adverse_impact_ratio(
         has the highest lower 95% confidence limit.
     cutoff : float, optional
         A score that is equal to the cut-off, or riskier, is refused.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
     pos_label : hashable, optional
         The predicted class that means a refusal. It is needed unless the classes are 0/1, -1/1 or
         booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------

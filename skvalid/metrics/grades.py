@@ -25,24 +25,6 @@ def grade_ks_score(
 
     It is the largest difference between the cumulative shares of the two classes.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,), optional
-        The scores. If the grades have no other order, they are ordered by their mean score.
-    grade : array-like of shape (n,)
-        The rating grade of each row.
-    grade_order : sequence, optional
-        The grades, from the safest to the riskiest.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
-
     Returns
     -------
     float
@@ -76,26 +58,6 @@ def grade_ordering_p_value(
     higher_is_safer: bool = False,
 ) -> float:
     """Test whether any grade has a higher default rate than the next, riskier grade.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,), optional
-        The scores. If the grades have no other order, they are ordered by their mean score.
-    grade : array-like of shape (n,)
-        The rating grade of each row.
-    grade_order : sequence, optional
-        The grades, from the safest to the riskiest.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------
@@ -143,17 +105,8 @@ def cier_score(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
     y_score : array-like of shape (n,), optional
         The scores. They do not change the value.
-    grade : array-like of shape (n,)
-        The rating grade of each row.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
 
     Returns
     -------

@@ -33,17 +33,6 @@ def loss_shortfall(
 
     This is Σ (realised × exposure) / Σ (estimated × exposure) − 1.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The realised LGD or CCF.
-    y_pred : array-like of shape (n,)
-        The estimated LGD or CCF.
-    exposure : array-like of shape (n,)
-        The non-negative amounts of which the LGD or CCF is a share.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-
     Returns
     -------
     float
@@ -75,17 +64,6 @@ def loss_capture_ratio(
     highest estimate first. The ratio is the area between this curve and the diagonal, divided by
     the same area for the ideal order. An array with more than 20,000 distinct values is grouped
     into 1,000 bins, as in ``checks.LossCapture``.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The realised LGD or CCF.
-    y_pred : array-like of shape (n,)
-        The estimated LGD or CCF.
-    exposure : array-like of shape (n,)
-        The non-negative amounts of which the LGD or CCF is a share.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
 
     Returns
     -------

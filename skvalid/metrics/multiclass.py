@@ -56,19 +56,8 @@ def multiclass_auc_score(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_proba : array-like of shape (n, classes)
-        The probabilities: a data frame with the classes as its column names, or an array whose
-        columns are in the sorted order of the classes. For two classes, the column of the positive
-        class is enough.
     multi_class : {"ovr", "ovo"}, default "ovr"
         "ovr" compares each class with all the others, and "ovo" compares each pair of classes.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class. It is needed only for two classes whose labels are not 0/1, -1/1 or
-        booleans.
 
     Returns
     -------
@@ -103,20 +92,6 @@ def multiclass_log_loss(
     pos_label: Hashable = None,
 ) -> float:
     """Compute the log loss: the mean of −ln(the probability of the actual class).
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_proba : array-like of shape (n, classes)
-        The probabilities: a data frame with the classes as its column names, or an array whose
-        columns are in the sorted order of the classes. For two classes, the column of the positive
-        class is enough.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class. It is needed only for two classes whose labels are not 0/1, -1/1 or
-        booleans.
 
     Returns
     -------
@@ -153,20 +128,6 @@ def multiclass_brier_score(
 
     For two classes the sum is halved, which gives the usual Brier score.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_proba : array-like of shape (n, classes)
-        The probabilities: a data frame with the classes as its column names, or an array whose
-        columns are in the sorted order of the classes. For two classes, the column of the positive
-        class is enough.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class. It is needed only for two classes whose labels are not 0/1, -1/1 or
-        booleans.
-
     Returns
     -------
     float
@@ -197,20 +158,6 @@ def calibration_by_class(
 
     The observed number is the class's number of rows, and the expected number is the sum of its
     probabilities. Of two classes, only the positive class is measured.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual classes.
-    y_proba : array-like of shape (n, classes)
-        The probabilities: a data frame with the classes as its column names, or an array whose
-        columns are in the sorted order of the classes. For two classes, the column of the positive
-        class is enough.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class. It is needed only for two classes whose labels are not 0/1, -1/1 or
-        booleans.
 
     Returns
     -------

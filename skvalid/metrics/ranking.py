@@ -23,20 +23,6 @@ def gini_score(
 ) -> float:
     """Compute the Gini coefficient, 2·AUC − 1.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,)
-        The scores, or the probabilities of the positive class.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
-
     Returns
     -------
     float
@@ -74,20 +60,6 @@ def roc_auc_score(
     It is the share of the pairs of a positive and a negative row in which the positive row has the
     riskier score. A tie counts as one half.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,)
-        The scores, or the probabilities of the positive class.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
-
     Returns
     -------
     float
@@ -124,20 +96,6 @@ def accuracy_ratio(
 
     It is equal to the Gini coefficient.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,)
-        The scores, or the probabilities of the positive class.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
-
     Returns
     -------
     float
@@ -168,20 +126,6 @@ def ks_score(
     It is the largest absolute difference between their cumulative distributions. Like
     ``scipy.stats.ks_2samp`` it has no sign, so it does not show that a score ranks in the wrong
     direction.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,)
-        The scores, or the probabilities of the positive class.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------
@@ -222,19 +166,8 @@ def lift_score(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,)
-        The scores, or the probabilities of the positive class.
     top : float, default 0.1
         The share of the rows to take, above 0 and at most 1.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------
@@ -265,20 +198,6 @@ def average_precision_score(
     higher_is_safer: bool = False,
 ) -> float:
     """Compute the average precision, which is the area under the precision-recall curve.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,)
-        The scores, or the probabilities of the positive class.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------
@@ -315,20 +234,6 @@ def divergence_score(
     """Compute the divergence between the scores of the two classes.
 
     It is the squared difference of their mean scores, divided by the mean of their variances.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,)
-        The scores, or the probabilities of the positive class.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------
@@ -367,10 +272,6 @@ def bootstrap_gini_score(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The binary outcomes.
-    y_score : array-like of shape (n,)
-        The scores, or the probabilities of the positive class.
     percentile : float, default 2.5
         The percentile to return, from 0 to 100.
     n_resamples : int, default 1000
@@ -379,15 +280,6 @@ def bootstrap_gini_score(
         The random seed.
     n_jobs : int, optional
         The number of threads for a large sample.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
-    pos_label : hashable, optional
-        The positive class, which is the default (bad) outcome. It is needed unless the labels are
-        0/1, -1/1 or booleans.
-    higher_is_safer : bool, default False
-        True if a higher score means a lower risk, as with scorecard points.
 
     Returns
     -------

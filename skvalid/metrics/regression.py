@@ -23,15 +23,6 @@ def mean_absolute_error(
 ) -> float:
     """Compute the mean absolute error (MAE).
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-
     Returns
     -------
     float
@@ -62,15 +53,6 @@ def root_mean_squared_error(
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """Compute the root mean squared error (RMSE).
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
 
     Returns
     -------
@@ -103,15 +85,6 @@ def mean_error(
 ) -> float:
     """Compute the mean error, where the error is actual − predicted.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-
     Returns
     -------
     float
@@ -139,15 +112,6 @@ def mean_absolute_percentage_error(
     """Compute the mean absolute percentage error (MAPE).
 
     It is the mean of ``abs(error / actual)``. Rows whose actual value is zero are left out.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
 
     Returns
     -------
@@ -182,15 +146,6 @@ def weighted_absolute_percentage_error(
 
     It is the sum of the absolute errors, divided by the sum of the absolute actual values.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-
     Returns
     -------
     float
@@ -219,15 +174,6 @@ def average_bias(
 
     It is not zero even for a perfect model, unless all actual values are equal.
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-
     Returns
     -------
     float
@@ -255,15 +201,6 @@ def r2_score(
     """Compute the coefficient of determination, R².
 
     It is 1 − Σ (actual − predicted)² / Σ (actual − mean actual)².
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
 
     Returns
     -------
@@ -300,10 +237,6 @@ def weighted_mean_absolute_percentage_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
     sample_weight : array-like of shape (n,)
         A non-negative weight for each row. It is required.
 
@@ -347,10 +280,6 @@ def mean_absolute_scaled_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
     history : array-like, optional
         The series on which the naive forecast is made, in time order. By default it is ``y_true``.
     season : int, default 1
@@ -390,17 +319,6 @@ def mean_error_p_value(
     weight_kind: WeightKind | None = None,
 ) -> float:
     """Test whether the actual values are above the predictions, with a paired t-test.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
-    weight_kind : {"sampling", "frequency"}, optional
-        Whether a weight corrects for sampling (the default) or counts identical rows.
 
     Returns
     -------
@@ -442,8 +360,6 @@ def generalized_auc_score(
     edges : sequence of float, optional
         The values at which segments start. By default the ECB's twelve segments are used, with
         edges at 5%, 10%, 20%, …, 100%.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
 
     Returns
     -------
@@ -470,15 +386,6 @@ def relative_bias(
     """Compute the mean of actual − predicted, divided by the mean absolute prediction.
 
     If every prediction is zero, the divisor is the mean absolute actual value.
-
-    Parameters
-    ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
 
     Returns
     -------
@@ -509,12 +416,6 @@ def deviance(
 
     Parameters
     ----------
-    y_true : array-like of shape (n,)
-        The actual values.
-    y_pred : array-like of shape (n,)
-        The predicted values.
-    sample_weight : array-like of shape (n,), optional
-        A non-negative weight for each row.
     power : float, default 1
         1 is Poisson, 2 is Gamma, and 0 gives the mean squared error.
 
