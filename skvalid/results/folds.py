@@ -105,6 +105,18 @@ class FoldReports(Sequence[Report]):
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("check")
 
+    def _repr_html_(self) -> str:
+        basis = "the worst fold" if self.pooled is None else "the pooled out-of-fold predictions"
+        table = (
+            self.summary().fillna({"light": ""}).to_html(float_format="{:.4g}".format, na_rep="")
+        )
+        return (
+            f"<p><b>{len(self)} folds, verdict: {self.light or 'none'}</b>, from {basis}.</p>"
+            f"{'' if self.pooled is None else self.pooled._repr_html_()}"
+            '<details class="tex2jax_ignore mathjax_ignore" open>'
+            f"<summary>Across the folds</summary>{table}</details>"
+        )
+
     def __repr__(self) -> str:
         answers = self.pooled.answers.items() if self.pooled else ()
         lines = [f"{question} ({answer.light}): {answer}" for question, answer in answers]

@@ -12,6 +12,7 @@ from skvalid.results.light import Direction, Light, worst_light
 from skvalid.results.plain import plain, plain_table, to_strict
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from plotly.graph_objects import Figure
 
 
@@ -193,6 +194,37 @@ class Result:
         from skvalid.render.figures.drawing import draw
 
         return draw(self)
+
+    def plot(
+        self, ax: "Axes | None" = None, label: str | None = None, *, panel: int | str = 0
+    ) -> "Axes":
+        """Draw the result with matplotlib. Calls on the same axes overlay their curves.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default a new figure of pyplot.
+        label : str, optional
+            The name in the legend, such as the model's.
+        panel : int or str, default 0
+            Which chart to draw if the figure has several, by its position or its title.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> from matplotlib.figure import Figure
+        >>> from skvalid import checks, datasets
+        >>> loans, ax = datasets.make_credit_portfolio(2_000), Figure().add_subplot()
+        >>> for score in ("pd", "dti"):
+        ...     result = checks.RocAuc(target="default", prediction=score).evaluate(loans)
+        ...     ax = result.plot(ax=ax, label=score)
+        """
+        from skvalid.render.static.overlay import overlay
+
+        return overlay(self, ax, label, panel)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the result as nested dicts and lists of plain values."""
