@@ -1,11 +1,15 @@
 """The main job in one call."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+import inspect
+import re
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ParamSpec, cast
 
 from sklearn.base import is_classifier, is_regressor
 
 from skvalid.core import Check
+from skvalid.core.parameters import with_all_parameters
 from skvalid.core.vocabulary import positives_of
 from skvalid.data import Roles, Sample
 from skvalid.data.adapters import regresses, scikit_learn_model
@@ -23,7 +27,45 @@ from skvalid.results import Report
 from skvalid.suite.preset_checks import preset_parameters
 from skvalid.suite.suite import Suite
 
+Arguments = ParamSpec("Arguments")
 
+
+@dataclass(eq=False, repr=False)
+class _Call(Suite):
+    """The arguments of ``validate``: its own, and those of ``Suite`` with the role table."""
+
+    current: Any
+    reference: Any = None
+    _: KW_ONLY
+    y: Any = None
+    sample_weight: Any = None
+    reference_y: Any = None
+    reference_weight: Any = None
+    preset: str | None = None
+    thresholds: Mapping[str, Any] | None = None
+    checks: Sequence[Check] = ()
+    # The preset sets these.
+    strict: bool = field(default=False, init=False)
+    from_preset: None = field(default=None, init=False)
+    default_limits: None = field(default=None, init=False)
+
+
+def _taking(
+    call: Callable[Arguments, object],
+) -> Callable[[Callable[..., Report]], Callable[Arguments, Report]]:
+    """Spell out a function's ``**settings``: for editors by its type, and for ``help`` here."""
+
+    def described(function: Any) -> Any:
+        call.__doc__, signature = function.__doc__, inspect.signature(call)
+        function.__signature__ = signature.replace(return_annotation=Report)
+        others = rf"(?m)^(?!(?:{'|'.join(signature.parameters)}) )\w+ : .*\n(?: {{4}}.*\n)*"
+        function.__doc__ = re.sub(others, "", with_all_parameters(cast("type", call)))
+        return function
+
+    return described
+
+
+@_taking(_Call)
 def validate(
     current: Any,
     reference: Any = None,
@@ -58,10 +100,6 @@ def validate(
         Your own limits, such as ``{"gini": (0.5, 0.35)}``. They count in the verdict as they stand.
     checks : sequence of Check, optional
         Checks to add to the preset. Their lights count as they stand too.
-    **settings
-        The roles (``target``, ``prediction`` or ``estimator``, ``features``, ``grade``, ``date``,
-        ``client``, ``horizon``, ``weight`` and more) and other parameters of ``Suite``, such as
-        ``by``, ``title`` and ``fields``.
 
     Returns
     -------

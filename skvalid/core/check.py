@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError, UndefinedMetricWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from skvalid.core.counting import COUNTS
@@ -499,6 +499,9 @@ class Check(BaseEstimator):
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.requires_fit = self.reference == "required"
         tags.input_tags.allow_nan = tags.input_tags.string = True
+        if hasattr(model := getattr(self, "estimator", None), "__sklearn_tags__"):
+            # X goes to the model as it is.
+            tags.input_tags = get_tags(model).input_tags
         return tags
 
     def _watched(self, reference: Sample) -> list[Hashable]:

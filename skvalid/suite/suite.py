@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, get_tags
 
 from skvalid.checks import Check
 from skvalid.core import Thresholds
@@ -93,6 +94,8 @@ class Suite(SuiteRoles, BaseEstimator):
     estimator_ : object
         The model in use: ``estimator`` itself if it came fitted, else a clone fitted on the
         reference.
+    n_features_in_ : int
+        The number of columns in the reference. ``fit`` sets it, and ``load`` does not.
 
     Examples
     --------
@@ -141,6 +144,7 @@ class Suite(SuiteRoles, BaseEstimator):
         """
         by = self.by if by is None else by
         source, roles = self._open(X, y, sample_weight, by)
+        self.n_features_in_ = len(source.columns)
         if source.n_rows == 0:
             raise InputError("The reference is empty: it has no rows.")
         runner, segments = Runner(self.checks, self.strict), Segments.of(source, roles, by)
@@ -358,6 +362,13 @@ class Suite(SuiteRoles, BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         cloned: Self = super().__sklearn_clone__()  # type: ignore[no-untyped-call]
         return ready_to_refit(self.estimator, cloned)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")
