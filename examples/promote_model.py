@@ -42,14 +42,16 @@ def main() -> None:
     models[best].raise_on("red")
 
     mlflow.set_experiment("pd-model-promotion")
-    with mlflow.start_run(run_name=best):
+    logger = skvalid.MlflowLogger()
+    with mlflow.start_run(run_name=f"Promote {best}"):
+        # The run keeps the differences that are the reason, and each candidate gets a child run.
+        logger.log(models)
         # Naming the requirements spares MLflow a slow search for them.
         logged = mlflow.sklearn.log_model(
             fitted[best], name="model", pip_requirements=["scikit-learn"]
         )
         version = mlflow.register_model(logged.model_uri, MODEL_NAME)
-        skvalid.MlflowLogger().log(models[best], model_id=logged.model_id, model_version=version)
-        mlflow.log_artifact("candidates.html")
+        logger.log(models[best], model_id=logged.model_id, model_version=version)
     mlflow.MlflowClient().set_registered_model_alias(MODEL_NAME, "champion", version.version)
     print(f"\nPromoted {best!r} as models:/{MODEL_NAME}@champion.")
     print(f"Its verdict is {models[best].light}.")

@@ -1,8 +1,11 @@
 """The verdict, the answers and the lights in a run's description, which is Markdown."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import starmap, zip_longest
 
+from skvalid.render.comparison import SideBySide
 from skvalid.render.outline import Outline
 from skvalid.render.tables import (
     Badge,
@@ -12,12 +15,16 @@ from skvalid.render.tables import (
     result_badge,
     value_text,
 )
-from skvalid.results import QUESTIONS, Light, Report, Result
+from skvalid.results import QUESTIONS, Comparison, Light, Report, Result
 from skvalid.results.formatting import count_of
+from skvalid.results.rewording import for_readers
 from skvalid.tracking.entries import MAX_TAG
 
 DESCRIPTION = "mlflow.note.content"
+DEFAULT_PREFIX = "validation"
 
+_SECTION = re.compile(r"<!-- skvalid ([^>]+) -->\s*(.*?)\s*<!-- /skvalid \1 -->", re.S)
+_CUT = "\n\nThe rest is under Artifacts."
 _MAX_NAME = 80
 _MAX_SENTENCE = 400
 _MOST_REVIEW_ITEMS = 5
@@ -32,16 +39,48 @@ def with_lights(
     description: str, report: Report, prefix: str, step: int, label: str | None = None
 ) -> str:
     """Put the report's section into a description, and keep whatever else that holds."""
-    start, end = f"<!-- skvalid {prefix} -->", f"<!-- /skvalid {prefix} -->"
-    before, found, rest = description.partition(start)
-    _, closed, after = rest.partition(end)
-    if not found and before:
-        before += "\n\n"
-    frame = f"{before}{start}\n\n", f"\n\n{end}{after if closed else rest}"
     when = f"{inert(label)} (step {step})" if label else f"step {step}"
-    section = _section(report, prefix, when, room=MAX_TAG - len("".join(frame)))
-    described = section.join(frame)
+    when += "" if prefix == DEFAULT_PREFIX else f", under `{prefix}`"
+    return with_section(description, prefix, partial(_section, for_readers(report), prefix, when))
+
+
+def with_section(description: str, name: str, write: Callable[[int], str]) -> str:
+    """Replace or add a section, which ``write`` fits into so many characters.
+
+    Our sections share the room that the user's text leaves, and the worst verdict comes first.
+    """
+    parts = _SECTION.split(description)
+    gaps, sections = parts[::3], dict(zip(parts[1::3], parts[2::3], strict=True))
+    if name not in sections:
+        gaps[-1:] = [gaps[-1] + ("\n\n" if description else ""), ""]
+        sections[name] = ""
+    frames = sum(len(_framed(other, "")) for other in sections)
+    room = MAX_TAG - len("".join(gaps)) - frames
+    others = {
+        key: _cut(text, room // len(sections)) for key, text in sections.items() if key != name
+    }
+    sections |= others | {name: write(room - sum(map(len, others.values())))}
+    worst_first = sorted(sections.items(), key=lambda item: -_severity(item[1]))
+    pairs = zip_longest(gaps, starmap(_framed, worst_first), fillvalue="")
+    described = "".join(gap + section for gap, section in pairs)
     return described if len(described) <= MAX_TAG else description
+
+
+def _framed(name: str, section: str) -> str:
+    return f"<!-- skvalid {name} -->\n\n{section}\n\n<!-- /skvalid {name} -->"
+
+
+def _severity(section: str) -> int:
+    signs = (light for light in Light if section.startswith(f"**Verdict: {_SIGNS[light]}"))
+    return max((light.severity for light in signs), default=-1)
+
+
+def _cut(section: str, room: int) -> str:
+    """Drop a section's last lines, which matter least, until it fits. Its first line stays."""
+    if len(section) <= room:
+        return section
+    kept = section[: max(room - len(_CUT), 0)].rpartition("\n")[0] or section.partition("\n")[0]
+    return kept.rstrip() + _CUT
 
 
 def inert(text: str, limit: int = _MAX_NAME) -> str:
@@ -84,6 +123,21 @@ def _section(report: Report, prefix: str, when: str, room: int) -> str:
     return ""
 
 
+def comparison_section(comparison: Comparison, prefix: str, room: int) -> str:
+    """Show each report's verdict, and the paired differences from the champion."""
+    parts = SideBySide(comparison)
+    lines = [f"**{inert(comparison.title)}.** Its page is `{prefix}/comparison.html`.", ""]
+    for name, report in comparison.items():
+        role = ", the champion" if name == comparison.champion else ""
+        lines.append(f"- {_light(badge_of(report.light)) or 'no light'}: {inert(name)}{role}")
+    if columns := parts.differences:
+        lines += ["", inert(parts.differences_reading, MAX_TAG), ""]
+        lines += [_line(inert(one.heading) for one in columns), "|---" * len(columns) + "|"]
+        rows = zip(*(one.cells for one in columns), strict=True)
+        lines += [_line(inert(str(cell or "")) for cell in row) for row in rows]
+    return _cut("\n".join(lines), room)
+
+
 def _light(badge: Badge | None) -> str:
     return f"{_SIGNS[badge.light]} {badge}" if badge else ""
 
@@ -91,7 +145,7 @@ def _light(badge: Badge | None) -> str:
 def _answers(report: Report) -> str:
     return "\n".join(
         f"- {_light(badge_of(answer.light))}: **{inert(QUESTIONS.get(question, question))}** "
-        + inert(str(answer), _MAX_SENTENCE)
+        + inert(" ".join([answer.message, *answer.points]), _MAX_SENTENCE)
         for question, answer in report.answers.items()
     )
 

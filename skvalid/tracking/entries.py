@@ -30,6 +30,9 @@ _TAKEN_LATER = {"low", "high", "p_value", "by", "std", "min", "max"}
 class Entries:
     """The metrics and tags of a report and its segments, under keys that MLflow accepts.
 
+    Unless ``full``, only what counts has an interval and a value in each segment, and only the PSI
+    has a value for each feature.
+
     Attributes
     ----------
     metrics : dict of str to float
@@ -40,11 +43,11 @@ class Entries:
         Their number does not grow with a table's rows, and grows by two with a segment.
     """
 
-    def __init__(self, report: Report, keys: RunKeys) -> None:
+    def __init__(self, report: Report, keys: RunKeys, *, full: bool = False) -> None:
         self.metrics: dict[str, float] = {}
         self.counts: set[str] = set()
         self.tags: dict[str, str] = {}
-        self._keys = keys
+        self._keys, self._full, self._main = keys, full, main_names(report)
         self._add_metrics(report, "")
         self._describe(report)
         worst_first = sorted(report.segments.items(), key=lambda item: -_severity(item[1]))
@@ -55,7 +58,7 @@ class Entries:
             self._add_tag(f"{folder}/lights", json.dumps(lights, ensure_ascii=False))
 
     def _add_metrics(self, report: Report, folder: str) -> None:
-        for path, value in _numbers(report):
+        for path, value in self._numbers(report, is_segment=bool(folder)):
             if math.isfinite(value):
                 key = self._unused(folder + path, self.metrics)
                 self.metrics[key] = float(value)
@@ -63,6 +66,29 @@ class Entries:
                     self.counts.add(key)
         for level, segment in report.segments.items():
             self._add_metrics(segment, f"{folder}segment/{key_part(level)}/")
+
+    def _numbers(self, report: Report, is_segment: bool) -> Iterator[tuple[str, float]]:
+        if report.light:
+            yield "verdict", report.light.severity
+        if is_segment and not self._full:
+            yield from ((check_part(n), report[n].value) for n in self._main if n in report)
+            return
+        for question, answer in report.answers.items():
+            yield f"answer/{key_part(question)}", answer.light.severity
+        lights = list(map(report.counts_as, report))
+        for light in Light:
+            yield f"n_{light}", lights.count(light)
+        if "current" in report.samples:
+            yield "n_rows", report.samples["current"].n_rows
+        for name, result in report.items():
+            path = check_part(name)
+            # The worst row of a table is another at each step, so its interval makes no series.
+            has_range = name in self._main and not result.row_alarms
+            for key, value in _own_numbers(result, path):
+                if self._full or key == path or (has_range and key != f"{path}/p_value"):
+                    yield key, value
+            if self._full or result.key == "feature_psi":
+                yield from ((f"{path}/by/{label}", value) for label, value in _row_values(result))
 
     def _describe(self, report: Report) -> None:
         self._add_tag("light", report.light)
@@ -95,6 +121,11 @@ class Entries:
 
 
 _MOST_CHANGED = 4
+
+
+def main_names(report: Report) -> list[str]:
+    """Name the results that count in the verdict or, if none does, all of them."""
+    return [result.name for result in report.counted] or list(report)
 
 
 def describes_a_report(tag: str, prefix: str) -> bool:
@@ -148,23 +179,6 @@ def _differences(*texts: str) -> Any:
 
 def _severity(report: Report) -> int:
     return report.light.severity if report.light else -1
-
-
-def _numbers(report: Report) -> Iterator[tuple[str, float]]:
-    if report.light:
-        yield "verdict", report.light.severity
-    for question, answer in report.answers.items():
-        yield f"answer/{key_part(question)}", answer.light.severity
-    lights = list(map(report.counts_as, report))
-    for light in Light:
-        yield f"n_{light}", lights.count(light)
-    if "current" in report.samples:
-        yield "n_rows", report.samples["current"].n_rows
-    for name, result in report.items():
-        path = check_part(name)
-        yield from _own_numbers(result, path)
-        for label, value in _row_values(result):
-            yield f"{path}/by/{label}", value
 
 
 def _own_numbers(result: Result, path: str) -> Iterator[tuple[str, float]]:

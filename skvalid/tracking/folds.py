@@ -1,6 +1,7 @@
 """The reports of a cross-validation as one report."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -13,8 +14,9 @@ SPREAD = "across_folds"
 
 
 def report_of_folds(folds: FoldReports) -> Report:
-    """Give each check its mean and its worst light, with the folds' own reports as segments.
+    """Give each check its mean, with the folds' own reports as segments.
 
+    The verdict and the lights are those of the pooled predictions, or else of the worst fold.
     Folds are not logged as steps, because MLflow would show the last one as the run's value.
     """
     if not folds:
@@ -25,7 +27,11 @@ def report_of_folds(folds: FoldReports) -> Report:
         _across({fold: report[name] for fold, report in named.items() if name in report}, row)
         for name, row in zip(summary.index, summary.to_dict("records"), strict=True)
     ]
-    ran = {result.name for result in results}
+    ran, judge = {result.name for result in results}, folds.pooled
+    if judge is not None:
+        results = [_with_light_of(judge.get(result.name), result) for result in results]
+        results += [result for name, result in judge.items() if name not in ran]
+        ran.update(judge)
     return Report(
         results,
         skipped={
@@ -35,7 +41,7 @@ def report_of_folds(folds: FoldReports) -> Report:
             if name not in ran
         },
         skipped_titles={k: v for report in folds for k, v in report.skipped_titles.items()},
-        answers=_worst_answers(named) if folds.pooled is None else folds.pooled.answers,
+        answers=_worst_answers(named) if judge is None else judge.answers,
         assumptions=folds[0].assumptions,
         default_limits=folds[0].default_limits,
         samples={"current": folds.sample} if folds.sample else {},
@@ -47,6 +53,15 @@ def report_of_folds(folds: FoldReports) -> Report:
     )
 
 
+def _with_light_of(judged: Result | None, mean: Result) -> Result:
+    """Show the light on which the verdict rests, so that a check cannot contradict its answer."""
+    if judged is None or judged.light is None:
+        return mean
+    lights = ("light", "conclusive", "proven", "alarm", "failed", "thresholds", "not_judged")
+    message = f"{mean.message} The verdict rests on this: {judged.message}"
+    return replace(mean, message=message, **{name: getattr(judged, name) for name in lights})
+
+
 def _worst_answers(folds: Mapping[str, Report]) -> dict[str, Answer]:
     """Answer each question as its worst fold does, on the grounds of all folds."""
     answers = {}
@@ -55,9 +70,8 @@ def _worst_answers(folds: Mapping[str, Report]) -> dict[str, Answer]:
         if given:
             worst = max(given, key=lambda fold: given[fold].light.severity)
             grounds = dict.fromkeys(g for answer in given.values() for g in answer.grounds)
-            answers[question] = Answer(
-                f"In {worst}, the worst: {given[worst].message}", tuple(grounds)
-            )
+            message = f"In {worst}, the worst: {given[worst].message}"
+            answers[question] = replace(given[worst], message=message, grounds=tuple(grounds))
     return answers
 
 

@@ -6,17 +6,20 @@ from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import pandas as pd
 
+from skvalid.data.limits import require_choice
 from skvalid.exceptions import InputError, TrackingError
 from skvalid.results import Comparison, FoldReports, Report, Result
 from skvalid.results.formatting import list_some
 from skvalid.suite import Suite
 from skvalid.tracking import runs
 from skvalid.tracking.artifacts import Artifacts, FigureFormat, rendered
+from skvalid.tracking.comparisons import read_comparison, write_comparison
 from skvalid.tracking.connection import connect, public_uri
+from skvalid.tracking.description import DEFAULT_PREFIX
 from skvalid.tracking.folds import report_of_folds
 from skvalid.tracking.history import tabulate
 from skvalid.tracking.keys import require_prefix
@@ -62,10 +65,15 @@ class MlflowLogger:
         set-up is ``mlflow.db`` in the working directory.
     prefix : str, default "validation"
         The start of every key and artifact path. Two prefixes keep two series apart in one run.
+    detail : {"summary", "full"}, default "summary"
+        "summary" logs each check's value and light, each feature's PSI, and the intervals and
+        figures of what counts in the verdict. "full" logs every number and figure, and a page for
+        each step. ``load`` gives the whole report in both cases.
     figure_format : {"json", "html"}, default "json"
-        Each figure as plotly's JSON, or as a self-contained page of about 5 MB.
+        Each figure as plotly's JSON, or as a self-contained page of about 2 MB.
     png : bool, default True
-        Also log each figure as a picture, which MLflow's UI shows. Each takes about 0.1 seconds.
+        Also log pictures, which MLflow's UI shows: one for each answer or, with ``detail="full"``,
+        one for each figure. Each takes about 0.1 seconds.
 
     Examples
     --------
@@ -80,23 +88,29 @@ class MlflowLogger:
 
     experiment: str | None = None
     tracking_uri: str | None = None
-    prefix: str = "validation"
+    prefix: str = DEFAULT_PREFIX
     _: KW_ONLY
+    detail: Literal["summary", "full"] = "summary"
     figure_format: FigureFormat = "json"
     png: bool = True
 
     def __post_init__(self) -> None:
         _require_text(experiment=self.experiment, tracking_uri=self.tracking_uri)
         require_prefix(self.prefix)
+        require_choice("detail", self.detail, ("summary", "full"))
         if self.figure_format not in get_args(FigureFormat):
             raise InputError(
-                f"figure_format is 'json' or 'html', not {self.figure_format!r}. A PNG of each "
-                "figure is logged as well, unless png=False."
+                f"figure_format is 'json' or 'html', not {self.figure_format!r}. PNG pictures are "
+                "logged as well, unless png=False."
             )
+
+    @property
+    def _full(self) -> bool:
+        return self.detail == "full"
 
     def log(
         self,
-        report_or_result: Report | Result | FoldReports,
+        report_or_result: Report | Result | FoldReports | Comparison,
         run_id: str | None = None,
         step: int | None = None,
         model_id: str | None = None,
@@ -111,9 +125,11 @@ class MlflowLogger:
 
         Parameters
         ----------
-        report_or_result : Report, Result or FoldReports
+        report_or_result : Report, Result, FoldReports or Comparison
             A result is logged as a report of one check. Folds are logged as a report of each
-            check's mean and worst light, with the segments ``fold_0``, ``fold_1`` and so on.
+            check's mean, with the pooled verdict and the segments ``fold_0``, ``fold_1`` and so
+            on. A comparison puts its differences in the run and each report in a child run, and
+            takes no other argument than ``run_id``.
         run_id : str, optional
             The run to log to. By default it is the active run, or else the run in
             ``MLFLOW_RUN_ID``. If there is neither, a new run is started and ended.
@@ -141,26 +157,50 @@ class MlflowLogger:
             If MLflow fails, the run is deleted or a disk is full. The message says how to complete
             a step that was begun.
         """
-        report, step = _as_report(report_or_result), _as_step(step)
         _require_text(run_id=run_id, model_id=model_id, label=label)
+        if isinstance(report_or_result, Comparison):
+            if any(given is not None for given in (step, model_id, label, model_version)):
+                raise InputError(
+                    "A comparison takes no step, label or model. To give a model its verdict, log "
+                    "its own report: log(comparison[name], model_version=...)."
+                )
+            return self._log_comparison(report_or_result, run_id)
+        report, step = _as_report(report_or_result), _as_step(step)
         if label and len(label) > _MAX_LABEL:
             raise InputError(f"label must have at most {_MAX_LABEL} characters, not {len(label)}.")
         models = named_models(model_id, model_version)
         with (
-            rendered(report, self.figure_format, self.png) as artifacts,
+            rendered(report, self.figure_format, self.png, self._full) as artifacts,
             connect(self.tracking_uri, "log to") as client,
         ):
             model_id = runs.find_model(client, model_id)
             for model in models:
                 model.require(client)
-            run = client.get_run(run_id) if run_id else runs.active_run(client)
-            run = run or runs.open_run(client, self.experiment, report.title)
-            runs.require_not_deleted(run)
+            run = runs.run_to_log_to(client, run_id, self.experiment, report.title)
             writer = self._writer(client, run, report, artifacts, step, label)
             self._write(writer, artifacts, model_id, models)
             for model in models:
                 self._tag(model, writer)
         return writer.run_id
+
+    def _log_comparison(self, comparison: Comparison, run_id: str | None) -> str:
+        with connect(self.tracking_uri, "log to") as client:
+            if runs.find_model(client, None):
+                raise InputError(
+                    "MLflow would tie every candidate's metrics to its active model. Call "
+                    "mlflow.clear_active_model() before you log a comparison."
+                )
+            run = runs.run_to_log_to(client, run_id, self.experiment, comparison.title)
+            try:
+                write_comparison(client, run, self.prefix, comparison, self.log)
+            except Exception as error:
+                again = f"Log the comparison again with run_id={run.info.run_id!r}."
+                if isinstance(error, TrackingError):
+                    raise TrackingError(f"{error} {again}") from None
+                if not isinstance(error, InputError):
+                    error.add_note(again)
+                raise
+        return str(run.info.run_id)
 
     def _writer(
         self,
@@ -181,7 +221,7 @@ class MlflowLogger:
         if twin or review is not report.review:
             shown = shown.with_header(review=review)
             artifacts.write_reports(shown)
-        return StepWriter(client, run, step, shown)
+        return StepWriter(client, run, step, shown, self._full)
 
     def _write(
         self, writer: StepWriter, artifacts: Artifacts, model_id: str | None, models: list[Model]
@@ -217,8 +257,8 @@ class MlflowLogger:
             # The job that completes the highest step will come here itself.
             if highest.is_complete:
                 report = read_report(client, writer.run_id, highest)
-                with rendered(report, self.figure_format, self.png) as artifacts:
-                    StepWriter(client, run, highest, report).show(artifacts, model_id)
+                with rendered(report, self.figure_format, self.png, self._full) as artifacts:
+                    StepWriter(client, run, highest, report, self._full).show(artifacts, model_id)
 
     def load(self, run_id: str, step: int | None = None) -> Report:
         """Read a logged report back. It equals the one that was logged, with its latest review.
@@ -275,9 +315,8 @@ class MlflowLogger:
         with tempfile.TemporaryDirectory() as folder:
             suite.save(path := Path(folder, _SUITE_FILE))
             with connect(self.tracking_uri, "log to") as client:
-                run = client.get_run(run_id) if run_id else runs.active_run(client)
-                run = run or runs.open_run(client, self.experiment, suite.title or "Monitoring")
-                runs.require_not_deleted(run)
+                title = suite.title or "Monitoring"
+                run = runs.run_to_log_to(client, run_id, self.experiment, title)
                 kept = self._fetch_suite(client, run.info.run_id, Path(folder, "kept"))
                 if kept is None:
                     client.log_artifact(run.info.run_id, str(path), self.prefix)
@@ -355,10 +394,10 @@ class MlflowLogger:
         return table
 
     def comparison(self, run_id: str) -> Comparison:
-        """Read a run's steps back as a series, lowest step first.
+        """Read back the comparison that a run holds, or else its steps as a series.
 
-        Each report is under its step's label, or under "step 3" if step 3 has none. An unfinished
-        step is left out with a warning, and the page says so too.
+        In a series, each report is under its step's label, or under "step 3" if step 3 has none.
+        An unfinished step is left out with a warning, and the page says so too.
 
         Parameters
         ----------
@@ -376,7 +415,9 @@ class MlflowLogger:
         """
         _require_text(run_id=run_id)
         with connect(self.tracking_uri, "read from") as client:
-            steps = steps_of(client.get_run(run_id), self.prefix).values()
+            if f"{self.prefix}/comparison" in (run := client.get_run(run_id)).data.params:
+                return read_comparison(client, run, self.prefix)
+            steps = steps_of(run, self.prefix).values()
             reports = {
                 name: read_report(client, run_id, step)
                 for name, step in named_steps(steps).items()
@@ -411,7 +452,7 @@ def _as_report(given: object) -> Report:
     if isinstance(given, FoldReports):
         return report_of_folds(given)
     raise InputError(
-        f"log takes a Report, a Result or what cross_evaluate returns, not a "
+        f"log takes a Report, a Result, a Comparison or what cross_evaluate returns, not a "
         f"{type(given).__name__}. Call evaluate first."
     )
 

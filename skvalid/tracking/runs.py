@@ -2,11 +2,13 @@
 
 import contextlib
 import getpass
+import json
 import os
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from skvalid.exceptions import TrackingError
+from skvalid.results import Report
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -81,15 +83,27 @@ def require_not_deleted(run: "Run") -> None:
         )
 
 
-def open_run(client: "MlflowClient", experiment: str | None, name: str) -> "Run":
+def run_to_log_to(
+    client: "MlflowClient", run_id: str | None, experiment: str | None, name: str
+) -> "Run":
+    """Fetch the given run, or else the active one, or else open one with this name."""
+    run = client.get_run(run_id) if run_id else active_run(client)
+    run = run or open_run(client, _ensure_experiment(client, experiment), name)
+    require_not_deleted(run)
+    return run
+
+
+def open_run(
+    client: "MlflowClient", experiment_id: str, name: str, tags: Mapping[str, str] | None = None
+) -> "Run":
     """Create a run that reads as failed until ``finish_run``.
 
     A server that dies midway cannot be told to end the run, so it is ended beforehand.
     """
-    tags = dict([_OPENED_BY])
+    tags = dict([_OPENED_BY], **tags or {})
     with contextlib.suppress(KeyError, OSError):
         tags["mlflow.user"] = getpass.getuser()
-    run = client.create_run(_ensure_experiment(client, experiment), tags=tags, run_name=name[:250])
+    run = client.create_run(experiment_id, tags=tags, run_name=name[:250])
     try:
         client.set_terminated(run.info.run_id, "FAILED")
     except Exception as error:
@@ -102,6 +116,48 @@ def finish_run(client: "MlflowClient", run: "Run") -> None:
     """Mark a run that ``open_run`` made as finished. Any other keeps its status."""
     if run.info.status == "FAILED" and _OPENED_BY in run.data.tags.items():
         client.set_terminated(run.info.run_id, "FINISHED")
+
+
+def log_batch(
+    client: "MlflowClient",
+    run_id: str,
+    *,
+    metrics: Mapping[str, float] | None = None,
+    params: Mapping[str, str] | None = None,
+    tags: Mapping[str, str] | None = None,
+    **point: Any,
+) -> None:
+    """Send entries at once. ``point`` is the metrics' ``timestamp``, ``step`` and ``model_id``."""
+    from mlflow.entities import Metric, Param, RunTag
+
+    client.log_batch(
+        run_id,
+        [Metric(key, value, **point) for key, value in (metrics or {}).items()],
+        [Param(*item) for item in (params or {}).items()],
+        [RunTag(*item) for item in (tags or {}).items()],
+        synchronous=True,
+    )
+
+
+def log_samples(client: "MlflowClient", run: "Run", report: Report, prefix: str) -> None:
+    """Record a report's samples as the run's datasets: their digests and sizes, and no rows."""
+    from mlflow.entities import Dataset, DatasetInput, InputTag
+
+    inputs = []
+    for name, record in report.samples.items():
+        profile = json.dumps({"num_rows": record.n_rows, "columns": record.columns})
+        # MLflow takes 36 characters of a digest, and reads a source only of a kind that it knows.
+        digest = record.digest.rpartition(":")[2][:32]
+        dataset = Dataset(name, digest, "code", '{"tags": {}}', profile=profile)
+        inputs.append(DatasetInput(dataset, [InputTag("mlflow.data.context", prefix)]))
+    try:
+        if inputs:
+            client.log_inputs(run.info.run_id, inputs)
+    except Exception as error:
+        if "IntegrityError" not in str(error):
+            raise
+        # Another job added the same reference to the experiment at the same moment.
+        client.log_inputs(run.info.run_id, inputs)
 
 
 def runs_of(client: "MlflowClient", experiment_id: str) -> Iterator["Run"]:

@@ -208,15 +208,16 @@ def read_review(client: "MlflowClient", run_id: str, step: Step) -> Review | Non
     if not step.reviews:
         return None
     sha256, param = step.reviews[-1], review_param(step.key, len(step.reviews) - 1)
-    text = _verified(client, run_id, review_path(step.key, sha256), sha256, param)
+    text = verified(client, run_id, review_path(step.key, sha256), sha256, param)
     return Review.from_dict(json.loads(text))
 
 
 def _download(client: "MlflowClient", run_id: str, step: Step) -> str:
-    return _verified(client, run_id, f"{step.key}/report.json", step.sha256, step.key)
+    return verified(client, run_id, f"{step.key}/report.json", step.sha256, step.key)
 
 
-def _verified(client: "MlflowClient", run_id: str, path: str, sha256: str, param: str) -> str:
+def verified(client: "MlflowClient", run_id: str, path: str, sha256: str, param: str) -> str:
+    """Download a text, which must have the SHA-256 that a param records."""
     with tempfile.TemporaryDirectory() as folder:
         content = Path(client.download_artifacts(run_id, path, folder)).read_bytes()
     if hashlib.sha256(content).hexdigest() != sha256:

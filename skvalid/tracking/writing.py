@@ -1,9 +1,10 @@
 """Write one step into a run, in an order that a second attempt can complete."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from skvalid.results import Report
 from skvalid.tracking.artifacts import Artifacts
@@ -12,6 +13,7 @@ from skvalid.tracking.entries import Entries, describes_a_report, params_of
 from skvalid.tracking.keys import RunKeys
 from skvalid.tracking.models import Model
 from skvalid.tracking.reviews import review_content, review_param, review_path
+from skvalid.tracking.runs import log_batch, log_samples
 from skvalid.tracking.steps import COMPLETE, Step, steps_of
 
 if TYPE_CHECKING:
@@ -22,25 +24,30 @@ if TYPE_CHECKING:
 class StepWriter:
     """Sends a report to a run. Every write can be repeated without effect."""
 
-    def __init__(self, client: "MlflowClient", run: "Run", step: Step, report: Report) -> None:
-        self.client, self.run, self.step, self.report = client, run, step, report
+    def __init__(
+        self, client: "MlflowClient", run: "Run", step: Step, report: Report, full: bool
+    ) -> None:
+        self.client, self.run, self.step, self.report, self.full = client, run, step, report, full
         self.run_id: str = run.info.run_id
+        self._log = functools.partial(log_batch, client, self.run_id)
         self.keys = RunKeys(step.prefix, [*run.data.metrics, *run.data.params, *run.data.tags])
-        self.entries = Entries(report, self.keys)
+        self.entries = Entries(report, self.keys, full=full)
         self.logged_steps = steps_of(run, step.prefix)
 
     def write(self, artifacts: Artifacts, model_id: str | None, models: Sequence[Model]) -> None:
         """Claim the step, fill it, and mark it complete."""
         step = self.step
-        self._log_params(step.claim)
+        self._log(params=step.claim)
         # Otherwise the step holds these numbers in other bytes, which must stay.
         has_same_bytes = artifacts.sha256 == step.sha256
         if has_same_bytes:
             self.client.log_artifact(self.run_id, str(artifacts.numbers), step.key)
         self._add_review()
-        self.client.log_artifact(self.run_id, str(artifacts.reports / "report.html"), step.key)
+        if self.full or self._has_own_page():
+            self.client.log_artifact(self.run_id, str(artifacts.reports / "report.html"), step.key)
+        log_samples(self.client, self.run, self.report, step.prefix)
         params = params_of(self.report, self.keys, step.number, self.run.data.params)
-        self._log_params(params | {model.param(step): model.uri for model in models})
+        self._log(params=params | {model.param(step): model.uri for model in models})
         self._log_metrics(self._metrics(has_same_bytes), step, model_id)
         if model_id is not None:
             self._link(model_id)
@@ -49,7 +56,13 @@ class StepWriter:
             self._retire_metrics(higher[-1], model_id)
         else:
             self.show(artifacts, model_id)
-        self._log_tags({step.key: COMPLETE})
+        self._log(tags={step.key: COMPLETE})
+
+    def _has_own_page(self) -> bool:
+        """Tell whether the step was logged with a page, which must show any new review."""
+        key, is_known = self.step.key, self.step.number in self.logged_steps
+        files = self.client.list_artifacts(self.run_id, key) if is_known else []
+        return any(file.path == f"{key}/report.html" for file in files)
 
     def _metrics(self, has_same_bytes: bool) -> dict[str, float]:
         """Leave out the counts of lights where an earlier release may have logged others.
@@ -67,7 +80,7 @@ class StepWriter:
         text, sha256 = review_content(self.report.review)
         self.client.log_text(self.run_id, text, review_path(step.key, sha256))
         if step.reviews[-1:] != (sha256,):
-            self._log_params({review_param(step.key, len(step.reviews)): sha256})
+            self._log(params={review_param(step.key, len(step.reviews)): sha256})
             self.step = replace(step, reviews=(*step.reviews, sha256))
 
     def show(self, artifacts: Artifacts, model_id: str | None) -> None:
@@ -98,13 +111,8 @@ class StepWriter:
         self._log_metrics(dict.fromkeys(stale, math.nan), highest, model_id)
 
     def _log_metrics(self, values: Mapping[str, float], step: Step, model_id: str | None) -> None:
-        from mlflow.entities import Metric
-
-        link = {"model_id": model_id} if model_id else {}
-        metrics = [
-            Metric(key, value, step.timestamp, step.number, **link) for key, value in values.items()
-        ]
-        self.client.log_batch(self.run_id, metrics=metrics, synchronous=True)
+        link: dict[str, Any] = {"model_id": model_id} if model_id else {}
+        self._log(metrics=values, timestamp=step.timestamp, step=step.number, **link)
 
     def _link(self, model_id: str) -> None:
         from mlflow.entities import LoggedModelInput
@@ -117,7 +125,7 @@ class StepWriter:
         figures = f"{self.step.prefix}/figures"
         if self.logged_steps:
             logged = self.client.list_artifacts(self.run_id, figures)
-            artifacts.blank_out((file.path for file in logged), self.step.number)
+            artifacts.replace_figures((file.path for file in logged), self.step.number)
         self.client.log_artifacts(self.run_id, str(artifacts.reports), self.step.prefix)
         if any(artifacts.figures.iterdir()):
             self.client.log_artifacts(self.run_id, str(artifacts.figures), figures)
@@ -129,18 +137,6 @@ class StepWriter:
                 self.client.delete_tag(self.run_id, key)
         found = logged.get(DESCRIPTION, "")
         description = with_lights(found, self.report, prefix, number, self.step.label)
-        self._log_tags(
-            {**self.entries.tags, DESCRIPTION: description, f"{prefix}/step": str(number)}
+        self._log(
+            tags={**self.entries.tags, DESCRIPTION: description, f"{prefix}/step": str(number)}
         )
-
-    def _log_params(self, params: Mapping[str, str]) -> None:
-        from mlflow.entities import Param
-
-        batch = [Param(key, value) for key, value in params.items()]
-        self.client.log_batch(self.run_id, params=batch, synchronous=True)
-
-    def _log_tags(self, tags: Mapping[str, str]) -> None:
-        from mlflow.entities import RunTag
-
-        batch = [RunTag(key, value) for key, value in tags.items()]
-        self.client.log_batch(self.run_id, tags=batch, synchronous=True)

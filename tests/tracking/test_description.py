@@ -6,6 +6,8 @@ from skvalid import Light, Review
 from skvalid.results import Answer, Ground
 from skvalid.tracking.description import with_lights
 
+RED = {"value": 1, "light": "red"}
+
 
 def lines_of(report, label=None):
     text = html.unescape(with_lights("", report, "v", 3, label).replace("&emsp;", ""))
@@ -25,7 +27,7 @@ def test_it_leads_with_the_verdict_and_says_what_each_light_counts_as(report_of)
         title="Retail PD",
     )
     assert lines_of(report, "2025-03") == [
-        "**Verdict: 🟡 yellow.** Retail PD, 2025-03 (step 3).",
+        "**Verdict: 🟡 yellow.** Retail PD, 2025-03 (step 3), under `v`.",
         "Ranking is yellow. Yellow usually calls for an explanation and closer monitoring, while "
         "the model stays in use.",
         "- 🟡 yellow: **Does the model put the cases in the right order?** It is weak.",
@@ -86,3 +88,20 @@ def test_users_text_is_inert_in_the_description(report_of):
     cell = next(line for line in text.splitlines() if re.match(r"\|.*www", line)).split("&emsp;")[0]
     assert re.fullmatch(r"\|([a-z ]|&#\d+;)+", cell)
     assert text.count("<") == 2
+
+
+def test_the_worst_prefix_leads_even_if_the_first_took_all_the_room(report_of):
+    green = report_of({f"check_{i}": 0.5 for i in range(400)})
+    text = with_lights(with_lights("Mine.", green, "a", 0), report_of({"g": RED}), "backtest", 0)
+    for _ in range(2):
+        assert len(text) <= 8_000
+        assert text.startswith("Mine.")
+        assert re.findall(r"Verdict: . (\w+).*under `(\w+)`", text) == [
+            ("red", "backtest"),
+            ("green", "a"),
+        ]
+        assert "|g&emsp;|" in text
+        text = with_lights(text, green, "a", 1)
+    text = with_lights(text, report_of({"g": 1}), "backtest", 1)
+    text = with_lights(text, report_of({"g": RED}), "a", 2)
+    assert re.findall(r"under `(\w+)`", text) == ["a", "backtest"]

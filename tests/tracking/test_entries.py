@@ -12,7 +12,8 @@ from skvalid.tracking.keys import RunKeys, file_stems
 
 
 def row_metrics(report_of, **columns):
-    metrics = Entries(report_of({"c": {"table": pd.DataFrame(columns)}}), RunKeys("v")).metrics
+    report = report_of({"c": {"table": pd.DataFrame(columns)}})
+    metrics = Entries(report, RunKeys("v"), full=True).metrics
     return {key.removeprefix("v/c/by/"): value for key, value in metrics.items() if "/by/" in key}
 
 
@@ -110,6 +111,7 @@ def test_a_long_list_of_features_does_not_push_out_the_thresholds(report_of):
     [
         *({"prefix": prefix} for prefix in ("", "../x", "a//b", "a/", "a%", "x" * 65, None)),
         {"figure_format": "png"},
+        {"detail": "all"},
         {"experiment": ""},
         {"tracking_uri": 5000},
     ],

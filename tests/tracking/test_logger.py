@@ -31,7 +31,7 @@ def artifacts(client, run_id):
 
 @pytest.mark.slow
 def test_a_real_model_is_logged_and_read_back(lendingclub, client):
-    logger = MlflowLogger("pd-model")
+    logger = MlflowLogger("pd-model", detail="full")
     roles = {"target": "default", "prediction": "pd", "grade": "grade", "date": "date"}
     report = skvalid.validate(
         lendingclub.test, reference=lendingclub.train, features=lendingclub.features, **roles
@@ -53,7 +53,7 @@ def test_a_real_model_is_logged_and_read_back(lendingclub, client):
     assert metrics["validation/gini/low"] == report["gini"].interval[0]
     assert metrics["validation/n_red"] == (report.summary()["counts_as"] == "red").sum()
     assert tags["validation/light"] == report.light
-    assert json.loads(params["validation/params/gini"])["thresholds"] == [0.6, 0.4]
+    assert json.loads(params["validation/params/gini"])["thresholds"] == [0.2, 0.1]
     assert params["validation/steps/0/digest/reference"] == report.samples["reference"].digest
 
     folder = artifacts(client, run_id)
@@ -95,7 +95,8 @@ def test_a_label_names_one_step_for_good(logger, client, report_of):
     assert logger.history()["label"].tolist() == ["2025-03", "2025-04"]
 
 
-def test_hard_names_and_values_all_arrive(logger, client, report_of, chart):
+def test_hard_names_and_values_all_arrive(client, report_of, chart):
+    logger = MlflowLogger("pd-model", detail="full", png=False)
     names = ["lift@10%", "age [yrs]", "age (yrs)", "Доход", "../x", 7, "7", "", "a//b", "é", "№"]
     names += ["x" * 300, "x" * 301, "/", "a\n", "."]
     table = pd.DataFrame({"feature": names, "value": range(len(names))})

@@ -17,7 +17,7 @@ NAMES = ["age", "Age", "age ", "Malmö", "Malmo", "Łódź", "Lodz", "Straße", 
 
 @pytest.fixture
 def logger(mariadb):
-    return MlflowLogger("pd-model", mariadb)
+    return MlflowLogger("pd-model", mariadb, detail="full")
 
 
 @pytest.fixture

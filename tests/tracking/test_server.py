@@ -18,7 +18,7 @@ def direct(server):
 
 
 def test_steps_go_through_a_server_in_batches(proxy, direct, report, report_of, capsys):
-    logger = MlflowLogger("batches", proxy.uri.replace("//", "//ann:hunter2@"))
+    logger = MlflowLogger("batches", proxy.uri.replace("//", "//ann:hunter2@"), detail="full")
     table = pd.DataFrame({"feature": [f"x{i}" for i in range(1_500)], "value": range(1_500)})
     wide = report_of({"feature_psi": {"value": 1, "table": table}})
     run_id = logger.log(report)

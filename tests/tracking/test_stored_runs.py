@@ -6,6 +6,7 @@ write them again with a later release. The run's pages and figures are left out 
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -75,7 +76,9 @@ def test_a_further_step_continues_its_series_and_clears_what_is_stale(
 ):
     values = {"Malmö": 1, "Malmo": 2}
     segments = {city: report_of({"observed_to_expected": value}) for city, value in values.items()}
-    logger.log(report_of({"gini": 0.5}, segments=segments, by="city"), run_id)
+    replace(logger, detail="full").log(
+        report_of({"gini": 0.5}, segments=segments, by="city"), run_id
+    )
     data = client.get_run(run_id).data
     for city, value in values.items():
         assert data.metrics[f"validation/segment/{city}/observed_to_expected"] == value
