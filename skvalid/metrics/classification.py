@@ -1,4 +1,12 @@
-"""How well predicted classes match the actual ones."""
+"""How well predicted classes match the actual ones.
+
+In this module's functions, these parameters have a meaning of their own.
+
+y_true : array-like of shape (n,)
+    The actual classes.
+y_pred : array-like of shape (n,)
+    The predicted classes, or the scores or probabilities of the positive class.
+"""
 
 from collections.abc import Hashable
 

@@ -1,4 +1,10 @@
-"""How well rating grades order and separate the outcomes."""
+"""How well rating grades order and separate the outcomes.
+
+In this module's functions, these parameters have a meaning of their own.
+
+y_score : array-like of shape (n,), optional
+    The scores. If the grades have no other order, they are ordered by their mean score.
+"""
 
 from collections.abc import Hashable, Sequence
 

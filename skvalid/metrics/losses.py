@@ -1,4 +1,12 @@
-"""Measures of LGD estimates that are weighted by exposure."""
+"""Measures of LGD estimates that are weighted by exposure.
+
+In this module's functions, these parameters have a meaning of their own.
+
+y_true : array-like of shape (n,)
+    The realised LGD or CCF.
+y_pred : array-like of shape (n,)
+    The estimated LGD or CCF.
+"""
 
 from numpy.typing import ArrayLike
 

@@ -1,4 +1,17 @@
-"""How good the probabilities of several classes are."""
+"""How good the probabilities of several classes are.
+
+In this module's functions, these parameters have a meaning of their own.
+
+y_true : array-like of shape (n,)
+    The actual classes.
+y_proba : array-like of shape (n, classes)
+    The probabilities: a data frame with the classes as its column names, or an array whose
+    columns are in the sorted order of the classes. For two classes, the column of the positive
+    class is enough.
+pos_label : hashable, optional
+    The positive class. It is needed only for two classes whose labels are not 0/1, -1/1 or
+    booleans.
+"""
 
 from collections.abc import Hashable
 from typing import Any, Literal

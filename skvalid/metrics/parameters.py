@@ -1,13 +1,7 @@
-"""The text of the parameters that several functions share."""
+"""The text of the parameters that several functions share.
 
-import inspect
-import re
-from collections.abc import Callable
-from typing import Any, TypeVar
+An entry in the docstring of a function, or else of its module, takes the place of one here.
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-_SHARED = """
 y_true : array-like of shape (n,)
     The binary outcomes.
 y_score : array-like of shape (n,)
@@ -54,40 +48,14 @@ grade_order : sequence, optional
 exposure : array-like of shape (n,)
     The non-negative amounts of which the LGD or CCF is a share.
 """
-# Where a name means something else in one module.
-_OF_MODULE = {
-    "classification": """
-y_true : array-like of shape (n,)
-    The actual classes.
-y_pred : array-like of shape (n,)
-    The predicted classes, or the scores or probabilities of the positive class.
-""",
-    "grades": """
-y_score : array-like of shape (n,), optional
-    The scores. If the grades have no other order, they are ordered by their mean score.
-""",
-    "losses": """
-y_true : array-like of shape (n,)
-    The realised LGD or CCF.
-y_pred : array-like of shape (n,)
-    The estimated LGD or CCF.
-""",
-    "multiclass": """
-y_true : array-like of shape (n,)
-    The actual classes.
-y_proba : array-like of shape (n, classes)
-    The probabilities: a data frame with the classes as its column names, or an array whose
-    columns are in the sorted order of the classes. For two classes, the column of the positive
-    class is enough.
-pos_label : hashable, optional
-    The positive class. It is needed only for two classes whose labels are not 0/1, -1/1 or
-    booleans.
-""",
-    "regression": """
-y_true : array-like of shape (n,)
-    The actual values.
-""",
-}
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 _HEADING = "Parameters\n----------\n"
 _ENTRY = re.compile(r"^((\w[\w, ]*) : .*(?:\n {4}.*)*)", re.M)
 
@@ -96,7 +64,7 @@ def documented(function: Function) -> Function:
     """Add to a function's docstring the parameters that it does not describe itself."""
     opening, returns, rest = (inspect.getdoc(function) or "").partition("\nReturns\n")
     summary, _, own = opening.partition("\n" + _HEADING)
-    texts = (_SHARED, _OF_MODULE.get(function.__module__.rpartition(".")[2], ""), own)
+    texts = filter(None, (__doc__, function.__globals__["__doc__"], own))
     known = {
         n: entry for entry, names in _ENTRY.findall("\n".join(texts)) for n in names.split(", ")
     }

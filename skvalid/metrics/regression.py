@@ -1,4 +1,10 @@
-"""How close predicted numbers come to the actual ones."""
+"""How close predicted numbers come to the actual ones.
+
+In this module's functions, these parameters have a meaning of their own.
+
+y_true : array-like of shape (n,)
+    The actual values.
+"""
 
 from collections.abc import Sequence
 

@@ -23,7 +23,10 @@ from skvalid.tracking.entries import MAX_TAG
 DESCRIPTION = "mlflow.note.content"
 DEFAULT_PREFIX = "validation"
 
-_SECTION = re.compile(r"<!-- skvalid ([^>]+) -->\s*(.*?)\s*<!-- /skvalid \1 -->", re.S)
+# A start whose end the user deleted must not swallow their text up to a later section.
+_SECTION = re.compile(
+    r"<!-- skvalid ([^>]+) -->\s*((?:(?!<!-- skvalid ).)*?)\s*<!-- /skvalid \1 -->", re.S
+)
 _CUT = "\n\nThe rest is under Artifacts."
 _MAX_NAME = 80
 _MAX_SENTENCE = 400

@@ -105,3 +105,10 @@ def test_the_worst_prefix_leads_even_if_the_first_took_all_the_room(report_of):
     text = with_lights(text, report_of({"g": 1}), "backtest", 1)
     text = with_lights(text, report_of({"g": RED}), "a", 2)
     assert re.findall(r"under `(\w+)`", text) == ["a", "backtest"]
+
+
+def test_text_after_a_section_that_lost_its_end_is_kept(report_of):
+    text = "<!-- skvalid v --> Mine."
+    for step in range(2):
+        text = with_lights(text, report_of({"a": 1}), "v", step)
+    assert "Mine." in text
