@@ -108,7 +108,7 @@ def _series(ax: Axes, plot: Plot, layer: Layer, name: str, colour: Any, rank: in
     # matplotlib leaves an infinite value out, and it is often the worst one.
     for at, value in zip(x, layer.y, strict=True):
         if value in (np.inf, -np.inf):
-            place = (at, 0.95 if value > 0 else 0.03)[::step]
+            place: Any = (at, 0.95 if value > 0 else 0.03)[::step]
             within: Any = ("data", "axes fraction")[::step]
             ax.annotate("∞" if value > 0 else "−∞", place, xycoords=within, color=line.get_color())
     return line.get_color()
