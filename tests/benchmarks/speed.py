@@ -1,7 +1,7 @@
 """Time skvalid beside its peers: ``python -m tests.benchmarks.speed [name ...]``.
 
-The peers are Evidently and the ``bench`` extra. Each case checks that the values agree. Single measures are
-timed on the clock, and reports and imports in CPU time.
+The peers are Evidently and the ``bench`` extra. Each case checks that the values agree.
+All times are CPU times, which other work on the machine disturbs less than the clock.
 """
 
 import compileall
@@ -33,7 +33,6 @@ class Race:
     peers: dict
     agree: object = None
     scale: float = 1
-    clock: object = time.perf_counter
 
 
 def cpu_seconds():
@@ -42,13 +41,13 @@ def cpu_seconds():
     return time.process_time() + times.children_user + times.children_system
 
 
-def fastest(function, budget=3.0, clock=time.perf_counter):
+def fastest(function, budget=3.0):
     """The best of as many runs as fit in the budget, and the value. Slow work runs once."""
     times = []
     while sum(times) < budget and len(times) < 200:
-        start = clock()
+        start = cpu_seconds()
         value = function()
-        times.append(clock() - start)
+        times.append(cpu_seconds() - start)
     return min(times), value
 
 
@@ -207,7 +206,7 @@ def small():
     before, now = book(10_000, 10), book(10_000, 10, seed=1)
     peers = {"`roc_auc_score` on its rows": lambda: sk.roc_auc_score(now["y"], now["p"])}
     work = "validate, 10 features, 10k against 10k"
-    return Race(work, lambda: validated(before, now), peers, clock=cpu_seconds)
+    return Race(work, lambda: validated(before, now), peers)
 
 
 def beside_evidently(n_rows=10_000):
@@ -227,7 +226,7 @@ def beside_evidently(n_rows=10_000):
         return validated(before, now).to_html()
 
     work = f"validate and HTML, 10 features, {n_rows // 1_000}k against {n_rows // 1_000}k"
-    return Race(work, ours, {"Evidently": theirs}, clock=cpu_seconds)
+    return Race(work, ours, {"Evidently": theirs})
 
 
 def beside_evidently_large():
@@ -249,7 +248,6 @@ def suite():
         "validate and HTML, 50 features, 1M against 1M",
         lambda: validated(before, now).to_html(),
         peers,
-        clock=cpu_seconds,
     )
 
 
@@ -258,7 +256,7 @@ def with_column(work, role, make):
     before, now = (book(MILLION, 50, seed).assign(more=make(seed)) for seed in (0, 1))
     peers = {"the same without": lambda: validated(before, now, client=False)}
     ours = partial(validated, before, now, **{"client": False, role: "more"})
-    return Race(work, ours, peers, clock=cpu_seconds)
+    return Race(work, ours, peers)
 
 
 def clients():
@@ -290,7 +288,7 @@ def imported(code):
         return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 
     peers = {"sklearn.metrics and pandas": start("import sklearn.metrics, pandas")}
-    return Race(f"`{code}`", start(code), peers, clock=cpu_seconds)
+    return Race(f"`{code}`", start(code), peers)
 
 
 def importing():
@@ -326,9 +324,9 @@ def main(names):
         if names and case.__name__ not in names:
             continue
         race = case()
-        ours, value = fastest(race.ours, 8.0, race.clock)
+        ours, value = fastest(race.ours, 8.0)
         for name, function in race.peers.items():
-            theirs, expected = fastest(function, 8.0, race.clock)
+            theirs, expected = fastest(function, 8.0)
             if race.agree is not None:
                 np.testing.assert_allclose(value, expected, rtol=0, atol=race.agree, err_msg=name)
             theirs *= race.scale
