@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import starmap, zip_longest
 
+from skvalid.monitoring.monitor import Monitor
 from skvalid.render.comparison import SideBySide
 from skvalid.render.outline import Outline
 from skvalid.render.tables import (
@@ -138,6 +139,17 @@ def comparison_section(comparison: Comparison, prefix: str, room: int) -> str:
         lines += [_line(inert(one.heading) for one in columns), "|---" * len(columns) + "|"]
         rows = zip(*(one.cells for one in columns), strict=True)
         lines += [_line(inert(str(cell or "")) for cell in row) for row in rows]
+    return _cut("\n".join(lines), room)
+
+
+def monitor_section(monitor: Monitor, prefix: str, room: int) -> str:
+    """Show the verdict, what is wrong or awaited, and each period's light, the latest first."""
+    verdict = _light(badge_of(monitor.light)) or "no light"
+    lines = [f"**Verdict: {verdict}.** The page is the artifact `{prefix}/monitor.html`.", ""]
+    for sentence in monitor.summary_sentences():
+        lines += [inert(sentence, _MAX_SENTENCE), ""]
+    for label in reversed(list(monitor)):
+        lines.append(f"- {_light(badge_of(monitor[label].light)) or 'no light'}: {inert(label)}")
     return _cut("\n".join(lines), room)
 
 

@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -12,6 +13,7 @@ import pandas as pd
 
 from skvalid.data.limits import require_choice
 from skvalid.exceptions import InputError, TrackingError
+from skvalid.monitoring.monitor import Monitor
 from skvalid.results import Comparison, FoldReports, Report, Result
 from skvalid.results.formatting import list_some
 from skvalid.suite import Suite
@@ -24,6 +26,7 @@ from skvalid.tracking.folds import report_of_folds
 from skvalid.tracking.history import tabulate
 from skvalid.tracking.keys import require_prefix
 from skvalid.tracking.models import Model, named_models, tag_verdict
+from skvalid.tracking.monitors import MONITOR_FILE, write_monitor
 from skvalid.tracking.steps import (
     Step,
     choose_step,
@@ -110,7 +113,7 @@ class MlflowLogger:
 
     def log(
         self,
-        report_or_result: Report | Result | FoldReports | Comparison,
+        report_or_result: Report | Result | FoldReports | Comparison | Monitor,
         run_id: str | None = None,
         step: int | None = None,
         model_id: str | None = None,
@@ -125,11 +128,12 @@ class MlflowLogger:
 
         Parameters
         ----------
-        report_or_result : Report, Result, FoldReports or Comparison
+        report_or_result : Report, Result, FoldReports, Comparison or Monitor
             A result is logged as a report of one check. Folds are logged as a report of each
             check's mean, with the pooled verdict and the segments ``fold_0``, ``fold_1`` and so
-            on. A comparison puts its differences in the run and each report in a child run, and
-            takes no other argument than ``run_id``.
+            on. A comparison puts its differences in the run and each report in a child run. A
+            monitor brings one run up to date, with a step for each period. These two take no other
+            argument than ``run_id``.
         run_id : str, optional
             The run to log to. By default it is the active run, or else the run in
             ``MLFLOW_RUN_ID``. If there is neither, a new run is started and ended.
@@ -158,12 +162,14 @@ class MlflowLogger:
             a step that was begun.
         """
         _require_text(run_id=run_id, model_id=model_id, label=label)
-        if isinstance(report_or_result, Comparison):
+        if isinstance(report_or_result, Comparison | Monitor):
             if any(given is not None for given in (step, model_id, label, model_version)):
                 raise InputError(
-                    "A comparison takes no step, label or model. To give a model its verdict, log "
-                    "its own report: log(comparison[name], model_version=...)."
+                    "A comparison or a monitor takes no step, label or model. To give a model its "
+                    "verdict, log one report: log(reports[name], model_version=...)."
                 )
+            if isinstance(report_or_result, Monitor):
+                return self._log_monitor(report_or_result, run_id)
             return self._log_comparison(report_or_result, run_id)
         report, step = _as_report(report_or_result), _as_step(step)
         if label and len(label) > _MAX_LABEL:
@@ -177,6 +183,10 @@ class MlflowLogger:
             for model in models:
                 model.require(client)
             run = runs.run_to_log_to(client, run_id, self.experiment, report.title)
+            if f"{self.prefix}/monitor" in run.data.tags:
+                raise InputError(
+                    f"Run {run.info.run_id} holds a monitor. Use another run or prefix."
+                )
             writer = self._writer(client, run, report, artifacts, step, label)
             self._write(writer, artifacts, model_id, models)
             for model in models:
@@ -200,6 +210,16 @@ class MlflowLogger:
                 if not isinstance(error, InputError):
                     error.add_note(again)
                 raise
+        return str(run.info.run_id)
+
+    def _log_monitor(self, monitor: Monitor, run_id: str | None) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            monitor.save(path := Path(folder, MONITOR_FILE))
+            with connect(self.tracking_uri, "log to") as client:
+                title = monitor.suite.title or "Monitoring"
+                run = runs.run_to_log_to(client, run_id, self.experiment, title)
+                kept = self._fetch(client, run.info.run_id, MONITOR_FILE, folder)
+                write_monitor(client, run, self.prefix, monitor, path, kept)
         return str(run.info.run_id)
 
     def _writer(
@@ -317,7 +337,7 @@ class MlflowLogger:
             with connect(self.tracking_uri, "log to") as client:
                 title = suite.title or "Monitoring"
                 run = runs.run_to_log_to(client, run_id, self.experiment, title)
-                kept = self._fetch_suite(client, run.info.run_id, Path(folder, "kept"))
+                kept = self._fetch(client, run.info.run_id, _SUITE_FILE, folder)
                 if kept is None:
                     client.log_artifact(run.info.run_id, str(path), self.prefix)
                 elif kept.read_bytes() != path.read_bytes():
@@ -342,20 +362,43 @@ class MlflowLogger:
         -------
         Suite
         """
+        with self._stored(run_id, _SUITE_FILE) as path:
+            return Suite.load(path, estimator)
+
+    def load_monitor(self, run_id: str, estimator: Any = None) -> Monitor:
+        """Read back the monitor that a run holds, with all its periods and revisions.
+
+        Parameters
+        ----------
+        run_id : str
+            The run's id, which ``log`` returned.
+        estimator : object, optional
+            The fitted model, if the monitor's suite had one.
+
+        Returns
+        -------
+        Monitor
+        """
+        with self._stored(run_id, MONITOR_FILE) as path:
+            return Monitor.load(path, estimator)
+
+    @contextmanager
+    def _stored(self, run_id: str, file: str) -> Iterator[Path]:
         _require_text(run_id=run_id)
         with tempfile.TemporaryDirectory() as folder:
             with connect(self.tracking_uri, "read from") as client:
-                path = self._fetch_suite(client, run_id, Path(folder, "kept"))
+                path = self._fetch(client, run_id, file, folder)
             if path is None:
-                raise TrackingError(f"Run {run_id} has no suite under the prefix {self.prefix!r}.")
-            return Suite.load(path, estimator)
+                raise TrackingError(
+                    f"Run {run_id} has no {Path(file).stem} under the prefix {self.prefix!r}."
+                )
+            yield path
 
-    def _fetch_suite(self, client: "MlflowClient", run_id: str, folder: Path) -> Path | None:
-        name = f"{self.prefix}/{_SUITE_FILE}"
+    def _fetch(self, client: "MlflowClient", run_id: str, file: str, folder: str) -> Path | None:
+        name = f"{self.prefix}/{file}"
         if name not in [entry.path for entry in client.list_artifacts(run_id, self.prefix)]:
             return None
-        folder.mkdir()
-        return Path(client.download_artifacts(run_id, name, str(folder)))
+        return Path(client.download_artifacts(run_id, name, tempfile.mkdtemp(dir=folder)))
 
     def history(self, run_id: str | None = None, *, segments: bool = False) -> pd.DataFrame:
         """Tabulate the values and lights over the experiment's runs and steps.
@@ -452,8 +495,8 @@ def _as_report(given: object) -> Report:
     if isinstance(given, FoldReports):
         return report_of_folds(given)
     raise InputError(
-        f"log takes a Report, a Result, a Comparison or what cross_evaluate returns, not a "
-        f"{type(given).__name__}. Call evaluate first."
+        f"log takes a Report, a Result, a Comparison, a Monitor or what cross_evaluate returns, "
+        f"not a {type(given).__name__}. Call evaluate first."
     )
 
 

@@ -67,7 +67,7 @@ def test_a_broken_call_is_completed_and_another_comparison_refused(
 @pytest.mark.usefixtures("logged_models")
 def test_no_model_gets_the_metrics_of_every_candidate(logger, client, report):
     model_id = client.create_logged_model(client.create_experiment("models")).model_id
-    with pytest.raises(InputError, match="its own report"):
+    with pytest.raises(InputError, match="log one report"):
         logger.log(Comparison({"a": report}), model_id=model_id)
     with mlflow.set_active_model(model_id=model_id), pytest.raises(InputError, match="active"):
         logger.log(Comparison({"a": report}))
