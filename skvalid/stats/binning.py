@@ -222,12 +222,15 @@ class BinCounts:
         """Lay out sums whose first key is the bin's number."""
         if sums is None:
             return cls(np.zeros(len(bins)), np.zeros(len(bins)), 0)
-        axis, (effect, held) = range(len(bins)), share_effect(sums)
+        places, (effect, held) = np.array(sums.labels, dtype=np.intp), share_effect(sums)
         covariance = None
         if held is not None:
-            places, covariance = np.array(sums.labels), np.zeros((len(bins), len(bins)))
+            covariance = np.zeros((len(bins), len(bins)))
             covariance[np.ix_(places, places)] = held
-        weight, squares = (sums.spread(part, axis) for part in (sums.weight, sums.squares * effect))
+        weight, squares = (
+            np.bincount(places, part, len(bins)).astype(float)
+            for part in (sums.weight, sums.squares * effect)
+        )
         if bins.missing_bin < len(bins) - 1:
             merge = np.eye(len(bins))
             merge[-1] = merge[bins.missing_bin]

@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from skvalid import checks
-from skvalid.core import Check, FeatureCheck
+from skvalid.core import Check
 from skvalid.data import Sample
 from skvalid.data.engines.memory.keeping import keeping_columns
 from skvalid.data.engines.memory.source import MemorySource
@@ -52,7 +52,10 @@ def run_checks(
         return run(*task)
 
     if not _is_large_in_memory(source):
-        return source.map(run_task, tasks, progress=progress)
+        # A user's model may need the threads of BLAS. The checks' own products are too small.
+        predicts = any(sample.roles.estimator is not None for _, sample in tasks)
+        with contextlib.nullcontext() if predicts else without_blas_threads():
+            return source.map(run_task, tasks, progress=progress)
     _visit_features(source, tasks, n_jobs, fitting=fitting)
     # Neither a user's own check nor a user's model is known to be safe in a thread.
     last = [
@@ -91,8 +94,9 @@ def _visit_features(
     The checks' answers and faults are dropped. The table remembers the small summaries behind them,
     so that the checks themselves then find their work done.
     """
-    visitors: dict[Hashable, list[tuple[FeatureCheck | checks.PSIByPeriod, Sample]]] = {}
-    for kind in _SORTING:
+    visitors: dict[Hashable, list[tuple[Any, Sample]]] = {}
+    # That check reads the current sample's features only once it has found a fall.
+    for kind in (*_SORTING, checks.PerformanceChange) if fitting else _SORTING:
         for check, sample in tasks:
             if isinstance(check, kind) and (check.reference or not fitting):
                 with contextlib.suppress(Exception):

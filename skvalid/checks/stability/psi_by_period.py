@@ -3,9 +3,9 @@
 import contextlib
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -27,6 +27,7 @@ from skvalid.core.judged_table import evidence_columns
 from skvalid.core.wording import as_clause
 from skvalid.data import Sample
 from skvalid.data.limits import MAX_BINS, require_count
+from skvalid.data.requests import Sums
 from skvalid.data.roles import lacking
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
@@ -106,6 +107,10 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
         super().validate_params()
         require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
+    def for_segments(self, *, full: bool) -> Self:
+        """Keep the prediction, whose seasons say how far a segment's own PSI counts."""
+        return self if full else replace(self, features=())
+
     def columns_read(self, sample: Sample, *, fitting: bool = False) -> list[Hashable]:
         if not (fitting or sample.roles.has_model or self.features_of(sample)):
             raise lacking("features")
@@ -143,6 +148,10 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
         from_top = name == _Prediction() and sample.higher_is_safer
         try:
             bins = self.bins_of(sample, column, self.n_bins, from_top=from_top)
+            # On a lazy table, all three counts then share their queries.
+            for period in (key, replace(key, length="month")) if key else ():
+                keys = sample.binned(column, bins), period
+                sample.source.expect_request(Sums((), (), sample.weight, keys))
             baseline = Baseline.of(sample, column, bins)
             periods = sample.bin_counts_by(column, bins, key).values() if key else ()
             own = [Divergence.between(baseline.counts, one) for one in periods]
@@ -243,9 +252,9 @@ def _psi_by_span(sample: Sample, column: Hashable, baseline: Baseline) -> list[f
     if (months := months_of(sample)) is None or len(months[1]) < 2:
         return []
     (key, labels), whole = months, baseline.counts
-    sums = sample.sums(by=[key, sample.binned(column, baseline.bins)])
+    sums = sample.sums(by=[sample.binned(column, baseline.bins), key])
     held = whole.shares > 0
-    weights = sums.spread(sums.weight, labels, range(len(held)))[:, held]
+    weights = sums.spread(sums.weight, range(len(held)), labels)[held].T
 
     def psi(runs: Floats) -> Floats:
         sizes = runs.sum(axis=1, keepdims=True) / whole.total * whole.size
