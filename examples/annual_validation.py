@@ -89,27 +89,30 @@ reports = {
     name: skvalid.validate(sample, None if sample is reference else reference, **roles)
     for name, sample in samples.items()
 }
-side_by_side = skvalid.Comparison(reports, title="Retail scorecard on three samples")
-side_by_side.to_html("samples.html")
-print(side_by_side.summary().query("check in ['gini', 'observed_to_expected']"))
-
-report = reports["Out of time"].with_header(
-    title="Annual validation of the retail scorecard", fields={"Data": "synthetic"}
-)
 review = skvalid.Review(
     opinion="Fit for use, on the condition that the PDs are recalibrated.",
     author="Validation unit",
-    scope="This document judges the loans of 2023 to 2025 against the development sample.\n\n"
-    + "\n\n".join(
-        f"{name}: {reports[name]['gini'].message}" for name in ("Development", "Out of sample")
-    ),
+    scope="This document judges the loans of 2023 to 2025 against the development sample.",
     limitations="The data is synthetic. The refused applicants have outcomes, as real ones do not.",
     comments={"ranking": "The challenger uses more features, and is a candidate for next year."},
-    actions=[{"title": "Recalibrate the PDs", "severity": "high", "owner": "Modelling"}],
+    actions=[
+        {
+            "id": "PD7-3",
+            "title": "Recalibrate the PDs",
+            "severity": "high",
+            "owner": "Modelling",
+            "finding": "calibration",
+        }
+    ],
     sign_off=[{"role": "Validator"}, {"role": "Head of model risk"}],
 )
-reviewed = report.reviewed(review)
+reviewed = reports["Out of time"].reviewed(review).with_header(fields={"Data": "synthetic"})
 reviewed.to_html("validation.html")
-reviewed.to_docx("validation.docx")
+side_by_side = skvalid.Comparison(
+    reports | {"Out of time": reviewed}, title="Annual validation of the retail scorecard"
+)
+side_by_side.to_html("samples.html")
+side_by_side.to_docx("validation.docx", main="Out of time")
+print(side_by_side.summary().query("check in ['gini', 'observed_to_expected']"))
 for question, answer in reviewed.answers.items():
     print(f"\n{question} ({answer.light}): {answer.message}")

@@ -1,17 +1,34 @@
 """What a comparison says, and in which order. Its page and its text both read this."""
 
+import datetime
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skvalid.render import tables
-from skvalid.render.outline import TOPICS, Outline, title_of
+from skvalid.render.one_light import one_light
+from skvalid.render.outline import TOPICS, Outline, title_of, topic_title
 from skvalid.render.tables import Badge, Column
 from skvalid.render.units import unit_of
-from skvalid.results import QUESTIONS, Axis, Comparison, Layer, Light, Plot, Result, Rule
+from skvalid.render.wording import glossary_of
+from skvalid.results import QUESTIONS, Axis, Comparison, Layer, Light, Plot, Report, Result, Rule
 from skvalid.results.charts import Mark
-from skvalid.results.formatting import P_VALUE, count_of, format_interval, format_value, list_some
+from skvalid.results.comparison import OVERVIEW
+from skvalid.results.formatting import (
+    P_VALUE,
+    PERCENT,
+    count_of,
+    format_interval,
+    format_value,
+    list_some,
+)
+from skvalid.results.rewording import for_readers
+from skvalid.results.vocabulary import Vocabulary, without_hints
+
+_MAIN = {"gini", "grade_gini", "ks", "brier", "observed_to_expected", "calibration_line", "hhi"}
+_MAIN |= {"skill", "accuracy", "mae", "rmse", "r2", "relative_bias", "generalized_auc", "psi"}
+_MAIN |= {"performance_change", "horizon_auc", "term_structure"}
 
 
 class Row(NamedTuple):
@@ -35,8 +52,19 @@ class Row(NamedTuple):
         return [tables.result_badge(result) if result else None for result in self.results]
 
     @property
+    def is_key(self) -> bool:
+        """Whether a committee compares it: an alarm, or a main measure of the model."""
+        return any(
+            one.key in _MAIN or (one.light is not None and one.light != Light.GREEN)
+            for one in self.present
+        )
+
+    @property
     def limits(self) -> str:
-        """Say where yellow and red begin."""
+        """Say where yellow and red begin or, of a further measure, where it usually lies."""
+        if not any(self.badges):
+            usual = tables.usual_text(self.present[-1])
+            return usual and f"usually {usual}"
         limits = {tables.limit_texts(result) for result in self.present}
         if len(limits) > 1:
             return "The limits differ."
@@ -46,14 +74,83 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class SideBySide:
-    """The parts of a comparison."""
+    """The parts of a comparison. Only a terminal or a notebook ``keeps_hints`` for programmers."""
 
     comparison: Comparison
+    keeps_hints: bool = False
+
+    @cached_property
+    def reports(self) -> dict[str, Report]:
+        """Each report, with the lights that count."""
+        return {
+            name: one_light(report if self.keeps_hints else for_readers(report))
+            for name, report in self.comparison.items()
+        }
 
     @cached_property
     def outlines(self) -> dict[str, Outline]:
         """Each report's own outline."""
-        return {name: Outline(report) for name, report in self.comparison.items()}
+        return {name: Outline(report) for name, report in self.reports.items()}
+
+    @property
+    def is_inventory(self) -> bool:
+        """Whether the reports neither follow each other nor compete with a champion."""
+        return not self.comparison.series and self.comparison.champion is None
+
+    @property
+    def headline(self) -> list[str]:
+        """Say how each challenger does against the champion, or else what the verdicts are."""
+        if self.comparison.differences:
+            return list(map(self._outcome, self.comparison.differences))
+        lights = {name: report.light for name, report in self.comparison.items()}
+        if self.comparison.series:
+            name, light = lights.popitem()
+            return [f"The latest report, {name}, {f'is {light}' if light else 'has no verdict'}."]
+        counts = [(list(lights.values()).count(light), light) for light in (*reversed(Light), None)]
+        parts = [
+            f"{count} {'is' if count == 1 else 'are'} {light or 'without a verdict'}"
+            for count, light in counts
+            if count
+        ]
+        return [f"Of {count_of(len(lights), 'report')}, {list_some(parts, 5)}."]
+
+    def _outcome(self, name: str) -> str:
+        gaps, champion = self.comparison.differences[name], self.comparison.champion
+        check = next((one for one in ("gini", "rmse", *gaps) if one in gaps), None)
+        if check is None or not gaps[check].joint_interval:
+            return f"This sample cannot compare {name} with {champion}."
+        result = self.comparison[name][check]
+        least, most = gaps[check].gains(result.direction)
+        size = _gap_text(format_value(abs(gaps[check].value), result.unit, 2), result)
+        size += f" {'of' if result.unit == PERCENT else 'in'} {title_of(result)}"
+        if least > 0 or most < 0:
+            return (
+                f"{name} is proven {'better' if least > 0 else 'worse'} than {champion} by {size}."
+            )
+        return f"{name} is not proven better or worse than {champion}. They differ by {size}."
+
+    def overview(self, as_of: datetime.date | str | None = None) -> list[Column]:
+        """Tabulate the reports, worst first. What no report has is left out."""
+        table = self.comparison.overview(as_of)
+        columns = []
+        for name, cells in table.items():
+            kind = "light" if name in ("verdict", "validator") else "text"
+            kind = "number" if name in ("open_actions", "overdue_actions") else kind
+            show = tables.badge_of if kind == "light" else tables.plain_text
+            heading = tables.heading_of(str(name)) if name in OVERVIEW else str(name)
+            texts = [show(cell) for cell in cells.tolist()]
+            if any(text not in (None, "") and (kind, text) != ("number", "0") for text in texts):
+                columns.append(Column(heading, kind, texts))
+        return columns
+
+    @property
+    def glossary(self) -> dict[str, str]:
+        """The terms that the answers use, each with its meaning."""
+        reports = self.reports.values()
+        terms = glossary_of(str(one) for report in reports for one in report.answers.values())
+        nouns = {report.positives for report in reports}
+        words = Vocabulary(nouns.pop() if len(nouns) == 1 else "positives")
+        return {term: words(meaning) for term, meaning in terms.items()}
 
     @property
     def lights(self) -> dict[str, list[Badge | None]]:
@@ -67,9 +164,15 @@ class SideBySide:
         return lights
 
     @property
+    def comparison_notes(self) -> list[str]:
+        """The comparison's own sentences on which rows were compared."""
+        notes = self.comparison.notes
+        return list(notes if self.keeps_hints else filter(None, map(without_hints, notes)))
+
+    @property
     def basis(self) -> list[str]:
         """Sentences on how the rows were read, with the reports that they hold for if not all."""
-        said: dict[str, list[str]] = {note: list(self.comparison) for note in self.comparison.notes}
+        said: dict[str, list[str]] = {note: list(self.comparison) for note in self.comparison_notes}
         for name, outline in self.outlines.items():
             for sentence in outline.basis:
                 if name not in said.setdefault(sentence, []):
@@ -83,7 +186,7 @@ class SideBySide:
     def topics(self) -> dict[str, list[Row]]:
         """The checks that have a value or a light, under the topics of a report."""
         rows: dict[tuple[str, str, str], Row] = {}
-        for place, report in enumerate(self.comparison.values()):
+        for place, report in enumerate(self.reports.values()):
             for result in report.values():
                 # Two checks that only share their name must not share a line.
                 key = result.name, result.key, unit_of(result)
@@ -91,9 +194,39 @@ class SideBySide:
         topics: dict[str, list[Row]] = {title: [] for title in TOPICS.values()}
         for row in rows.values():
             if any(one.light or not math.isnan(one.value) for one in row.present):
-                topic = row.present[-1].topic
-                topics.setdefault(TOPICS.get(topic, topic.capitalize() or "Other"), []).append(row)
+                topics.setdefault(topic_title(row.present[-1].topic), []).append(row)
         return {title: members for title, members in topics.items() if members}
+
+    @property
+    def rows(self) -> list[Row]:
+        """The checks of all the topics."""
+        return [row for members in self.topics.values() for row in members]
+
+    def values(self, rows: list[Row], *, with_answers: bool = False) -> list[Column]:
+        """Give each report a column. A cell is a list of a light and of texts."""
+
+        def cell(one: Result | None) -> list[Any]:
+            if one is None:
+                return ["–"]
+            badge, interval = tables.result_badge(one), tables.interval_text(one)
+            return [
+                badge,
+                " " if badge else "",
+                tables.value_text(one),
+                interval and f"\n{interval}",
+            ]
+
+        lines: list[tuple[str, list[Any]]] = []
+        if with_answers:
+            samples = [report.samples.get("current") for report in self.reports.values()]
+            lines.append(("Rows", [[f"{one.n_rows:,}" if one else "–"] for one in samples]))
+            lines += [(key, [[one or "–"] for one in lit]) for key, lit in self.lights.items()]
+        lines += [(row.title, list(map(cell, row.results))) for row in rows]
+        columns = [
+            Column(name, "text", [cells[place] for _, cells in lines])
+            for place, name in enumerate(self.comparison)
+        ]
+        return [Column("Measure", "text", [title for title, _ in lines]), *columns]
 
     @property
     def differences(self) -> list[Column]:
@@ -112,17 +245,15 @@ class SideBySide:
                         format_value(
                             self.comparison[self.comparison.champion][check].value, result.unit
                         ),
-                        ("+" if gap.value > 0 else "") + format_value(gap.value, result.unit),
-                        format_interval(gap.interval, result.unit),
+                        "+" * (gap.value > 0)
+                        + _gap_text(format_value(gap.value, result.unit), result),
+                        _gap_text(format_interval(gap.interval, result.unit), result),
                         outcome if gap.joint_interval else "too few rows",
                     )
                 )
         headings = dict.fromkeys(("Challenger", "Measure"), "text")
         headings |= dict.fromkeys(("Value", "Champion", "Difference", "95% interval"), "number")
-        columns = zip(
-            (headings | {"Outcome": "text"}).items(), zip(*rows, strict=True), strict=False
-        )
-        return [Column(heading, kind, list(cells)) for (heading, kind), cells in columns]
+        return tables.columns_of(headings | {"Outcome": "text"}, rows)
 
     @property
     def differences_reading(self) -> str:
@@ -158,6 +289,9 @@ class SideBySide:
             is_whole = len(names) > 1 and all(one and one.interval for one in row.results)
             mark: Mark = "ribbon" if is_whole else "band"
             layers.insert(0, Layer(mark, "95% interval", names, values, low, high))
+        axes = Axis("", scale="category"), Axis(row.title, unit_of(last))
+        if not any(lights):
+            return Plot(*axes, tuple(layers))
         limits = [(one and one.thresholds) or unknown for one in row.results]
         rules = []
         for place, light in enumerate((Light.YELLOW, Light.RED)):
@@ -168,5 +302,13 @@ class SideBySide:
                     layers.append(Layer("guide", label, names, steps))
                 elif last.thresholds and math.isfinite(last.thresholds[place]):
                     rules.append(Rule("y", sign * last.thresholds[place], label, light.value))
-        axes = Axis("", scale="category"), Axis(row.title, unit_of(last))
         return Plot(*axes, tuple(layers), tuple(rules))
+
+
+def _gap_text(text: str, result: Result) -> str:
+    """Write a difference of two percentages in points."""
+    return (
+        text.replace("% to ", " to ").replace(PERCENT, " points")
+        if result.unit == PERCENT
+        else text
+    )

@@ -9,10 +9,11 @@ from skvalid.results import Comparison, Result
 
 def comparison_text(comparison: Comparison) -> str:
     """Show the verdicts and answers, the differences from a champion, and each check."""
-    parts = SideBySide(comparison)
+    parts = SideBySide(comparison, keeps_hints=True)
     lights = {key: [str(one or "") for one in badges] for key, badges in parts.lights.items()}
     lines = [
         *wrapped(comparison.title),
+        *wrapped(" ".join(parts.headline)),
         *_table("", list(lights), list(lights.values()), comparison),
     ]
     for name in list(comparison)[-1:] if comparison.series else comparison:
@@ -25,11 +26,9 @@ def comparison_text(comparison: Comparison) -> str:
         lines += ["", *wrapped(f"Against the champion, {comparison.champion}")]
         # The two values are in the table of checks below.
         lines += grid([*differences[:2], *differences[4:]]) + wrapped(parts.differences_reading)
-    rows = [row for members in parts.topics.values() for row in members]
+    rows = parts.rows
     cells = [list(map(_cell, row.results)) for row in rows]
     lines += _table("check", [row.present[-1].name for row in rows], cells, comparison)
-    if any(badge and badge.is_inconclusive for row in rows for badge in row.badges):
-        lines.append("? = not conclusive: sampling noise could be the cause of this light")
     return "\n".join(lines)
 
 

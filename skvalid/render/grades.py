@@ -15,7 +15,7 @@ _SHARED = ("n", "defaults", "mean_pd", "default_rate")
 # For each check: the heading of its light, and its column and heading for the number beside it.
 _OWN = {
     "calibration_by_grade": ("", "", ""),
-    "observed_to_expected_by_grade": ("Size of the gap", "value", "Defaults against expected"),
+    "observed_to_expected_by_grade": ("Light", "value", "Defaults against expected"),
     "jeffreys": ("Jeffreys test", "p_value", "Jeffreys p-value"),
     "binomial_test": ("Binomial test", "", ""),
     "grade_ordering": ("Order of grades", "", ""),

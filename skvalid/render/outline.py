@@ -2,22 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from skvalid.data.roles import ROLES
+from skvalid.render import tables
 from skvalid.render.grades import GradeTable, merge_grades
 from skvalid.render.labels import label_text
 from skvalid.render.questions import Question, question_for
-from skvalid.render.tables import Badge, badge_of, result_badge
+from skvalid.render.tables import Badge, Column, badge_of, columns_of, plain_text
 from skvalid.render.units import has_sampling_weights
 from skvalid.render.wording import CALLS_FOR, glossary_of
-from skvalid.results import Light, Report, Result, worst_light
+from skvalid.results import Light, Report, Result
+from skvalid.results.answers import question_of
 from skvalid.results.formatting import count_of, list_some
 from skvalid.results.plain import plain
 from skvalid.results.remarks import Remark
+from skvalid.results.review import SEVERITIES, Action
 from skvalid.results.vocabulary import Vocabulary
 
 TOPICS = {
@@ -37,20 +40,48 @@ TOPICS = {
     "explanation": "Where and why",
 }
 MOST_REASONS = 3
+_MEASURED = {"Value": "number", "95% interval": "number"}
+_LIGHTS = {"Light": "light", "Validator": "light"}
+# Their topic is stability, but they are about the ranking and not about the population.
+_OF_RANKING = ("gini_difference", "auc_vs_initial")
 THRESHOLD_NOTE = (
     "Default thresholds are common practice, not regulation. "
     "The institution's own policy decides which limits apply."
 )
+LIGHTS_NOTE = (
+    "Only these checks have a light. A preset's default limit gives an alarm where the gap is both "
+    "large and beyond chance, so a value past that limit can have a milder light. Custom limits "
+    "count as they stand. Grey means that a check could not be judged, and is never a pass. "
+    "A check of several features, grades or periods shows its worst one."
+)
 LIMITS = {"user": "custom", "default": "default", None: ""}
 
 
-class Topic(NamedTuple):
-    """A section of a report."""
+class Section(NamedTuple):
+    """A question with the results that count in it, or a topic, and its further measures."""
 
     title: str
-    results: list[Result]
-    # The worst light that counts in it.
-    light: Light | None
+    question: Question | None
+    counted: list[Result]
+    further: list[Result]
+
+
+class Finding(NamedTuple):
+    """A yellow or red answer, with the alarms that it rests on and the actions that answer it."""
+
+    number: int
+    question: Question
+    alarms: list[Result]
+    actions: list[Action]
+
+
+def action_columns(actions: Iterable[Action], *, with_finding: bool = False) -> list[Column]:
+    """Tabulate actions, the open ones and of those the most severe first."""
+    ranked = sorted(actions, key=lambda one: (not one.is_open, -SEVERITIES.index(one.severity)))
+    names = ["id", "title", "severity", "owner", "due", "status", *["finding"] * with_finding]
+    headings = ["Action" if name == "title" else name.capitalize() for name in names]
+    rows = [[plain_text(getattr(action, name)) for name in names] for action in ranked]
+    return columns_of(dict.fromkeys(headings, "text"), rows)
 
 
 def title_of(result: Result) -> str:
@@ -87,7 +118,7 @@ class Outline:
                 if reasons
                 else "No check that counts has a light, so there is no verdict."
             )
-        findings, doubtful = len(report.findings), len(self.doubtful)
+        findings, doubtful = len(report.findings), len(self.alarms) - len(report.findings)
         grey = sum(report.counts_as(result.name) == Light.GREY for result in counted)
         judged = len(counted) - grey
         total = count_of(judged, "judged check")
@@ -110,7 +141,11 @@ class Outline:
             sentence += (
                 f" Another {count_of(grey, 'check').removeprefix('1 ')} could not be judged."
             )
-        if report.light == Light.RED and findings and report.findings[0].finding != Light.RED:
+        if (
+            report.light == Light.RED
+            and findings
+            and all(ground.proven != Light.RED for ground in report.grounds)
+        ):
             sentence += " No red light is conclusive."
         accuracy = [r for r in report.values() if r.topic in ("regression", "classification")]
         if accuracy and not any(
@@ -166,71 +201,91 @@ class Outline:
         return [*sentences, *self.report.assumptions]
 
     def is_folded(self, result: Result) -> bool:
-        """Whether a result is put aside: it counts as green or not at all, and has no remark."""
+        """Whether a result is put aside: it has no alarm, no remark and no question's figure."""
         if self.report.light is None or self.remark("check", result.name):
             return False
-        return self.report.counts_as(result.name) in (None, Light.GREEN)
+        is_quiet = self.report.counts_as(result.name) in (None, Light.GREEN)
+        return is_quiet and result.name not in self.illustrated
+
+    @cached_property
+    def illustrated(self) -> set[str]:
+        """The names of the results whose figures illustrate the answers."""
+        return {figure.result.name for one in self.questions for figure in one.figures}
 
     def limits(self, result: Result) -> str:
         """Say in a word whose limits a result's light follows."""
         return LIMITS[self.report.limits_of(result.name)]
 
-    def standing(self, result: Result) -> str:
-        """Say whose limits a result's light follows, and what it counts as."""
-        counts_as, limits = self.report.counts_as(result.name), self.report.limits_of(result.name)
-        whose = {"user": "Custom limits. ", "default": "Default limits. ", None: ""}[limits]
-        if not counts_as:
-            return f"{whose}Shown as evidence, and does not count in the verdict."
-        is_weighed = limits == "default" and counts_as != result.light
-        reasons = (one.reason for one in self.report.grounds if one.check == result.name)
-        reason = next(
-            filter(None, reasons), "an alarm needs a gap that is both large and beyond chance"
-        )
-        why = f", because {reason}" if is_weighed else ""
-        return f"{whose}Counts as {counts_as} in the verdict{why}."
+    @property
+    def counted_columns(self) -> list[Column]:
+        """A table of the checks that count, with their limits."""
+        rows = []
+        for result in (one for section in self.sections for one in section.counted):
+            remark = self.remark("check", result.name)
+            own = badge_of(remark.override.light) if remark and remark.override else None
+            lights = badge_of(self.report.counts_as(result.name)), own
+            limits = *tables.limit_texts(result), self.limits(result)
+            rows.append((*_measured(result), *limits, *lights))
+        kinds = {"Yellow": "number", "Red": "number", "Limits": "text"}
+        return columns_of({"Check": "text", **_MEASURED, **kinds, **_LIGHTS}, rows)
+
+    @staticmethod
+    def further_columns(results: Iterable[Result]) -> list[Column]:
+        """Tabulate the further measures that have a value."""
+        rows = []
+        for result in results:
+            title, *numbers = _measured(result)
+            if worst := result.details.get("worst_feature"):
+                title += f", worst for {worst}"
+            rows.append((title, *numbers, tables.usual_text(result)))
+        kinds = {"Measure": "text", **_MEASURED, "Usually": "text"}
+        return columns_of(kinds, [row for row in rows if row[1]])
 
     @cached_property
     def grade_table(self) -> GradeTable | None:
         """One table by grade, which stands for the tables of the results that it names."""
         return merge_grades(self.report.values())
 
-    @property
-    def tally(self) -> dict[str, int]:
-        """How often each light occurs among the results that count, worst first."""
-        counts = Counter(self.report.counts_as(name) for name in self.report)
-        return {light.value: counts[light] for light in reversed(Light) if counts[light]}
-
-    @property
-    def findings(self) -> list[Entry]:
-        """The conclusive alarms, worst first."""
+    @cached_property
+    def alarms(self) -> list[Result]:
+        """The results that count as yellow or red, worst first."""
+        report, lights = self.report, (Light.RED, Light.YELLOW)
         return [
-            Entry(r, badge_of(self.report.counts_as(r.name, proven=True)), r.message)
-            for r in self.report.findings
+            report[name] for light in lights for name in report if report.counts_as(name) == light
         ]
 
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The yellow and red answers, numbered from the worst."""
+        alarmed = [question for question in self.questions if question.light.is_alarm]
+        alarmed.sort(key=lambda question: -question.light.severity)
+        actions, findings = self.report.review.actions if self.report.review else (), []
+        for number, question in enumerate(alarmed, 1):
+            names = {one.check for one in question.answer.grounds if one.light.is_alarm}
+            alarms = [result for result in question.results if result.name in names]
+            own = [one for one in actions if one.finding in (question.key, *names)]
+            actions = tuple(one for one in actions if one not in own)
+            findings.append(Finding(number, question, alarms, own))
+        return findings
+
     @property
-    def doubtful(self) -> list[Entry]:
-        """The yellow and red results that count but are no findings, worst first."""
-        alarms = [
-            result
-            for name, result in self.report.items()
-            if result.light
-            and result.light.is_alarm
-            and self.report.counts_as(name) not in (None, Light.GREEN)
-            and result not in self.report.findings
-        ]
-        alarms.sort(key=lambda result: result.light != Light.RED)
-        return [Entry(result, result_badge(result), result.message) for result in alarms]
+    def other_actions(self) -> list[Action]:
+        """The actions that answer none of this report's findings, such as last year's."""
+        placed = [action for finding in self.findings for action in finding.actions]
+        actions = self.report.review.actions if self.report.review else ()
+        return [action for action in actions if action not in placed]
 
     @property
     def unjudged(self) -> list[Entry]:
-        """The results that are grey in whole or in part, each with what went unjudged."""
+        """The results that failed or are grey in whole or in part, each with what went unjudged."""
         return [
             Entry(
-                r, badge_of("grey"), r.message if r.light == Light.GREY else _in_part(r.not_judged)
+                r,
+                badge_of("grey") if r.light == Light.GREY else None,
+                _in_part(r.not_judged) if r.not_judged and tables.value_text(r) else r.message,
             )
             for r in self.report.values()
-            if r.light == Light.GREY or r.not_judged
+            if r.light == Light.GREY or r.not_judged or r.failed
         ]
 
     @property
@@ -276,21 +331,23 @@ class Outline:
         texts = {name.capitalize(): getattr(self.report.review, name) for name in names}
         return {heading: text for heading, text in texts.items() if text}
 
-    @property
-    def topics(self) -> list[Topic]:
-        """The results under our topics in their fixed order, and then under any others."""
-        groups: dict[str, list[Result]] = {topic: [] for topic in TOPICS}
-        for result in self.report.values():
-            groups.setdefault(result.topic, []).append(result)
-        return [
-            Topic(
-                TOPICS.get(topic, topic[:1].upper() + topic[1:] or "Other"),
-                members,
-                worst_light(self.report.counts_as(one.name) for one in members),
-            )
-            for topic, members in groups.items()
-            if members
-        ]
+    @cached_property
+    def sections(self) -> list[Section]:
+        """A section for each question, and then one for each topic that belongs to none."""
+        sections = {one.key: Section(one.text, one, [], []) for one in self.questions}
+        # A result that counts in two answers is shown in the one where it counts most.
+        grounds = [(one.key, ground) for one in self.questions for ground in one.answer.grounds]
+        homes: dict[str | None, str] = {}
+        for key, ground in sorted(grounds, key=lambda pair: -pair[1].light.severity):
+            homes.setdefault(ground.check, key)
+        for one in self.questions:
+            sections[one.key].counted.extend(r for r in one.results if homes[r.name] == one.key)
+        for result in (one for name, one in self.report.items() if name not in homes):
+            key = "ranking" if result.key in _OF_RANKING else question_of(result.topic)
+            if key not in sections or key == "other" or result.topic == "features":
+                key = topic_title(result.topic)
+            sections.setdefault(key, Section(key, None, [], [])).further.append(result)
+        return list(sections.values())
 
     @cached_property
     def segments(self) -> list[tuple[str, "Outline"]]:
@@ -329,6 +386,15 @@ class Outline:
             }
             for name, result in self.report.items()
         }
+
+
+def topic_title(topic: str) -> str:
+    """Give the heading of a topic, ours or the user's."""
+    return TOPICS.get(topic, topic[:1].upper() + topic[1:] or "Other")
+
+
+def _measured(result: Result) -> tuple[str, str, str]:
+    return title_of(result), tables.value_text(result), tables.interval_text(result)
 
 
 def _by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:

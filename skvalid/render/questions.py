@@ -1,19 +1,28 @@
-"""Each answer of a report, with the one small figure that illustrates it."""
+"""Each answer of a report, with the figures that illustrate it."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from skvalid.render.figures.trimming import count_rows, is_matrix, worst_rows
-from skvalid.results import QUESTIONS, Answer, Heatmap, Light, Panels, Plot, Report, Result
+from skvalid.results import QUESTIONS, Answer, Heatmap, Light, Panels, Report, Result
 
-MOST_FIGURE_ROWS = 6
-# Where nothing is wrong, these figures need the least explanation.
+MOST_FIGURE_ROWS = 8
+MOST_FIGURES = 2
+# These figures need the least explanation.
 _PLAINEST = {
-    "data": ("fill_rate",),
-    "ranking": ("gini_by_period", "gini"),
-    "calibration": ("calibration_by_grade", "calibration_line"),
-    "stability": ("psi",),
+    "ranking": ("gini", "gini_by_period"),
+    "accuracy": ("residuals", "confusion_matrix"),
+    "calibration": ("calibration_by_grade", "mean_error_test", "calibration_line"),
+    "stability": ("psi", "feature_psi"),
 }
+
+
+class Figure(NamedTuple):
+    """A result whose chart is cut to one panel and its worst few rows, and what that shows."""
+
+    result: Result
+    caption: str
 
 
 class Question(NamedTuple):
@@ -25,23 +34,25 @@ class Question(NamedTuple):
         Its key in ``Report.answers``, and the question in words.
     light : Light
         The answer's light.
-    message : str
-        The answer's sentence.
+    answer : Answer
+        What it says.
     results : list of Result
         Those that count in it, worst first.
-    figure : Result or None
-        The result that illustrates it, with its chart cut to one panel and its worst few rows.
-    caption : str
-        What that figure shows.
+    figures : list of Figure
+        Those of its alarms, and then the plainest ones.
     """
 
     key: str
     text: str
     light: Light
-    message: str
+    answer: Answer
     results: list[Result]
-    figure: Result | None
-    caption: str
+    figures: list[Figure]
+
+    @property
+    def message(self) -> str:
+        """All that the answer says, as one text."""
+        return str(self.answer)
 
 
 def question_for(report: Report, key: str) -> Question:
@@ -49,27 +60,27 @@ def question_for(report: Report, key: str) -> Question:
     answer = report.answers[key]
     grounds = sorted(answer.grounds, key=lambda ground: -ground.light.severity)
     names = dict.fromkeys(ground.check for ground in grounds if ground.check)
-    figure, caption = None, ""
-    if (lead := _lead(report, key, answer)) and (chart := _first_panel(lead)):
-        # A matrix of grades has no worst rows, and means nothing in part.
-        small = chart if is_matrix(chart) else worst_rows(chart, MOST_FIGURE_ROWS)
-        figure, caption = replace(lead, chart=small), lead.title or lead.name
-        if small is not chart:
-            caption += f": the worst {MOST_FIGURE_ROWS} of {count_rows(chart):,}"
-    results = [report[name] for name in names]
-    text = QUESTIONS.get(key, key)
-    return Question(key, text, answer.light, str(answer), results, figure, caption)
+    alarms = [ground.check for ground in grounds if ground.check and ground.light.is_alarm]
+    plainest = [name for name in _PLAINEST.get(key, ()) if name in report]
+    # A grid by period repeats the figure of the whole sample, so it comes last.
+    alarms.sort(key=lambda name: isinstance(report[name].chart, Heatmap))
+    drawn = [name for name in alarms if report[name].chart][:1] + plainest + alarms
+    if not any(report[name].chart for name in drawn) and key != "data":
+        drawn = [name for name in names if report[name].chart][:1]
+    figures = filter(None, (_figure(report[name]) for name in dict.fromkeys(drawn)))
+    results, text = [report[name] for name in names], QUESTIONS.get(key, key)
+    return Question(key, text, answer.light, answer, results, list(islice(figures, MOST_FIGURES)))
 
 
-def _lead(report: Report, key: str, answer: Answer) -> Result | None:
-    """Choose a result that gave the answer its light, so that the figure cannot contradict it."""
-    results = [report[g.check] for g in answer.grounds if g.check and g.light == answer.light]
-    if answer.light == Light.GREEN:
-        plainest = [report[name] for name in _PLAINEST.get(key, ()) if name in report]
-        results = sorted(plainest + results, key=lambda one: one.light not in (None, Light.GREEN))
-    return next(filter(_first_panel, results), None)
-
-
-def _first_panel(result: Result) -> Plot | Heatmap | None:
-    chart = result.chart
-    return next(iter(chart.charts), None) if isinstance(chart, Panels) else chart
+def _figure(result: Result) -> Figure | None:
+    chart, caption = result.chart, result.title or result.name
+    if isinstance(chart, Panels):
+        caption += "".join(f": {title}" for title in chart.titles[:1])
+        chart = next(iter(chart.charts), None)
+    if chart is None:
+        return None
+    # A matrix of grades has no worst rows, and means nothing in part.
+    small = chart if is_matrix(chart) else worst_rows(chart, MOST_FIGURE_ROWS)
+    if small is not chart:
+        caption += f": the worst {MOST_FIGURE_ROWS} of {count_rows(chart):,}"
+    return Figure(result if small is result.chart else replace(result, chart=small), caption)

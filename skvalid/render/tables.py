@@ -8,7 +8,7 @@ from skvalid.render.digits import is_number, number_texts, p_value_text
 from skvalid.render.figures.doubts import shown_conclusive, shown_table
 from skvalid.render.labels import is_missing
 from skvalid.render.theme import LIGHTS, SIGNALS
-from skvalid.render.units import is_p_value, labelled_chart, unit_of, weighted_headings
+from skvalid.render.units import POINT_GAPS, is_p_value, labelled_chart, unit_of, weighted_headings
 from skvalid.results import Light, Plot, Result
 from skvalid.results.formatting import P_VALUE, PERCENT, format_apart, format_interval, format_value
 from skvalid.results.result import USUAL_KEYS
@@ -49,6 +49,7 @@ DETAILS = {
 ACRONYMS = ("PD", "PSI", "AUC", "PR", "IV", "KS", "LGD", "VIF", "MAE", "RMSE", "HHI", "WoE")
 WORDS = {"n": "rows", **{acronym.lower(): acronym for acronym in ACRONYMS}}
 BIN_UNITS = dict.fromkeys(("reference", "current", "share", "default_rate"), PERCENT)
+BIN_UNITS |= dict.fromkeys(("reference_share", "reference_default_rate"), PERCENT)
 
 
 class Badge(NamedTuple):
@@ -92,7 +93,7 @@ def value_text(result: Result) -> str:
         return ""
     text = format_apart(result.value, result.thresholds, unit_of(result))
     if unit_of(result) != P_VALUE:
-        return text
+        return _in_points(text, result)
     where = ""
     if "worst_p_value" in result.details:
         # The light is a grade's, so the value that stands beside it must be that grade's too.
@@ -103,7 +104,31 @@ def value_text(result: Result) -> str:
 
 def interval_text(result: Result) -> str:
     """Show a result's interval, or nothing if it has none."""
-    return format_interval(result.interval, unit_of(result))
+    text = format_interval(result.interval, unit_of(result))
+    return _in_points(text, result).replace(" points to ", " to ")
+
+
+def in_unit(number: float, result: Result) -> str:
+    """Show a limit in the unit of a result's value."""
+    return _in_points(format_value(number, unit_of(result), 6), result)
+
+
+def _in_points(text: str, result: Result) -> str:
+    return text.replace(PERCENT, " points") if result.key in POINT_GAPS else text
+
+
+def usual_text(result: Result) -> str:
+    """Say in words where a value usually lies, such as "above 40%"."""
+    if not result.thresholds or not result.direction or not math.isfinite(result.thresholds[0]):
+        return ""
+    side = {"higher": "above ", "lower": "below ", "zero": "within ±"}[result.direction]
+    return side + in_unit(result.thresholds[0], result)
+
+
+def columns_of(kinds: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> list[Column]:
+    """Turn rows into columns of the given headings and kinds, without those that are empty."""
+    pairs = zip(kinds.items(), zip(*rows, strict=True), strict=False)
+    return [Column(heading, kind, list(cells)) for (heading, kind), cells in pairs if any(cells)]
 
 
 def p_text(result: Result) -> str:
@@ -127,7 +152,7 @@ def limit_texts(result: Result) -> tuple[str, str]:
     """Show where yellow and red begin, such as "≤ 60%" and "≤ 40%"."""
     sign = {"higher": "≤ ", "lower": "≥ ", "zero": "± ", None: ""}[result.direction]
     yellow, red = (
-        sign + format_value(limit, unit_of(result), 6) if math.isfinite(limit) else ""
+        sign + in_unit(limit, result) if math.isfinite(limit) else ""
         for limit in result.thresholds or (math.nan, math.nan)
     )
     return yellow, red

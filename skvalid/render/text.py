@@ -2,6 +2,7 @@
 
 from skvalid.render import tables
 from skvalid.render.labels import text_width
+from skvalid.render.one_light import one_light
 from skvalid.render.outline import Outline, title_of
 from skvalid.render.tables import Column
 from skvalid.render.text_layout import WIDTH, bulleted, fits, grid, wrapped
@@ -32,7 +33,7 @@ def result_text(result: Result) -> str:
 
 def report_text(report: Report) -> str:
     """Show the verdict, a line for each check, the findings, and what was left out."""
-    outline = Outline(report)
+    outline = Outline(report := one_light(report))
     lines = wrapped(f"{report.title}: {str(report.light or 'no light').upper()}")
     lines += wrapped(outline.sentence)
     if outline.calls_for:
@@ -43,13 +44,9 @@ def report_text(report: Report) -> str:
     if outline.basis:
         lines += ["", *wrapped(" ".join(outline.basis))]
     lines += _review(outline)
-    if report:
-        lines += ["", *_overview(report)]
-    for heading, entries in (
-        ("Findings", outline.findings),
-        ("Could not be judged", outline.unjudged),
-    ):
-        lines += bulleted(heading, [f"{entry.result.name}: {entry.text}" for entry in entries])
+    lines += _overview(report)
+    lines += bulleted("Findings", [f"{one.name}: {one.message}" for one in outline.alarms])
+    lines += bulleted("Could not be judged", [f"{r.name}: {why}" for r, _, why in outline.unjudged])
     segments = [f"{level}: {part.brief}" for level, part in outline.segments]
     lines += bulleted("Skipped", outline.skipped_sentences)
     return "\n".join(lines + bulleted(f"Segments by {report.by}", segments))
@@ -83,27 +80,19 @@ def _review(outline: Outline) -> list[str]:
 
 
 def _overview(report: Report) -> list[str]:
-    results = list(report.values())
-    badges = list(map(tables.result_badge, results))
-    marks = [" (advisory)" if one.advisory and not report.default_limits else "" for one in results]
-    lights = [f"{badge}{mark}" if badge else "" for badge, mark in zip(badges, marks, strict=True)]
-    limits = list(map(tables.limit_texts, results))
-    columns = [
-        Column("check", "text", [result.name for result in results]),
-        Column("value", "number", list(map(tables.value_text, results))),
-        Column("95% interval", "number", list(map(tables.interval_text, results))),
-        Column("yellow", "number", [yellow for yellow, _ in limits]),
-        Column("red", "number", [red for _, red in limits]),
-        Column("light", "text", lights),
-    ]
-    if report.default_limits:
-        counts = [
-            report.counts_as(one.name) or ("advisory" if one.advisory else "") for one in results
-        ]
-        columns.append(Column("counts as", "text", counts))
-    lines = _fitted_grid([column for column in columns if any(column.cells)])
-    if any(badge and badge.is_inconclusive for badge in badges):
-        lines.append("? = not conclusive: sampling noise could be the cause of this light")
+    def measured(one: Result) -> tuple[str, ...]:
+        return one.name, tables.value_text(one), tables.interval_text(one)
+
+    kinds = {"value": "number", "95% interval": "number"}
+    counted = tables.columns_of(
+        {"check": "text", **kinds, "yellow": "number", "red": "number", "light": "text"},
+        [(*measured(one), *tables.limit_texts(one), one.light) for one in report.counted],
+    )
+    further = tables.columns_of(
+        {"further measure": "text", **kinds, "usually": "text"},
+        [(*measured(one), tables.usual_text(one)) for one in report.values() if not one.light],
+    )
+    lines = [line for one in (counted, further) if one for line in ("", *_fitted_grid(one))]
     if report.default_limits:
         own = [name for name in report if report.limits_of(name) == "user"]
         lines += wrapped(
@@ -116,7 +105,7 @@ def _overview(report: Report) -> list[str]:
 
 def _fitted_grid(columns: list[Column]) -> list[str]:
     """Fit the overview to the width, by narrower gaps and then without the limits."""
-    fewer = [column for column in columns if column.heading not in ("yellow", "red")]
+    fewer = [column for column in columns if column.heading not in ("yellow", "red", "usually")]
     for shown, gap in ((columns, 2), (columns, 1), (fewer, 2)):
         lines = grid(shown, gap)
         if max(map(text_width, lines)) <= WIDTH:

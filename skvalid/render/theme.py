@@ -66,7 +66,11 @@ TEMPLATE: Json = {
         "margin": {"l": 56, "r": 24, "t": 36, "b": 48},
         "xaxis": _AXIS,
         "yaxis": _AXIS,
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "legend": {
+            **{"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+            # The entries of lights have no trace to hide, so a click would only dim them.
+            **{"itemclick": False, "itemdoubleclick": False},
+        },
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "bordercolor": QUIET, "font": {"color": INK}},
         "bargap": 0.28,

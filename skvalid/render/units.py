@@ -5,6 +5,8 @@ from dataclasses import replace
 from skvalid.results import Axis, Chart, Heatmap, Panels, Plot, Result
 from skvalid.results.formatting import P_VALUE
 
+# The checks whose value is a difference of two Ginis, which "5%" would make read as a ratio.
+POINT_GAPS = ("gini_difference", "gini_by_period", "gini_trend", "feature_gini_difference")
 SUM_OF_WEIGHTS = "Sum of weights"
 _WEIGHTED_LABELS = {
     "Rows": SUM_OF_WEIGHTS,

@@ -49,9 +49,11 @@ _GLOSSARY = {
 
 def action_text(action: Action) -> str:
     """Put an action on one line."""
-    facts = {"severity": action.severity, "owner": action.owner, "due": action.due}
+    facts = {
+        name: getattr(action, name) for name in ("severity", "owner", "due", "status", "finding")
+    }
     known = "; ".join(f"{name}: {fact}" for name, fact in facts.items() if fact)
-    return f"Action ({known}): {action.title}"
+    return f"Action {action.id}{' ' * bool(action.id)}({known}): {action.title}"
 
 
 def signature_text(signature: Signature) -> str:

@@ -1,5 +1,6 @@
 """Named reports side by side: models, samples, years, months or folds."""
 
+import datetime
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +13,13 @@ from skvalid.exceptions import InputError, ValidationError, did_you_mean
 from skvalid.results.files import FilePath, write_whole
 from skvalid.results.folds import FoldReports
 from skvalid.results.formatting import count_of, format_apart, format_value, list_some
+from skvalid.results.light import Light
 from skvalid.results.plain import plain_table
-from skvalid.results.report import Report
+from skvalid.results.report import Report, require_word
+from skvalid.results.review import Day, read_day
+from skvalid.results.vocabulary import without_hints
 
+OVERVIEW = ("name", "verdict", "validator", "reason", "opinion", "open_actions", "overdue_actions")
 _UNKNOWN = (math.nan, math.nan)
 
 
@@ -166,6 +171,56 @@ class Comparison(Mapping[str, Report]):
                 rows.append((*own, gap.value, *(gap.interval or _UNKNOWN)))
         return plain_table({name: [row[i] for row in rows] for i, name in enumerate(columns)})
 
+    def overview(self, as_of: Day = None) -> pd.DataFrame:
+        """List the reports as an inventory of models, the worst verdict first.
+
+        Among equal verdicts, more overdue actions and then more open ones come first. A report
+        without a verdict ranks as a grey one.
+
+        Parameters
+        ----------
+        as_of : date or str, optional
+            An open action is overdue if it was due before this day. By default today.
+
+        Returns
+        -------
+        DataFrame
+            A row for each report, with its ``name``, its ``verdict``, the ``validator``'s override
+            of that, the ``reason`` (the message of its worst answer), the ``opinion``, the numbers
+            of ``open_actions`` and ``overdue_actions``, and each of the reports' own ``fields``.
+
+        Examples
+        --------
+        >>> from skvalid import Comparison, Report, Result
+        >>> def model(light, tier):
+        ...     return Report([Result(name="gini", key="gini", light=light)], fields={"tier": tier})
+        >>> inventory = Comparison({"cards": model("green", 2), "homes": model("red", 1)})
+        >>> inventory.overview()[["name", "verdict", "tier"]]
+            name verdict  tier
+        0  homes     red     1
+        1  cards   green     2
+        """
+        day = read_day(as_of, "date as_of") or datetime.date.today()
+        rows = []
+        for name, report in self.items():
+            review = report.review
+            worst = max(report.answers.values(), key=lambda one: one.light.severity, default=None)
+            reason = without_hints(worst.message) if worst else ""
+            if report.light == Light.GREEN:
+                reason = "Every answer is green."
+            override = review.overrides.get("verdict") if review else None
+            pending = [one for one in review.actions if one.is_open] if review else []
+            overdue = sum(1 for one in pending if one.due and one.due < day)
+            voice = override and override.light, reason, review.opinion if review else ""
+            row = dict(
+                zip(OVERVIEW, (name, report.light, *voice, len(pending), overdue), strict=True)
+            )
+            own = {f"{k} (field)" if k in row else k: v for k, v in report.fields.items()}
+            rows.append((((report.light or Light.GREY).severity, overdue, len(pending)), row | own))
+        rows.sort(key=lambda pair: pair[0], reverse=True)
+        names = dict.fromkeys(name for _, row in rows for name in row)
+        return plain_table({name: [row.get(name) for _, row in rows] for name in names})
+
     def raise_unless_better(self, name: str, check: str | None = None, margin: float = 0.0) -> None:
         """Raise an error unless a challenger is significantly better than the champion.
 
@@ -255,7 +310,9 @@ class Comparison(Mapping[str, Report]):
                 break
         return f"For {model!r}: {report[check].message}"
 
-    def to_html(self, path: FilePath | None = None, *, title: str | None = None) -> str:
+    def to_html(
+        self, path: FilePath | None = None, *, title: str | None = None, as_of: Day = None
+    ) -> str:
         """Render one self-contained page that opens offline.
 
         Parameters
@@ -264,6 +321,8 @@ class Comparison(Mapping[str, Report]):
             Where to write it.
         title : str, optional
             A title to use instead of the comparison's own.
+        as_of : date or str, optional
+            The day on which actions count as overdue. By default today.
 
         Returns
         -------
@@ -272,10 +331,59 @@ class Comparison(Mapping[str, Report]):
         """
         from skvalid.render.html.comparison import render_comparison
 
-        page = render_comparison(self, title or self.title)
+        page = render_comparison(self, title or self.title, as_of)
         if path is not None:
             write_whole(path, page.encode())
         return page
+
+    def to_docx(
+        self,
+        path: FilePath,
+        template: FilePath | None = None,
+        *,
+        main: Hashable = None,
+        annex: bool = False,
+    ) -> None:
+        """Write one report's Word document, with the other reports' values beside its own.
+
+        Parameters
+        ----------
+        path, template, annex
+            As for ``Report.to_docx``.
+        main : str, optional
+            The report whose verdict and review the document gives. By default the one with the
+            latest review, or else the last one. In a series it is the last one.
+        """
+        require_word(path, template)
+        from skvalid.render.word.document import render_document
+
+        def recency(name: str) -> tuple[bool, datetime.date]:
+            review = None if self._series else self[name].review
+            return review is not None, (review.date if review else None) or datetime.date.max
+
+        name = max(reversed(list(self)), key=recency) if main is None else str(main)
+        if name not in self:
+            raise InputError(self._lacks(name))
+        write_whole(path, render_document(self[name], template, annex=annex, among=(self, name)))
+
+    def to_excel(self, path: FilePath, *, as_of: Day = None) -> None:
+        """Write a workbook with the overview, the values side by side, the actions and the tables.
+
+        Parameters
+        ----------
+        path : path-like
+            Where to write it.
+        as_of : date or str, optional
+            The day on which actions count as overdue. By default today.
+        """
+        from skvalid.render.excel.comparison import render_comparison
+
+        write_whole(path, render_comparison(self, as_of))
+
+    def _repr_html_(self) -> str:
+        from skvalid.render.html.notebook import comparison_html
+
+        return comparison_html(self)
 
     def __repr__(self) -> str:
         from skvalid.render.comparison_text import comparison_text

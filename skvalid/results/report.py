@@ -447,8 +447,10 @@ class Report(Mapping[str, Result]):
 
         write_whole(path, render_workbook(self))
 
-    def to_docx(self, path: FilePath, template: FilePath | None = None) -> None:
-        """Write a Word document: a summary of at most two pages, and then the evidence.
+    def to_docx(
+        self, path: FilePath, template: FilePath | None = None, *, annex: bool = False
+    ) -> None:
+        """Write the Word document that a committee reads and signs, of about twelve pages or fewer.
 
         It needs the extra ``word``.
 
@@ -459,14 +461,13 @@ class Report(Mapping[str, Result]):
         template : path-like, optional
             A .docx or .dotx file whose styles, page layout and content are kept. The report takes
             the place of its paragraph ``{{report}}``, or else follows its content.
+        annex : bool, default False
+            Whether to add a table of contents, and every check with its figure and its table.
         """
-        if find_spec("docx") is None:
-            raise ImportError('to_docx needs python-docx. Run: pip install "skvalid[word]"')
-        if template is not None and Path(template).resolve() == Path(path).resolve():
-            raise InputError("The document would overwrite its template. Choose another path.")
+        require_word(path, template)
         from skvalid.render.word.document import render_document
 
-        write_whole(path, render_document(self, template))
+        write_whole(path, render_document(self, template, annex=annex))
 
     def to_json(self, path: FilePath | None = None) -> str:
         """Serialise the whole report as strict JSON.
@@ -511,3 +512,11 @@ class Report(Mapping[str, Result]):
         from skvalid.render.html.notebook import report_html
 
         return report_html(self)
+
+
+def require_word(path: FilePath, template: FilePath | None) -> None:
+    """Refuse to write a Word document without its library, or over its template."""
+    if find_spec("docx") is None:
+        raise ImportError('to_docx needs python-docx. Run: pip install "skvalid[word]"')
+    if template is not None and Path(template).resolve() == Path(path).resolve():
+        raise InputError("The document would overwrite its template. Choose another path.")

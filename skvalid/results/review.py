@@ -11,6 +11,7 @@ from skvalid.results.light import Light
 from skvalid.results.plain import plain
 
 SEVERITIES = ("low", "medium", "high", "critical")
+STATUSES = ("open", "in progress", "closed")
 
 Day: TypeAlias = datetime.date | str | None
 Entry = TypeVar("Entry")
@@ -52,20 +53,37 @@ class Action:
         Who is to do it.
     due : date or None
         The deadline.
+    id : str
+        Your own name for it, by which it is known from year to year.
+    status : {"open", "in progress", "closed"}
+        How far it has come. It counts as open until it is closed.
+    finding : str
+        The answer or the check whose finding it answers, such as ``"calibration"``.
     """
 
     title: str
     severity: str
     owner: str = ""
     due: datetime.date | None = None
+    id: str = ""
+    status: str = "open"
+    finding: str = ""
 
     def __post_init__(self) -> None:
         vars(self).update(
             title=_text(self.title, "title", required=True),
             severity=_choice(self.severity, "severity", SEVERITIES),
             owner=_text(self.owner, "owner"),
-            due=_day(self.due, "due date"),
+            due=read_day(self.due, "due date"),
+            id=_text(str(self.id) if type(self.id) is int else self.id, "id"),
+            status=_choice(self.status, "status", STATUSES),
+            finding=_text(self.finding, "finding"),
         )
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is still to be done."""
+        return self.status != "closed"
 
 
 @dataclass(frozen=True)
@@ -90,7 +108,7 @@ class Signature:
         vars(self).update(
             role=_text(self.role, "role", required=True),
             name=_text(self.name, "name"),
-            date=_day(self.date, "date"),
+            date=read_day(self.date, "date"),
         )
 
 
@@ -117,7 +135,8 @@ class Review:
         For each such name, ``(light, reason)`` or a mapping with these two keys.
     actions : iterable of mapping, optional
         Each has a ``title`` and a ``severity`` (low, medium, high or critical), and may have an
-        ``owner`` and a ``due`` date.
+        ``id``, an ``owner``, a ``due`` date, a ``status`` (open, in progress or closed) and the
+        ``finding`` that it answers, which is the name of an answer or of a check.
     sign_off : iterable of mapping, optional
         Each has a ``role``, and may have a ``name`` and a ``date``.
 
@@ -163,7 +182,7 @@ class Review:
         vars(self).update(
             opinion=_text(opinion, "opinion"),
             author=_text(author, "author"),
-            date=_day(date, "date"),
+            date=read_day(date, "date"),
             scope=_text(scope, "scope"),
             method=_text(method, "method"),
             limitations=_text(limitations, "limitations"),
@@ -172,6 +191,41 @@ class Review:
             actions=_listed(actions, "actions", Action),
             sign_off=_listed(sign_off, "sign_off", Signature),
         )
+        ids = [action.id for action in self.actions if action.id]
+        if twice := [name for name in ids if ids.count(name) > 1]:
+            raise InputError(f"Two actions have the id {twice[0]!r}. Give each an id of its own.")
+
+    def carry_over(self, earlier: "Review | None") -> "Review":
+        """Copy the review, and add the actions that an earlier review left open.
+
+        An action that this review has too keeps this review's entry, so list it here to close it.
+        Actions are matched by their ``id``, or by their title where the earlier one has no id.
+
+        Parameters
+        ----------
+        earlier : Review or None
+            Such as ``last_year.review``.
+
+        Returns
+        -------
+        Review
+
+        Examples
+        --------
+        >>> from skvalid import Review
+        >>> old = Review(actions=[{"id": "PD7-1", "title": "Recalibrate", "severity": "high"}])
+        >>> [action.id for action in Review("Fit for use.").carry_over(old).actions]
+        ['PD7-1']
+        """
+        if not isinstance(earlier, Review | None):
+            raise InputError("carry_over takes a Review, such as last_year.review.")
+        ids, titles = {one.id for one in self.actions}, {one.title for one in self.actions}
+        carried = [
+            one
+            for one in (earlier.actions if earlier else ())
+            if one.is_open and not (one.id in ids if one.id else one.title in titles)
+        ]
+        return Review.from_dict(vars(self) | {"actions": [*self.actions, *carried]})
 
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> "Review":
@@ -225,7 +279,8 @@ def _choice(value: object, what: str, choices: tuple[str, ...]) -> str:
     )
 
 
-def _day(value: object, what: str) -> datetime.date | None:
+def read_day(value: object, what: str) -> datetime.date | None:
+    """Read a date, or its text in ISO form."""
     if value is None:
         return None
     try:

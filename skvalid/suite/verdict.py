@@ -75,7 +75,7 @@ def _as_policy(result: Result, question: str) -> Iterator[_Fact]:
             ground = Ground(result.name, YELLOW, YELLOW)
         if ground.light == GREEN:
             shown = f" of {format_value(result.value, result.unit)}" if result.thresholds else ""
-            text = f"{result.title or result.name}{shown} is within its custom limits"
+            text = f"{result.title or result.name}{shown} is within its limits"
             text = text if result.key in COUNTS and COUNTS[result.key].words else ""
         elif ground.light == GREY and not math.isnan(result.value):
             text = _unjudged_parts(result)

@@ -15,7 +15,6 @@ from skvalid.data import Sample, terms
 from skvalid.data.limits import MAX_BINS, require_count
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT
 from skvalid.stats.arrays import Floats
 from skvalid.stats.densities import density_line
 from skvalid.stats.intervals import Estimate, normal
@@ -99,10 +98,8 @@ class InformationValue(UsesEdges, ModelCheck):
         registry_ids=("r_2_6_IV_model",),
         direction="higher",
         range=(0, math.inf),
-        unit=PERCENT,
         metric="information_value",
         p_side="two-sided",
-        percent_details=("corrected",),
     )
     n_bins: int = 10
     thresholds: Thresholds = (0.3, 0.1)

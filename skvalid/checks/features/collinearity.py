@@ -1,12 +1,13 @@
 """Do the features repeat each other?"""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from skvalid.checks.features.binned import UsesTerms
 from skvalid.checks.features.tails import inflation_tails, pair_tails
 from skvalid.core import (
     FeatureCheck,
@@ -37,8 +38,7 @@ from skvalid.stats.rank_correlation import Ranked, spearman
 MAX_PAIRS = 100
 
 
-def _not_numeric(sample: Sample) -> str:
-    numeric = set(sample.numeric_features)
+def _not_numeric(sample: Sample, numeric: Sequence[Hashable]) -> str:
     others = [str(column) for column in sample.features if column not in numeric]
     verb = "is" if len(others) == 1 else "are"
     return f"{list_some(others)} {verb} not numeric, and not included" if others else ""
@@ -58,18 +58,23 @@ def _hide_unmeasured(measurement: Measurement, hidden: Sequence[bool], noun: str
 
 def require_two_numbers(sample: Sample) -> None:
     """Let a preset skip a comparison of numeric features where there is no pair."""
-    if len(sample.numeric_features) < 2:
+    edges = sample.roles.edges
+    has_terms = isinstance(edges, Mapping) and sample.roles.target is not None
+    if len(sample.features if has_terms else sample.numeric_features) < 2:
         raise NotApplicable("It needs two or more numeric features.")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class VIF(FeatureCheck):
+class VIF(UsesTerms, FeatureCheck):
     """The variance inflation factor (VIF) of each numeric feature.
 
     The regressions have an intercept, and use the rows without missing values. A feature that is a
     linear combination of the others has an infinite VIF and is red. A constant or empty feature is
     grey. The intervals take skewed features into account. In a large table, only the highest
     factors get an interval.
+
+    With ``edges`` and a target, a feature is read as the weights of evidence of its bins, so that
+    categorical features are included. A fitted check takes the weights from the reference.
 
     References
     ----------
@@ -99,6 +104,7 @@ class VIF(FeatureCheck):
         direction="lower",
         range=(1, math.inf),
         needs=("features",),
+        reference="optional",
     )
     quantity = "VIF"
     thresholds: Thresholds = (3, 5)
@@ -107,6 +113,7 @@ class VIF(FeatureCheck):
         require_two_numbers(sample)
 
     def measure(self, sample: Sample) -> Measurement:
+        given, (sample, remark) = sample, self.in_terms(sample)
         numeric = sample.numeric_features
         # One empty column would leave no complete row for the others.
         filled = sample.each(sample.has_numbers, numeric)
@@ -136,7 +143,7 @@ class VIF(FeatureCheck):
             )
         measurement = self.combine(sample, rows)
         measurement.dropped_because = "as incomplete"
-        measurement.remarks = [*measurement.remarks, _not_numeric(sample)]
+        measurement.remarks = [*measurement.remarks, remark, _not_numeric(given, numeric)]
         unmeasured = {column for column in columns if not tails[column].measured}
         hidden = [feature in unmeasured for feature in measurement.table["feature"]]
         _hide_unmeasured(measurement, hidden, "lowest factor")
@@ -144,12 +151,13 @@ class VIF(FeatureCheck):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class PearsonCorrelation(UsesFeatures):
+class PearsonCorrelation(UsesTerms, UsesFeatures):
     """The largest absolute Pearson correlation between two numeric features.
 
     Each pair uses the rows in which both features have a value. The table lists the 100 strongest
     pairs, and the figure shows the whole matrix. The intervals take skewed features into account.
-    In a large table, only the strongest pairs get an interval.
+    In a large table, only the strongest pairs get an interval. With ``edges`` and a target, the
+    features are read as weights of evidence, as in ``VIF``.
 
     Examples
     --------
@@ -174,6 +182,7 @@ class PearsonCorrelation(UsesFeatures):
         range=(0, 1),
         unit=PERCENT,
         needs=("features",),
+        reference="optional",
         percent_details=("correlation",),
     )
     thresholds: Thresholds = (0.6, 0.75)
@@ -192,6 +201,7 @@ class PearsonCorrelation(UsesFeatures):
         return pair_tails(sample, columns, sample.correlations(columns, pairwise=True), list(pairs))
 
     def measure(self, sample: Sample) -> Measurement:
+        given, (sample, remark) = sample, self.in_terms(sample)
         columns = sample.numeric_features
         if len(columns) < 2:
             raise Undefined("it needs two or more numeric features")
@@ -229,7 +239,7 @@ class PearsonCorrelation(UsesFeatures):
                 if len(order) > MAX_PAIRS
                 else []
             )
-            + [_not_numeric(sample)],
+            + [remark, _not_numeric(given, columns)],
             table={
                 **keys,
                 "correlation": found.matrix[pairs],

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from skvalid.checks.discrimination.bootstrap import UsesBootstrap, resampled_ginis
-from skvalid.checks.features.binned import UsesEdges
+from skvalid.checks.features.binned import Term, UsesEdges
 from skvalid.core import (
     FeatureCheck,
     FeatureMeasurement,
@@ -164,7 +165,9 @@ def evidence_table(
 class FeatureInformationValue(UsesEdges, FeatureCheck, UsesTarget):
     """Each feature's information value, on the reference's bins when fitted.
 
-    ``details["bins"]`` has each bin's weight of evidence, ln(good share / bad share).
+    ``details["bins"]`` has each bin's weight of evidence, ln(good share / bad share). For a
+    feature with ``edges``, it also has the bins' shares and default rates, and a fitted check adds
+    those of the reference.
 
     Parameters
     ----------
@@ -198,13 +201,11 @@ class FeatureInformationValue(UsesEdges, FeatureCheck, UsesTarget):
         registry_ids=("r_2_7_IV_field",),
         direction="higher",
         range=(0, math.inf),
-        unit=PERCENT,
         needs=("target", "features"),
         reference="optional",
         p_side="two-sided",
     )
     quantity = "information value"
-    percent_columns = ("corrected",)
     n_bins: int = 10
     thresholds: Thresholds = (0.3, 0.1)
 
@@ -212,17 +213,26 @@ class FeatureInformationValue(UsesEdges, FeatureCheck, UsesTarget):
         require_count("n_bins", self.n_bins, 2, MAX_BINS)
         super().validate_params()
 
-    def learn_feature(self, sample: Sample, feature: Hashable) -> Bins:
-        return self.bins_of(sample, feature, self.n_bins, labelled=True)
+    def learn_feature(self, sample: Sample, feature: Hashable) -> Bins | Term:
+        bins = self.bins_of(sample, feature, self.n_bins, labelled=True)
+        # A reference without outcomes still gives the bins.
+        with suppress(Undefined):
+            return Term.of(sample, feature, bins) if self.given_bins(sample, feature) else bins
+        return bins
 
     def measure_feature(
         self, sample: Sample, feature: Hashable, learned: Any
     ) -> FeatureMeasurement:
-        bins = learned or self.learn_feature(sample, feature)
+        bins = learned.bins if isinstance(learned, Term) else learned
+        bins = bins or self.bins_of(sample, feature, self.n_bins, labelled=True)
         if isinstance(bins, NumericBins) and not bins.edges:
             raise Undefined("it has no values to fit bins on")
         goods, bads = sample.class_counts(feature, bins)
         divergence, table = evidence_table(bins, goods, bads)
+        if self.given_bins(sample, feature):
+            for side, term in (("", Term.of(sample, feature, bins)), ("reference_", learned)):
+                for name in ("share", "default_rate", "woe") if isinstance(term, Term) else ():
+                    table.setdefault(side + name, getattr(term, name)[divergence.bins])
         return FeatureMeasurement(
             value=divergence.estimate(),
             n_rows=goods.rows + bads.rows,

@@ -5,6 +5,14 @@ from typing import Any
 
 from skvalid.render.excel.sheets import Sheet
 from skvalid.results import Remark, Review
+from skvalid.results.review import Action
+
+ACTION_HEADINGS = ("action", "severity", "owner", "due", "id", "status", "finding")
+
+
+def action_row(one: Action) -> tuple[Any, ...]:
+    """Give an action's cells."""
+    return one.title, one.severity, one.owner, one.due, one.id, one.status, one.finding
 
 
 def write_review(sheet: Sheet, review: Review, remarks: Sequence[Remark]) -> None:
@@ -28,8 +36,7 @@ def write_review(sheet: Sheet, review: Review, remarks: Sequence[Remark]) -> Non
         sheet.heading("Comments")
         for remark in comments:
             sheet.prose(remark.comment, name=remark.title)
-    actions = [(one.title, one.severity, one.owner, one.due) for one in review.actions]
-    _table(sheet, "Actions", ("action", "severity", "owner", "due"), actions)
+    _table(sheet, "Actions", ACTION_HEADINGS, list(map(action_row, review.actions)))
     signatures = [(one.role, one.name, one.date, "") for one in review.sign_off]
     _table(sheet, "Sign-off", ("role", "name", "date", "signature"), signatures)
 

@@ -1,10 +1,12 @@
 """Worksheets that keep numbers as numbers and text as text."""
 
 import datetime
+import io
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -72,17 +74,25 @@ class Book:
         self.sheets: list[Sheet] = []
         self._formats: dict[tuple[tuple[str, Any], ...], Any] = {}
 
-    def lay_out(self) -> None:
-        """Fit every sheet to the page, once all are filled."""
-        for sheet in self.sheets:
-            sheet.lay_out()
-
     def format(self, **properties: Any) -> Any:
         """Give the cell format with these properties."""
         key = tuple(properties.items())
         if key not in self._formats:
             self._formats[key] = self.workbook.add_format({"valign": "top", **properties})
         return self._formats[key]
+
+
+@contextmanager
+def opened(content: io.BytesIO) -> Iterator[Book]:
+    """Open a workbook, and fit every sheet to the page once all are filled."""
+    from xlsxwriter import Workbook
+
+    with Workbook(content, {"in_memory": True}) as workbook:
+        # The time of writing would make two files of one report differ.
+        workbook.set_properties({"created": datetime.datetime(2000, 1, 1)})
+        yield (book := Book(workbook))
+        for sheet in book.sheets:
+            sheet.lay_out()
 
 
 class Sheet:

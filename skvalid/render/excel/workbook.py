@@ -1,6 +1,5 @@
 """A report as an Excel workbook."""
 
-import datetime
 import io
 from collections.abc import Callable
 from dataclasses import asdict
@@ -8,8 +7,9 @@ from typing import Any
 
 from skvalid.render.digits import is_number
 from skvalid.render.excel.review import write_review
-from skvalid.render.excel.sheets import Book, Cell, Sheet, sheet_names
-from skvalid.render.outline import THRESHOLD_NOTE, Outline, title_of
+from skvalid.render.excel.sheets import Cell, Sheet, opened, sheet_names
+from skvalid.render.one_light import one_light
+from skvalid.render.outline import LIGHTS_NOTE, THRESHOLD_NOTE, Outline, title_of
 from skvalid.render.tables import BIN_UNITS, feature_bins, result_facts
 from skvalid.render.units import is_p_value, unit_of, weighted_headings
 from skvalid.results import Report, Result
@@ -22,17 +22,12 @@ REVIEW = "Review"
 
 def render_workbook(report: Report) -> bytes:
     """Render a summary sheet, a sheet for each check with a table, and what was validated."""
-    from xlsxwriter import Workbook
-
-    report = for_readers(report)
+    report = one_light(for_readers(report))
     tabulated = [result for result in report.values() if not result.table.empty]
     reserved = (SUMMARY, SEGMENTS, DETAILS, RECORD, *([REVIEW] if report.review else []))
     names = sheet_names((result.name for result in tabulated), reserved)
     content = io.BytesIO()
-    with Workbook(content, {"in_memory": True}) as workbook:
-        # The time of writing would make two files of one report differ.
-        workbook.set_properties({"created": datetime.datetime(2000, 1, 1)})
-        book = Book(workbook)
+    with opened(content) as book:
         _summary(Sheet(book, SUMMARY), report, names)
         if report.review:
             write_review(Sheet(book, REVIEW), report.review, report.remarks)
@@ -44,7 +39,6 @@ def render_workbook(report: Report) -> bytes:
             columns = zip(("check", "detail", "value"), zip(*details, strict=True), strict=True)
             Sheet(book, DETAILS).table(list(columns), is_main=True)
         _record(Sheet(book, RECORD), report)
-        book.lay_out()
     return content.getvalue()
 
 
@@ -57,7 +51,6 @@ def _summary(sheet: Sheet, report: Report, sheets: dict[str, str]) -> None:
     light, *figures = _overview(list(report.values()))
     standing: list[tuple[str, list[Any]]] = [
         ("limits", list(map(report.limits_of, report))),
-        ("counts_as", list(map(report.counts_as, report))),
     ]
     overrides = {
         r.name: r.override.light for r in report.remarks if r.kind == "check" and r.override
@@ -66,7 +59,7 @@ def _summary(sheet: Sheet, report: Report, sheets: dict[str, str]) -> None:
         standing.insert(0, ("validator", list(map(overrides.get, report))))
     ids = ("registry_ids", [", ".join(result.registry_ids) for result in report.values()])
     columns = [("check", names), light, *standing, *figures, ids]
-    lit = [place for place, (name, _) in enumerate(columns) if name in ("validator", "counts_as")]
+    lit = [place for place, (name, _) in enumerate(columns) if name == "validator"]
     sheet.table(columns, lights=lit, is_main=True)
     if report.skipped:
         sheet.heading("Skipped")
@@ -74,8 +67,7 @@ def _summary(sheet: Sheet, report: Report, sheets: dict[str, str]) -> None:
             sheet.entry(name, reason)
     sheet.heading("Notes")
     sheet.line("Low and high are the ends of the 95% interval. Yellow and red are the thresholds.")
-    sheet.line("A light is conclusive where sampling noise is ruled out as its cause.")
-    sheet.line("Grey means that a check could not be judged. Advisory lights do not count.")
+    sheet.line(LIGHTS_NOTE.replace("these checks", "the checks that count"))
     sheet.line(THRESHOLD_NOTE)
 
 
@@ -114,7 +106,6 @@ def _overview(results: list[Result]) -> list[tuple[str, list[Any]]]:
 
     return [
         as_is("light"),
-        as_is("conclusive"),
         ("value", in_unit(lambda result: result.value)),
         ("low", in_unit(lambda result: result.interval and result.interval[0])),
         ("high", in_unit(lambda result: result.interval and result.interval[1])),

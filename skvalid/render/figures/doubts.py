@@ -1,12 +1,14 @@
-"""Decide which lights get a question mark for not being conclusive."""
+"""Change the lights of a chart, such as those that are not conclusive."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from skvalid.render.units import labelled_chart
-from skvalid.results import Chart, Heatmap, Panels, Plot, Result
+from skvalid.results import Chart, Heatmap, Layer, Panels, Plot, Result
 
 Table = dict[str, list[Any]]
+Place = tuple[Any, frozenset[Any]]
 
 
 def shown_conclusive(result: Result, light: Any, conclusive: Any) -> Any:
@@ -29,34 +31,46 @@ def chart_with_doubts(result: Result) -> Chart | None:
     chart, table = labelled_chart(result), shown_table(result)
     if chart is None or "light" not in table or "conclusive" not in table:
         return chart
-    rows = zip(*(table[name] for name in ("conclusive", "light", *result.keys)), strict=True)
     doubtful = {
-        (light, frozenset(labels))
-        for conclusive, light, *labels in rows
-        if conclusive is False and light not in (None, "grey")
+        place: f"{place[0]}?"
+        for place, conclusive in zip(row_places(result, table), table["conclusive"], strict=True)
+        if conclusive is False and place[0] not in (None, "grey")
     }
+    return relit(chart, doubtful, lambda light: light)
+
+
+def row_places(result: Result, table: Table) -> list[Place]:
+    """Give what finds each row of a table in its chart: the row's light and its labels."""
+    rows = zip(*(table[name] for name in ("light", *result.keys)), strict=True)
+    return [(light, frozenset(labels)) for light, *labels in rows]
+
+
+def relit(chart: Chart, changes: Mapping[Place, Any], otherwise: Callable[[Any], Any]) -> Chart:
+    """Change the lights at some places of a chart, and pass the others through ``otherwise``."""
 
     def marked(part: Plot | Heatmap, title: Any = None) -> Plot | Heatmap:
         # A panel's title may be one of the table's keys, written as a heading.
         panel = str(title).lower().replace(" ", "_")
 
-        def shown(light: str | None, *labels: Any) -> str | None:
-            places = frozenset(labels), frozenset((*labels, panel))
-            return f"{light}?" if any((light, place) in doubtful for place in places) else light
+        def shown(light: str | None, *labels: Any) -> Any:
+            places = (light, frozenset(labels)), (light, frozenset((*labels, panel)))
+            return next((changes[one] for one in places if one in changes), otherwise(light))
+
+        def lit(layer: Layer) -> Layer:
+            lights = list(map(shown, layer.lights, layer.x))
+            return replace(layer, lights=lights if any(lights) else None)
 
         if isinstance(part, Plot):
-            layers = (
-                replace(one, lights=one.lights and list(map(shown, one.lights, one.x)))
-                for one in part.layers
+            return replace(
+                part, layers=tuple(lit(one) if one.lights else one for one in part.layers)
             )
-            return replace(part, layers=tuple(layers))
         if not part.lights:
             return part
         grid = [
             [shown(light, column, row) for light, column in zip(lights, part.columns, strict=True)]
             for lights, row in zip(part.lights, part.rows, strict=False)
         ]
-        return replace(part, lights=grid)
+        return replace(part, lights=grid if any(map(any, grid)) else None)
 
     if isinstance(chart, Panels):
         return replace(chart, charts=tuple(map(marked, chart.charts, chart.titles)))

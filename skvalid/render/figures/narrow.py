@@ -2,12 +2,14 @@
 
 import html
 import math
+import textwrap
 
 from skvalid.render.figures.heatmaps import light_scale
-from skvalid.render.labels import literal, shorten_apart
+from skvalid.render.labels import literal, shorten_apart, text_width
 from skvalid.render.theme import SIGNALS, Json
 
 WIDEST_LABEL = 22
+WIDEST_LINE, MOST_LINES, MOST_WRAPPED = 26, 4, 12
 MOST_NUMBERED_COLUMNS = 3
 MOST_LONG_LABELS = 16
 MOST_MARKED_COLUMNS = 18
@@ -20,9 +22,11 @@ def narrow_changes(figure: Json) -> Json:
     changes: Json = {"key": _key(figure)}
     for name in ("xaxis", "yaxis"):
         labels = figure["layout"][name].get("categoryarray", [])
-        short = map(literal, shorten_apart(list(map(html.unescape, labels)), WIDEST_LABEL))
+        short = _short(list(map(html.unescape, labels)), wraps=name == "yaxis")
         if aliases := {full: cut for full, cut in zip(labels, short, strict=True) if full != cut}:
             changes[name] = {"labelalias": aliases}
+        if lines := max((label.count("<br>") for label in short), default=0):
+            changes["height"] = max(figure["layout"]["height"], 70 + 14 * len(short) * (lines + 1))
     across = figure["layout"]["xaxis"].get("categoryarray", [])
     if len(across) > MOST_LONG_LABELS and max(map(len, across)) > 4:
         # So many long labels, as of bins or periods, would take more room than the marks.
@@ -37,6 +41,16 @@ def narrow_changes(figure: Json) -> Json:
         if is_lit and len(grid["x"]) > MOST_MARKED_COLUMNS:
             changes["grid"] = {"texttemplate": "", "xgap": 0, "colorscale": light_scale("colour")}
     return changes
+
+
+def _short(labels: list[str], *, wraps: bool) -> list[str]:
+    """Wrap the labels of a few rows between their words, and shorten any others."""
+    short = list(map(literal, shorten_apart(labels, WIDEST_LABEL)))
+    for row, label in enumerate(labels if wraps and len(labels) <= MOST_WRAPPED else ()):
+        lines = textwrap.wrap(label, WIDEST_LINE, break_long_words=False, break_on_hyphens=False)
+        if 1 < len(lines) <= MOST_LINES and max(map(text_width, lines)) <= WIDEST_LINE:
+            short[row] = "<br>".join(map(literal, lines))
+    return short
 
 
 def _key(figure: Json) -> list[tuple[str, str, str]]:

@@ -2,10 +2,12 @@
 
 import base64
 
+from skvalid.render.comparison import SideBySide
 from skvalid.render.html.templating import fill
+from skvalid.render.one_light import for_pages
 from skvalid.render.outline import Outline
 from skvalid.render.static import png
-from skvalid.results import Report, Result
+from skvalid.results import Comparison, Report, Result
 
 MOST_ROWS = 12
 
@@ -17,7 +19,14 @@ def result_html(result: Result) -> str:
 
 def report_html(report: Report) -> str:
     """Show the verdict, each answer with its figure, the review, and a row for each check."""
+    report = for_pages(report, keeps_hints=True)
     return fill("notebook_report.html", report=report, outline=Outline(report), picture=_picture)
+
+
+def comparison_html(comparison: Comparison) -> str:
+    """Show the outcome, a row for each report, and the values side by side."""
+    side = SideBySide(comparison, keeps_hints=True)
+    return fill("notebook_comparison.html", comparison=comparison, side=side)
 
 
 def _picture(result: Result) -> str:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from skvalid.render.labels import text_width
 from skvalid.render.tables import Column
 from skvalid.render.word.markup import Markup, letters_of
-from skvalid.render.word.sizes import BOLD, height_of, width_of
-from skvalid.render.word.styles import CELL_MARGIN
+from skvalid.render.word.styles import CELL_MARGIN, PARAGRAPHS
 
 TEXT = "Report Table Text"
 # A word that is wider than this many points is broken.
@@ -17,6 +17,8 @@ MOST_LINES = 3
 # A table of up to so many rows stays on one page.
 MOST_ROWS_TOGETHER = 12
 SIGNING_HEIGHT = 28
+# A generous width of a letter, as a share of the font's size, and what bold type adds.
+LETTER, BOLD = 0.6, 1.1
 
 
 class Grid(NamedTuple):
@@ -25,18 +27,6 @@ class Grid(NamedTuple):
     columns: Sequence[Column]
     widths: Sequence[float]
     row_height: float = 0
-
-    @property
-    def height(self) -> float:
-        """An estimate, in points."""
-        heights = [
-            [
-                height_of(cell, TEXT, width - 2 * CELL_MARGIN) + 1
-                for cell in (column.heading, *column.cells)
-            ]
-            for column, width in zip(self.columns, self.widths, strict=True)
-        ]
-        return sum(max(self.row_height, *row) for row in zip(*heights, strict=True))
 
     def xml(self, markup: Markup) -> str:
         """Make a table whose header row is repeated on each page."""
@@ -99,7 +89,8 @@ def split(columns: Sequence[Column], width: float, n_keys: int) -> list[Grid]:
 
 
 def _widest(texts: Sequence[str], factor: float = 1) -> float:
-    return factor * max((width_of(text, TEXT) for text in texts), default=0) + 2 * CELL_MARGIN
+    letters = max((text_width(line) for text in texts for line in text.split("\n")), default=0)
+    return factor * letters * LETTER * PARAGRAPHS[TEXT].size + 2 * CELL_MARGIN
 
 
 def _least_width(column: Column) -> float:

@@ -1,26 +1,40 @@
-"""The last pages: the segments, and what was validated."""
+"""Other reports beside this one, the segments, and what was validated."""
 
 from skvalid.render import tables
-from skvalid.render.outline import THRESHOLD_NOTE, Outline, title_of
+from skvalid.render.comparison import SideBySide
+from skvalid.render.outline import Outline, title_of
 from skvalid.render.tables import Column, badge_of, heading_of, plain_text
 from skvalid.render.word.evidence import ELSEWHERE, MOST_ROWS
-from skvalid.render.word.markup import Text, clipped
+from skvalid.render.word.markup import Span, Text, clipped
 from skvalid.render.word.writer import Writer
 from skvalid.results import Light, Result, SampleRecord
 
 MOST_LISTED = 30
+MOST_SEGMENTS = 12
 LONGEST_SETTING = 800
 
 
-def write_segments(writer: Writer, outline: Outline) -> None:
-    """Add the answers and the checks of each segment, the worst segments first."""
+def write_beside(writer: Writer, side: SideBySide) -> None:
+    """Add the lights and the values of all the reports of a comparison."""
+    writer.heading("Side by side", 1)
+    if side.differences:
+        writer.paragraph(" ".join(side.headline))
+        writer.table(side.differences, f"Against the champion, {side.comparison.champion}")
+        writer.note(side.differences_reading)
+    columns = side.values([row for row in side.rows if row.is_key], with_answers=True)
+    writer.table(columns, "The answers and the main measures of each report")
+    writer.note("A dash means that a report has no such result. " + " ".join(side.comparison_notes))
+
+
+def write_segments(writer: Writer, outline: Outline, *, in_full: bool) -> None:
+    """Add the verdict of each segment, the worst first, and ``in_full`` also its checks."""
     report = outline.report
     if not report.segments:
         return
     writer.heading(f"Segments by {report.by}", 1)
     writer.paragraph("Each segment is validated on its own rows.", keeps_next=True)
     ranked = sorted(outline.segments, key=lambda one: -(one[1].report.light or Light.GREY).severity)
-    levels, parts = zip(*ranked[:MOST_ROWS], strict=True)
+    levels, parts = zip(*ranked[: MOST_ROWS if in_full else MOST_SEGMENTS], strict=True)
     columns = [
         Column(str(report.by), "text", list(levels)),
         Column("Verdict", "light", [badge_of(part.report.light) for part in parts]),
@@ -29,13 +43,14 @@ def write_segments(writer: Writer, outline: Outline) -> None:
     writer.table(columns, "The verdict of each segment")
     if len(parts) < len(ranked):
         writer.note(f"These are the worst {len(parts)} of {len(ranked):,} segments. {ELSEWHERE}")
-    if names := [name for name in report if any(part.report.counts_as(name) for part in parts)]:
+    names = [name for name in report if any(part.report.counts_as(name) for part in parts)]
+    if names and in_full:
         columns = [
             Column(level, "text", [_standing(part.report.get(name)) for name in names])
             for level, part in zip(levels, parts, strict=True)
         ]
         checks = Column("Check", "text", [title_of(report[name]) for name in names])
-        caption = "The checks that count, by segment: own light, value and 95% interval"
+        caption = "The checks that count, by segment: light, value and 95% interval"
         writer.table([checks, *columns], caption)
 
 
@@ -47,10 +62,12 @@ def _standing(result: Result | None) -> Text:
     return [tables.result_badge(result), value, interval and f"\n{interval}"]
 
 
-def write_record(writer: Writer, outline: Outline) -> None:
-    """Add the samples, roles, parameters and software."""
+def write_record(writer: Writer, outline: Outline, *, in_full: bool) -> None:
+    """Add the samples, roles, software and terms, and ``in_full`` also the parameters."""
     report = outline.report
     writer.heading("What was validated", 1)
+    if outline.basis:
+        writer.paragraph(" ".join(outline.basis))
     if samples := {
         name: _facts(sample, report.positives) for name, sample in report.samples.items()
     }:
@@ -60,13 +77,16 @@ def write_record(writer: Writer, outline: Outline) -> None:
             for name, sample in samples.items()
         ]
         writer.table([Column("Sample", "text", facts), *columns], "Samples")
-    if roles := outline.roles:
+    # The scorecard and the table by grade show what the mappings say.
+    if roles := {k: v for k, v in outline.roles.items() if in_full or not isinstance(v, dict)}:
         columns = [
             Column("Role", "text", list(map(heading_of, roles))),
             Column("Given as", "text", list(map(_setting, roles.values()))),
         ]
         writer.table(columns, "Roles")
-    if parameters := {name: given for name, given in outline.parameters.items() if given}:
+    if parameters := {
+        name: given for name, given in outline.parameters.items() if given and in_full
+    }:
         texts = [
             "; ".join(f"{name}: {_setting(value)}" for name, value in given.items())
             for given in parameters.values()
@@ -75,7 +95,10 @@ def write_record(writer: Writer, outline: Outline) -> None:
         writer.table(columns, "Parameters that are set, other than the roles")
     if versions := ", ".join(f"{name} {version}" for name, version in report.versions.items()):
         writer.note(f"Software: {versions}.")
-    writer.note(THRESHOLD_NOTE)
+    if outline.glossary:
+        writer.heading("Terms", 2)
+    for term, meaning in outline.glossary.items():
+        writer.note([Span(f"{term}: ", "Strong"), meaning])
 
 
 def _facts(sample: SampleRecord, positives: str) -> dict[str, str]:

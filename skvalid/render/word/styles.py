@@ -9,7 +9,7 @@ from docx.oxml.ns import nsdecls, qn
 from skvalid.render.theme import BACKDROPS, INK, LIGHTS, MUTED, SERIES
 
 CELL_MARGIN = 4
-CELL_SPACING = 2
+CELL_SPACING = 1.5
 
 
 class Look(NamedTuple):
@@ -36,9 +36,11 @@ PARAGRAPHS = {
     "heading 1": _heading(1, 15, 16),
     "heading 2": _heading(2, 11.5, 12),
     "Body Text": Look(10, 3, 3),
+    "toc 1": Look(10, 4, 0, is_bold=True),
+    "toc 2": Look(9, 0, 0, further='<w:ind w:left="284"/>'),
     "caption": Look(9, 7, 4, MUTED, True),
     "footer": Look(8, colour=MUTED, further=_RIGHT),
-    "Report Verdict": Look(13, 4, 4, is_bold=True, keeps_next=True),
+    "Report Verdict": Look(13, 14, 4, is_bold=True, keeps_next=True),
     "Report Note": Look(8.5, 3, 2, MUTED),
     "Report Comment": Look(10, 3, 3, further='<w:ind w:left="284"/>'),
     "Report Figure": Look(10, 6, 0, keeps_next=True, further=_CENTRED),
@@ -46,7 +48,7 @@ PARAGRAPHS = {
     "Report Table Light": Look(8.5, CELL_SPACING, CELL_SPACING, further=_CENTRED),
     "Report Table Number": Look(8.5, CELL_SPACING, CELL_SPACING, further=_RIGHT),
 }
-_BUILT_IN = ("Title", "heading", "Body", "caption", "footer", "Strong")
+_BUILT_IN = ("Title", "heading", "Body", "toc", "caption", "footer", "Strong")
 
 
 def add_styles(document: Document) -> dict[str, str]:

@@ -16,21 +16,14 @@ def beside(computed: Badge | None, remark: Remark | None, separator: str = "\n")
     return [computed or "no light", f"{separator}Validator: ", badge_of(remark.override.light)]
 
 
-def write_finding(writer: Writer, badge: Badge | None, message: str, remark: Remark | None) -> None:
-    """Add a light and its sentence. An override gets a line apart from the computed sentence."""
-    if remark and remark.override:
-        writer.paragraph(["Computed: ", beside(badge, remark, "    ")], keeps_next=True)
-        badge = None
-    writer.paragraph([badge, badge and "  ", message], keeps_next=True)
-
-
 def write_remark(writer: Writer, remark: Remark | None) -> None:
     """Add the reason for an override, and a comment."""
     if remark is None:
         return
     reason = remark.override.reason if remark.override else ""
-    subject = f" on {remark.title}" if remark.kind == "skipped" else ""
-    texts = {"Reason for the override. ": reason, f"Validator's comment{subject}. ": remark.comment}
+    subject = f" on {remark.title}" if remark.kind in ("check", "skipped") else ""
+    why = f"Why the validator says {remark.override.light if remark.override else ''}{subject}. "
+    texts = {why: reason, f"Validator's comment{subject}. ": remark.comment}
     for label, text in texts.items():
         for place, part in enumerate(paragraphs_of(text)):
             lead = None if place else Span(label, "Strong")

@@ -13,7 +13,7 @@ from docx.shared import Length, Mm, Pt
 from skvalid.exceptions import InputError
 from skvalid.render.tables import Column
 from skvalid.render.word.grids import Grid, split
-from skvalid.render.word.markup import Markup, Span, Text, paragraphs_of, printable
+from skvalid.render.word.markup import Markup, Span, Text, letters_of, paragraphs_of, printable
 from skvalid.render.word.styles import add_styles
 
 PLACEHOLDER = "{{report}}"
@@ -47,7 +47,8 @@ class Writer:
         }
         taken = document.element.xpath("//w:bookmarkStart/@w:id")
         self._first_bookmark = max(map(int, taken), default=0) + 1
-        self._bookmarks: dict[str, int] = {}
+        self._headings: list[tuple[int, Span]] = []
+        self._contents: Any = None
 
     def new_page(self) -> None:
         """Start a page with the next paragraph."""
@@ -69,18 +70,31 @@ class Writer:
         if text:
             self.paragraph(text, "Report Note", keeps_next=keeps_next)
 
-    def heading(self, text: str, level: int, target: str | None = None) -> None:
-        """Add a heading, to which ``link`` leads by the name ``target``."""
+    def heading(self, text: Text, level: int) -> None:
+        """Add a heading, to which the table of contents leads."""
         paragraph = self.paragraph(text, f"heading {level}")
-        if target is not None:
-            number = {qn("w:id"): str(self._bookmark(target))}
-            name = {qn("w:name"): self.link("", target).link}
-            paragraph.insert(1, OxmlElement("w:bookmarkStart", number | name))
-            paragraph.append(OxmlElement("w:bookmarkEnd", number))
+        number = str(self._first_bookmark + len(self._headings))
+        mark = {qn("w:id"): number, qn("w:name"): f"_skvalid{number}"}
+        paragraph.insert(1, OxmlElement("w:bookmarkStart", mark))
+        paragraph.append(OxmlElement("w:bookmarkEnd", {qn("w:id"): number}))
+        self._headings.append((level, Span(letters_of(text), link=f"_skvalid{number}")))
 
-    def link(self, text: str, target: str) -> Span:
-        """Make text that leads to a heading."""
-        return Span(text, link=f"_skvalid{self._bookmark(target)}")
+    def contents(self) -> None:
+        """Keep this place for a table of contents, which ``finish`` fills."""
+        self._contents = self.paragraph("")
+
+    def _fill_contents(self) -> None:
+        """Write Word's own field with its entries. Only Word knows their pages, once it updates."""
+        start, middle, end = (
+            _parsed(f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>')
+            for kind in ("begin", "separate", "end")
+        )
+        code = _parsed('<w:r><w:instrText>TOC \\o "1-2" \\h</w:instrText></w:r>')
+        lines = [_parsed(self._markup.paragraph(link, f"toc {n}")) for n, link in self._headings]
+        lines[0][1:1] = [start, code, middle]
+        self._contents.append(end)
+        for line in lines:
+            self._contents.addprevious(line)
 
     def grid(self, grid: Grid) -> None:
         """Add a table that needs no caption, because it stands under its own heading."""
@@ -94,7 +108,9 @@ class Writer:
                 self.note("The table continues with further columns.", keeps_next=True)
             self.grid(grid)
 
-    def figure(self, png: bytes, caption: str, description: str) -> None:
+    def figure(
+        self, png: bytes, caption: str, description: str, *, keeps_next: bool = False
+    ) -> None:
         """Add a picture above its caption, with a description for screen readers."""
         picture = self._document.part.new_pic_inline(io.BytesIO(png))
         width, height = picture.extent.cx, picture.extent.cy
@@ -105,11 +121,13 @@ class Writer:
         picture.docPr.set("id", str(self._last_drawing))
         picture.docPr.set("descr", printable(description))
         self.paragraph("", "Report Figure").add_r().add_drawing(picture)
-        self.paragraph(self._caption("Figure", caption), "caption")
+        self.paragraph(self._caption("Figure", caption), "caption", keeps_next=keeps_next)
 
     def finish(self) -> None:
         """Remove the mark of our place, and number the pages unless the template does."""
         self._end.getparent().remove(self._end)
+        if self._contents is not None:
+            self._fill_contents()
         header, footer = self._section.header, self._section.footer
         # To look at a header that no section defines would make an empty one.
         has_header = any(not page.header.is_linked_to_previous for page in self._document.sections)
@@ -126,9 +144,6 @@ class Writer:
         element = _parsed(xml)
         self._end.addprevious(element)
         return element
-
-    def _bookmark(self, target: str) -> int:
-        return self._bookmarks.setdefault(target, self._first_bookmark + len(self._bookmarks))
 
     def _caption(self, kind: str, text: str) -> Text:
         self._numbers[kind] += 1

@@ -6,19 +6,22 @@
     const target = link && document.getElementById(link.getAttribute("href").slice(1));
     if (!target) return;
     link.closest("nav details")?.removeAttribute("open");
-    show(target);
-    if (window !== window.top) event.preventDefault();
+    unfold(target);
+    // The browser's own jump saves the position first, so that Back returns to it.
+    if (window === window.top) return;
+    event.preventDefault();
+    target.scrollIntoView();
   });
 
-  function show(target) {
+  function unfold(target) {
     for (let part = target; part; part = part.parentElement) {
       if (part instanceof HTMLDetailsElement) part.open = true;
     }
-    target.scrollIntoView();
   }
 
   const linked = document.getElementById(location.hash.slice(1));
-  if (linked) show(linked);
+  if (linked) unfold(linked);
+  linked?.scrollIntoView();
 
   // On a phone a wide table's rows become blocks, in which each cell needs its heading.
   for (const table of document.querySelectorAll(".scroll table")) {
@@ -33,7 +36,7 @@
   // Paper cannot be unfolded, so the folded checks are open while the page prints.
   let unfolded = [];
   addEventListener("beforeprint", () => {
-    if (!document.getElementById("print-all")?.checked) return;
+    if (document.getElementById("print-all")?.checked === false) return;
     unfolded = [...document.querySelectorAll("details.printable:not([open])")];
     for (const part of unfolded) part.open = true;
   });

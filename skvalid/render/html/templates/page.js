@@ -1,5 +1,20 @@
 "use strict";
-(() => {
+(async () => {
+  // This undoes _plotly_js in page.py.
+  const [length, letters] = document.getElementById("plotly-packed").textContent.split(" ");
+  const packed = new DataView(new ArrayBuffer((letters.length / 5) * 4));
+  for (let place = 0, word = 0; place < letters.length; place++) {
+    const code = letters.charCodeAt(place);
+    word = word * 85 + (code === 126 ? 60 : code) - 35;
+    if (place % 5 < 4) continue;
+    packed.setUint32(((place - 4) / 5) * 4, word);
+    word = 0;
+  }
+  const stream = new Response(packed.buffer.slice(0, Number(length))).body;
+  const script = document.createElement("script");
+  script.textContent = await new Response(stream.pipeThrough(new DecompressionStream("deflate"))).text();
+  document.head.append(script);
+
   const { template, config } = JSON.parse(document.getElementById("figure-style").textContent);
   const NARROW = 470;
   const waiting = new Set(document.querySelectorAll("figure"));
@@ -14,6 +29,7 @@
   function narrowed({ data, layout, narrow }) {
     const small = { ...layout, font: { size: 10 }, margin: { l: 8, r: layout.margin?.r ? 76 : 16, t: layout.xaxis2 ? 40 : 12, b: 8 } };
     small.showlegend = false;
+    small.height = narrow.height ?? layout.height;
     for (const name of ["xaxis", "yaxis", "xaxis2", "yaxis2"].filter((name) => name in layout)) {
       const title = { ...layout[name].title, font: { size: 10 }, standoff: 6 };
       small[name] = { ...layout[name], ...narrow[name], title };
