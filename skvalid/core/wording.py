@@ -49,7 +49,9 @@ def opening(
     if light == Light.GREEN:
         doubtful = isinstance(evidence, Estimate) and not verdict.conclusive
         return text + (", though sampling noise could hide a breach" if doubtful else "")
-    if verdict.conclusive and verdict.proven != light:
+    # "Proven" asks for more than the interval that is shown, which must not seem to contradict it.
+    is_past = interval is not None and all(policy.light(end) == light for end in interval)
+    if verdict.conclusive and verdict.proven != light and not is_past:
         return f"{text}, but only the breach of the yellow limit is beyond sampling noise"
     if not verdict.conclusive and verdict.alarm and verdict.alarm.is_alarm:
         return f"{text}; the gap is real, though its true size may be within the yellow limit"

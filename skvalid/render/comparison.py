@@ -256,6 +256,11 @@ class SideBySide:
         return tables.columns_of(headings | {"Outcome": "text"}, rows)
 
     @property
+    def gaps(self) -> list[Column]:
+        """The same table for a page, whose headline already names a lone challenger."""
+        return self.differences[len(self.comparison.differences) == 1 :]
+
+    @property
     def differences_reading(self) -> str:
         """Say how to read the differences."""
         count = len(self.comparison.differences)

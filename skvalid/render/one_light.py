@@ -98,7 +98,8 @@ def _message(result: Result, report: Report) -> str:
     if counted is None:
         text = text.replace("the yellow limit", "the usual limit")
         text = text.replace("the red limit", "the usual outer limit")
-        return text.replace("which is not green", "which misses the usual limit")
+        text = re.sub(r"which is (?:not green|yellow|red)\b", "which misses the usual limit", text)
+        return text.replace("which is green", "which meets the usual limit")
     if result.light and result.light.is_alarm and _exceeds(result.light, counted):
         reasons = (ground.reason for ground in report.grounds if ground.check == result.name)
         real = worst_light([result.alarm, *result.row_alarms])

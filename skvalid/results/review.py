@@ -75,7 +75,7 @@ class Action:
             severity=_choice(self.severity, "severity", SEVERITIES),
             owner=_text(self.owner, "owner"),
             due=read_day(self.due, "due date"),
-            id=_text(str(self.id) if type(self.id) is int else self.id, "id"),
+            id=_text(self.id, "id"),
             status=_choice(self.status, "status", STATUSES),
             finding=_text(self.finding, "finding"),
         )

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from skvalid.render.html.page import render_figure_page
-from skvalid.results import Report, Review
-from tests.render.gallery import HOSTILE, LONG, NAMES, SCRIPT, result
+from skvalid.render.one_light import for_pages
+from skvalid.results import Axis, Layer, Plot, Report, Review
+from tests.render.gallery import FEATURE, HOSTILE, LONG, NAMES, SCRIPT, result
 
 MARKS = ".barlayer .point, .scatterlayer .js-line, .scatterlayer .point, .heatmaplayer image"
 SHEET = {"width": 688, "height": 1000}
@@ -53,7 +54,7 @@ def test_every_kind_of_chart_is_drawn(page, awkward):
 def test_a_real_report_draws_every_figure_with_titled_axes(visit, validated):
     page = unfold(visit(validated.to_html()), "main details")
     marks = count_marks(page)
-    assert len(marks) >= sum(check.chart is not None for check in validated.values())
+    assert len(marks) >= sum(check.chart is not None for check in for_pages(validated).values())
     assert all(marks)
     assert page.locator(".xtitle").count() == page.locator(".ytitle").count() == len(marks)
     assert page.complaints == []
@@ -90,7 +91,7 @@ def test_hover_shows_the_whole_name_as_typed(page, awkward, name):
 def test_infinite_and_undefined_values_are_visible(page, awkward):
     check = section(page, awkward, "vif")
     captions = [text.strip() for text in texts(check, ".textpoint")]
-    assert captions == ["■ ∞", "■ 6", "△ 3.1", "● 1.2", "◆ n/a"]
+    assert captions == ["■ ∞", "■ 6", "▲ 3.1", "● 1.2", "◆ n/a"]
     widths = check.locator(".barlayer path").evaluate_all("all => all.map(b => b.getBBox().width)")
     assert widths[0] > widths[1] > 0
 
@@ -185,15 +186,62 @@ def test_nothing_is_cut_off_and_the_contents_lead_to_each_part(visit, validated,
     if width < 1200:
         page.locator("nav summary").click()
     page.get_by_role("link", name="Calibration").first.click()
-    heading = page.locator("h2", has_text="Calibration").bounding_box()
+    heading = page.locator("h2", has_text="at the right level").bounding_box()
     assert 0 < heading["y"] < 150
     assert page.locator("nav details[open]").count() == 0
     assert page.complaints == []
 
 
+def test_back_returns_from_a_finding(visit, awkward):
+    page = visit(awkward.to_html())
+    link = page.locator("#findings a").first
+    link.scroll_into_view_if_needed()
+    before = page.evaluate("scrollY")
+    link.click()
+    page.wait_for_function(f"() => scrollY > {before} + 500")
+    page.go_back()
+    page.wait_for_function(f"() => Math.abs(scrollY - {before}) < 5")
+
+
+def test_a_click_on_a_light_in_the_legend_dims_nothing(visit, awkward):
+    page = visit(Report([awkward["vif"]]).to_html())
+    page.locator(".legend .traces").first.click()
+    page.wait_for_timeout(500)
+    opacities = page.locator(".legend .traces").evaluate_all("all => all.map(e => e.style.opacity)")
+    assert set(opacities) == {"1"}
+
+
+def test_labels_are_clear_of_error_bars(visit):
+    bars = Layer(
+        "bars", "Gap", list("abc"), [-0.3, -0.02, 0.2], [-0.5, -0.1, 0.1], [-0.1, 0.1, 0.3]
+    )
+    page = visit(Report([result("gap", Plot(FEATURE, Axis("Gap"), (bars,)))]).to_html())
+    boxes = "all => all.map(element => element.getBoundingClientRect().toJSON())"
+    labels, whiskers = (page.locator(s).evaluate_all(boxes) for s in (".textpoint text", ".yerror"))
+    for label, whisker in zip(labels, whiskers, strict=True):
+        assert label["top"] >= whisker["bottom"] or label["bottom"] <= whisker["top"]
+
+
+def test_a_segments_label_is_whole_on_a_phone(visit):
+    name = "home is joint.ownership and education is educ.5"
+    chart = Plot(FEATURE, Axis("Gap"), (Layer("bars", "Gap", [name], [1]),), horizontal=True)
+    page = visit(Report([result("weak", chart)]).to_html(), width=390)
+    assert " ".join(texts(page, ".ytick tspan.line")) == name
+    assert page.evaluate(CUT_OFF) == []
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on PATH")
+def test_print_breaks_no_name_of_a_check_inside_a_word(visit, validated, tmp_path):
+    page = visit(validated.to_html())
+    page.add_style_tag(content="main > :not(#checks) { display: none }")
+    page.pdf(path=tmp_path / "a.pdf", format="A4")
+    printed = subprocess.check_output(["pdftotext", tmp_path / "a.pdf", "-"], text=True).split()
+    assert {word for one in validated.counted for word in one.title.split()} <= set(printed)
+
+
 def test_a_swipe_over_a_figure_scrolls_the_page(visit, awkward):
     page = visit(Report([awkward["vif"], awkward["many"]]).to_html(), width=390)
-    plot = page.locator("#glance .nsewdrag").first
+    plot = page.locator(".nsewdrag").first
     plot.scroll_into_view_if_needed()
     box, before = plot.bounding_box(), page.evaluate("scrollY")
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] - 5

@@ -15,10 +15,10 @@ def test_a_printed_report_has_the_verdict_every_check_and_the_findings(validated
     assert max(map(len, lines)) <= 100
 
 
-def test_printed_lights_carry_their_qualifiers(awkward):
+def test_a_printed_report_colours_only_what_counts(awkward):
     text = str(awkward)
-    assert re.search(r"^doubtful +30% +10% to 70% +≤ 60% +≤ 40% +red\?$", text, re.MULTILINE)
-    assert "red (advisory)" in text
+    assert re.search(r"^doubtful +30% +10% to 70% +≤ 60% +≤ 40% +red$", text, re.MULTILINE)
+    assert re.search(r"^weak +30% +above 60%$", text, re.MULTILINE)
     assert "- brier and ece were skipped. Each needs probabilities." in text
     assert "- (missing): red, with findings in vif" in text
     assert repr(awkward["doubtful"]).startswith("doubtful: red, not conclusive")

@@ -74,10 +74,40 @@ def test_the_opening_says_what_the_colour_calls_for_and_explains_its_terms(show)
 def test_only_what_counts_against_the_model_is_unfolded():
     page = visible(judged())
     assert re.findall(r'id="(check-\d)" open', page) == ["check-1"]
-    assert "Default limits. Counts as " in page
-    assert "Default limits. Shown as evidence, and does not count in the verdict." in page
-    assert "Custom limits. Counts as green in the verdict." in page
+    assert "It counts as yellow, because" in page
+    assert "■ red" not in page
     assert "Registry r_4_5_PSI_model" in words(page)
+
+
+@in_every_format
+def test_no_row_is_worse_than_what_its_check_counts_as(show):
+    table = {"feature": ["moved", "noisy"], "light": ["red", "red"], "conclusive": [True, False]}
+    shift = replace(judged()["psi"], table=table, row_alarms=("red", "green"))
+    report = judged().with_header(results=[shift, judged()["lift"], judged()["own"]])
+    assert not re.search(r"\bred\b", re.sub("yellow +red", "", show(report)))
+    assert re.search("moved ▲ yellow noisy ● green", FORMATS["page"](report))
+    assert report["psi"].light == "red"
+
+
+def test_a_further_measure_has_its_usual_limit_and_no_colour():
+    ks = checks.KS(target="y", prediction="p", thresholds=(0.9, 0.8), advisory=True).evaluate(BOOK)
+    page = FORMATS["page"](Report([ks]))
+    assert "usually above 90%" in page
+    assert not re.search(r"\b(red|yellow) limit|■", page)
+
+
+def test_a_figure_appears_once_and_a_sound_data_check_is_one_line(validated):
+    page = validated.to_html()
+    assert "Figure: Gini" in page
+    assert not re.search("Figure: (Accuracy ratio|Leakage|Sample overlap)", page)
+
+
+def test_a_difference_of_gini_is_in_points():
+    message = "Gini difference is 3% (95% interval 1% to 5%); Gini went from 35% to 38%."
+    gap = result("gini_difference", value=0.03, interval=(0.01, 0.05), unit="%", message=message)
+    page = FORMATS["page"](Report([gap]))
+    assert "is 3 points (95% interval 1 to 5 points); Gini went from 35% to 38%." in page
+    assert "3%" not in page
 
 
 @in_every_format
@@ -98,7 +128,7 @@ def test_the_review_is_shown_as_typed(show):
     said += ["<b>Refit", "high", "Team", "2026-06-30", "<b>Chair", "Ana", "2026-04-01"]
     assert [one for one in said if one not in text] == []
     assert re.search(r"(?i)yellow;? validator: (● )?green", text)
-    assert re.search(r"(?i)red;? validator: (▲ )?yellow", text)
+    assert re.search(r"(?i)yellow;? validator: (▲ )?yellow", text)
 
 
 @in_every_format
@@ -173,14 +203,15 @@ def test_one_table_by_grade_stands_for_those_that_agree():
 
 
 def test_a_questions_figure_is_of_what_gave_it_its_light_and_shows_the_worst_rows(awkward):
-    names, lights = list("abcdefgh"), ["green"] * 6 + ["yellow", "red"]
-    chart = Plot(FEATURE, Axis("PSI"), (Layer("bars", "PSI", names, range(8), lights=lights),))
+    names, lights = list("abcdefghij"), ["green"] * 8 + ["yellow", "red"]
+    chart = Plot(FEATURE, Axis("PSI"), (Layer("bars", "PSI", names, range(10), lights=lights),))
     calm = result("psi", awkward["square"].chart, topic="stability", light="green")
     moved = result("moved", replace(chart, horizontal=True), topic="stability", light="red")
     (question,) = Outline(Report([calm, moved])).questions
-    assert question.caption == "moved: the worst 6 of 8"
-    layer = question.figure.chart.layers[0]
-    assert (layer.x, layer.y) == (tuple("hgabcd"), (7, 6, 0, 1, 2, 3))
+    figure, caption = question.figures[0]
+    assert caption == "moved: the worst 8 of 10"
+    layer = figure.chart.layers[0]
+    assert (layer.x, layer.y) == (tuple("jiabcdef"), (9, 8, 0, 1, 2, 3, 4, 5))
     assert Report([calm, moved])._repr_html_().count('<img src="data:image/png;base64,iVBOR') == 1
 
 
@@ -207,7 +238,7 @@ def test_bins_are_drawn_worst_feature_first():
 def test_the_segment_table_has_intervals(awkward):
     one = Report([awkward["doubtful"]])
     page = visible(one.with_header(segments={"cards": one}, by="product"))
-    assert "red? 30% 10% to 70%" in words(part(page, "segments"))
+    assert "red 30% 10% to 70%" in words(part(page, "segments"))
 
 
 def test_long_names_and_numbers_keep_the_text_within_its_width():

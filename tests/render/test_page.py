@@ -30,21 +30,30 @@ def test_a_report_read_back_gives_the_same_page(name, request):
 
 def test_the_page_runs_from_the_verdict_to_the_record(awkward):
     page = visible(awkward)
-    order = ["verdict", "findings", "inconclusive", "segments", "topic-1", "unjudged", "skipped"]
-    places = [page.index(f'id="{name}"') for name in (*order, "checks", "record")]
+    order = [
+        "verdict",
+        "findings",
+        "segments",
+        "checks",
+        "topic-1",
+        "unjudged",
+        "skipped",
+        "record",
+    ]
+    places = [page.index(f'id="{name}"') for name in order]
     assert places == sorted(places)
     assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r'id="(.*?)"', page))
     assert "common practice, not regulation" in page
     assert all(fact in part(page, "record") for fact in ("1,200", "sha256:abc", "skvalid 0.1.0"))
 
 
-def test_only_conclusive_alarms_that_count_are_findings(awkward):
+def test_only_alarms_that_count_are_findings(awkward):
     page = visible(awkward)
     findings = part(page, "findings")
     assert "About vif." in findings
-    assert "About doubtful." not in findings
+    assert "About doubtful." in findings
     assert "About weak." not in findings
-    assert "□ red?" in part(page, "inconclusive")
+    assert "red?" not in page
     assert "Left out: constant (it has one value)." in part(page, "unjudged")
 
 
@@ -60,8 +69,12 @@ def test_title_and_fields_are_the_users(awkward):
 
 
 def test_plotly_is_inlined_once_and_only_for_figures(awkward):
-    assert awkward.to_html().count("* plotly.js v") == 1
+    assert awkward.to_html().count('id="plotly-packed"') == 1
     assert "plotly" not in Report([]).to_html().lower()
+
+
+def test_a_page_is_about_two_megabytes(validated):
+    assert len(validated.to_html().encode()) < 2.2e6
 
 
 def test_text_that_utf8_cannot_hold_is_escaped(tmp_path):
@@ -71,7 +84,7 @@ def test_text_that_utf8_cannot_hold_is_escaped(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("count", "size"), [(50, 6e6), (2000, 10e6)])
+@pytest.mark.parametrize(("count", "size"), [(50, 2.6e6), (2000, 7e6)])
 def test_many_features_keep_the_page_small(books, count, size):
     names = [f"behavioural_feature_{number}" for number in range(count)]
     noise = np.random.default_rng(0).normal(size=(2500, count))
@@ -129,7 +142,7 @@ def test_a_table_follows_its_figure_and_keeps_rows_whole(validated):
 
 def test_a_very_long_table_keeps_its_alarms_and_says_that_it_is_cut():
     table = {"feature": [f"x{row}" for row in range(1000)], "light": ["green"] * 999 + ["red"]}
-    page = visible(Report([result("long", table=table)]))
+    page = visible(Report([result("long", table=table, light="red")]))
     assert ">x999<" in page
     assert ">x998<" not in page
     assert "400 of 1,000 rows, worst lights first" in page

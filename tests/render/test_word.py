@@ -1,9 +1,11 @@
 import io
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import docx
 import pytest
@@ -11,7 +13,6 @@ from docx.enum.section import WD_SECTION
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt
 
-import skvalid
 from skvalid import InputError, Report, Review
 from skvalid.render.word.document import render_document
 from skvalid.results import Axis, Layer, Plot
@@ -26,7 +27,14 @@ REVIEW = Review(
     overrides={"calibration": ("yellow", "It is prudent."), "bias": ("green", "It is small.")},
     actions=[
         {"title": "Monitor", "severity": "low"},
-        {"title": "Refit", "severity": "high", "owner": "Modelling", "due": "2026-06-30"},
+        {
+            "title": "Refit",
+            "severity": "high",
+            "owner": "Modelling",
+            "due": "2026-06-30",
+            "id": "A-1",
+            "finding": "bias",
+        },
     ],
     sign_off=[{"role": "Head of validation", "name": "A. Novak"}],
 )
@@ -56,8 +64,8 @@ def small(chart=None, **header):
     return Report([bias], **skipped, **header)
 
 
-def read(report, template=None):
-    return docx.Document(io.BytesIO(render_document(report, template)))
+def read(report, template=None, annex=False):
+    return docx.Document(io.BytesIO(render_document(report, template, annex=annex)))
 
 
 def text_of(element):
@@ -86,54 +94,56 @@ def saved(document, folder):
 
 def test_the_summary_has_the_verdict_and_the_review():
     document = read(small().reviewed(REVIEW))
-    headings = ["Answers", "The validator's opinion", "Overrides", "Actions", "Sign-off"]
-    assert lines(document, "Heading 2")[:5] == headings
+    first = ["Answers", "The validator's opinion", "Findings and actions", "The checks that count"]
+    assert lines(document, "Heading 1")[:4] == first
+    assert lines(document, "Heading 2")[:2] == ["Finding 1: calibration  ■ red", "Other actions"]
     assert lines(document, "Report Verdict") == ["Verdict: ■ red"]
     question = "Are the predictions at the right level?"
     assert table_under(document, "Question") == [
         [question, "■ red\nValidator: ▲ yellow", "About bias."]
     ]
-    assert table_under(document, "Subject") == [
-        [question, "■ red", "▲ yellow", "It is prudent."],
-        ["Bias", "■ red", "● green", "It is small."],
+    assert table_under(document, "Id") == [
+        ["A-1", "Refit", "high", "Modelling", "2026-06-30", "open"]
     ]
-    assert table_under(document, "Action") == [
-        ["Refit", "high", "Modelling", "2026-06-30"],
-        ["Monitor", "low", "", ""],
-    ]
+    assert table_under(document, "Action") == [["Monitor", "low", "open"]]
     assert table_under(document, "Role") == [["Head of validation", "A. Novak", "", ""]]
     assert "Red usually calls for action" in lines(document, "Body Text")[0]
     assert {"Validation unit, 2026-03-31", "Fit for use.", "With conditions."} < {*lines(document)}
-    assert "The summary in full" not in lines(document)
+    assert "Contents" not in lines(document)
 
 
 def test_the_evidence_has_each_check_and_each_comment():
-    document = read(small().reviewed(REVIEW))
+    document = read(small().reviewed(REVIEW), annex=True)
     assert table_under(document, "Check") == [
-        ["Bias", "25%", "20% to 30%", "■ red\nValidator: ● green", "custom", "■ red"]
+        ["Bias", "25%", "20% to 30%", "custom", "■ red", "● green"]
     ]
     assert table_under(document, "Grade") == [["A", "1,200"], ["B", "30"]]
     assert lines(document, "Report Comment") == [
-        "Reason for the override. It is prudent.",
+        "Why the validator says yellow. It is prudent.",
         "Validator's comment. See the memo.",
+        "Why the validator says green on Bias. It is small.",
+        "Validator's comment on Bias. Known since May.",
         "Validator's comment on ECE. Not needed.",
-        "Reason for the override. It is small.",
-        "Validator's comment. Known since May.",
     ]
     assert {REVIEW.limitations, "ECE was skipped. It needs a PD."} < {*lines(document)}
     assert "Registry: r_1" in text_of(document.element)
 
 
 def test_captions_links_header_rows_and_page_numbers_are_words_own():
-    document = read(small(Plot(Axis("x"), Axis("y"), [Layer("line", "a", [1, 2], [3, 4])])))
+    document = read(
+        small(Plot(Axis("x"), Axis("y"), [Layer("line", "a", [1, 2], [3, 4])])), annex=True
+    )
     table, figure = r"SEQ Table \* ARABIC", r"SEQ Figure \* ARABIC"
-    assert fields(document.element) == [(figure, "1"), (table, "1"), (figure, "2"), (table, "2")]
-    assert lines(document, "Caption")[-2:] == ["Figure 2. Bias", "Table 2. Bias"]
+    assert fields(document.element) == [(table, "1"), (figure, "1"), (table, "2")]
+    assert lines(document, "Caption")[-2:] == ["Figure 1. Bias", "Table 2. Bias"]
     assert fields(document.sections[0].footer.part.element) == [("PAGE", "1")]
-    assert document.element.xpath("//wp:docPr/@descr") == ["About bias."] * 2
-    (link,) = document.element.xpath("//w:hyperlink/@w:anchor")
-    (target,) = document.element.xpath(f"//w:p[w:bookmarkStart/@w:name='{link}']")
-    assert text_of(target) == "Bias"
+    assert document.element.xpath("//wp:docPr/@descr") == ["About bias."]
+    links = document.element.xpath("//w:hyperlink")
+    assert text_of(links[-1]) == "1.1 Bias"
+    for link in links:
+        (target,) = document.element.xpath(f"//w:p[w:bookmarkStart/@w:name='{link.anchor}']")
+        assert text_of(target) == text_of(link)
+    assert document.element.xpath("//w:instrText/text()") == [r'TOC \o "1-2" \h']
     for one in document.tables:
         assert one.style.name == "Report Table"
         assert len(one._tbl.xpath("w:tr[1]/w:trPr/w:tblHeader")) == 1
@@ -143,7 +153,7 @@ def test_text_stays_text():
     typed = [*map(str, NAMES), "</w:t>&", "{{report}}", "{ PAGE }", "a\tb\nc", " lead"]
     names = result("names", table={"note": [*typed, "a\x00b\x0b\uffff"]})
     review = Review("<w:br/>\x1b\ud800", author="A\x07" * 200)
-    document = read(Report([names], title="PD\x00 & <b>", review=review))
+    document = read(Report([names], title="PD\x00 & <b>", review=review), annex=True)
     assert [text for (text,) in table_under(document, "Note")] == [
         *typed,
         r"a\x00b\x0b\uffff",
@@ -163,20 +173,18 @@ def test_the_same_report_gives_the_same_bytes(tmp_path):
     assert docx.Document(tmp_path / "report.docx").core_properties.modified.year == 2000
 
 
-def test_what_the_summary_has_no_room_for_follows_in_full():
-    summary, rest = text_of(read(small().reviewed(LONG_REVIEW)).element).split("full”.Sign-off")
-    assert re.search(r"These are \d+ of 40\. See “The summary in $", summary)
-    assert "[…]This is shortened." in summary
-    for text in (*LONG_REVIEW.opinion.split("\n\n"), *(one.title for one in LONG_REVIEW.actions)):
-        assert text in rest
-    assert "The last reason." not in summary
-    assert LONG_REVIEW.overrides["verdict"].reason in rest
+def test_a_long_review_is_never_shortened():
+    text = text_of(read(small().reviewed(LONG_REVIEW)).element)
+    said = [*LONG_REVIEW.opinion.split("\n\n"), *(one.title for one in LONG_REVIEW.actions)]
+    assert all(one in text for one in (*said, LONG_REVIEW.overrides["verdict"].reason))
 
 
 def test_a_long_table_keeps_its_worst_rows_and_a_wide_one_its_keys():
     table = {"feature": [f"f{n}" for n in range(2000)], "light": ["green"] * 1999 + ["red"]}
     wide = {"grade": ["A"], **{f"Column {n}": [1_000_000 + n] for n in range(100)}}
-    document = read(Report([result("long", table=table), result("wide", table=wide)]))
+    document = read(
+        Report([result("long", table=table, light="red"), result("wide", table=wide)]), annex=True
+    )
     assert table_under(document, "Feature")[:2] == [["f1999", "■ red"], ["f0", "● green"]]
     assert "The table shows 40 of 2,000 rows, worst lights first." in text_of(document.element)
     parts = [one.rows[1].cells for one in document.tables if one.cell(0, 0).text == "Grade"]
@@ -189,21 +197,12 @@ def test_a_long_table_keeps_its_worst_rows_and_a_wide_one_its_keys():
 
 def test_a_series_keeps_its_latest_periods():
     series = result("series", table={"period": [f"{1950 + n}" for n in range(70)]})
-    assert table_under(read(Report([series])), "Period")[-1] == ["2019"]
-
-
-def test_a_review_that_does_not_fit_under_the_answers_has_its_own_page():
-    def page_starts(n_lines):
-        document = read(small().reviewed(Review("A line.\n" * n_lines)))
-        return [p.text for p in document.paragraphs if p.paragraph_format.page_break_before]
-
-    assert page_starts(1) == ["All checks"]
-    assert page_starts(45) == ["The validator's opinion", "All checks"]
+    assert table_under(read(Report([series]), annex=True), "Period")[-1] == ["2019"]
 
 
 def test_segments_come_worst_first():
     fine = Report([result("bias", light="green", conclusive=True, value=1)])
-    document = read(small(by="region", segments={"north": fine, None: small()}))
+    document = read(small(by="region", segments={"north": fine, None: small()}), annex=True)
     assert [row[:2] for row in table_under(document, "region")] == [
         ["(missing)", "■ red"],
         ["north", "● green"],
@@ -222,7 +221,7 @@ def test_a_template_keeps_its_content_and_its_styles(tmp_path):
     document = read(small(), saved(template, tmp_path))
     assert lines(document)[:2] == ["Cover", "Model validation report"]
     assert document.paragraphs[1].paragraph_format.page_break_before
-    summary = next(one for one in document.paragraphs if one.text == "Summary")
+    summary = next(one for one in document.paragraphs if one.text == "Answers")
     assert summary.style.font.size == Pt(33)
     assert text_of(document.sections[0].footer.part.element) == "ConfidentialPage 1"
 
@@ -237,9 +236,10 @@ def test_the_report_takes_the_place_of_the_mark_and_fits_that_page(tmp_path):
     document = read(small(title="Ours"), saved(template, tmp_path))
     assert (lines(document, "Title")[1], lines(document)[-1]) == ("Ours", "Annex")
     assert "{{" not in text_of(document.element)
-    assert [number for _, number in fields(document.element)] == ["1", "2", "3", "4"]
+    assert [number for _, number in fields(document.element)] == ["1", "2"]
     assert sum(one.width for one in document.tables[-1].columns) == pytest.approx(Mm(100), rel=0.01)
-    assert len(set(document.element.xpath("//w:bookmarkStart/@w:name"))) == 2
+    marks = document.element.xpath("//w:bookmarkStart/@w:name")
+    assert len(set(marks)) == len(marks)
     assert len(fields(document.sections[1].footer.part.element)) == 1
 
 
@@ -281,12 +281,12 @@ def test_without_python_docx_the_error_names_the_extra(monkeypatch, tmp_path):
 
 @pytest.mark.slow
 def test_the_size_does_not_grow_with_the_features():
-    few, many = (len(render_document(Report([many_features(n)]))) for n in (100, 2000))
+    few, many = (len(render_document(Report([many_features(n)]), annex=True)) for n in (100, 2000))
     assert many < 1.2 * few
 
 
-def printed_pages(report, folder):
-    report.to_docx(folder / "report.docx")
+def printed_pages(report, folder, annex=False):
+    report.to_docx(folder / "report.docx", annex=annex)
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     convert = ["soffice", profile, "--headless", "--convert-to", "pdf", "report.docx"]
     subprocess.run(convert, cwd=folder, check=True)
@@ -297,23 +297,17 @@ def printed_pages(report, folder):
 needs_libreoffice = pytest.mark.skipif(
     not (shutil.which("soffice") and shutil.which("pdftotext")), reason="needs LibreOffice, Poppler"
 )
-MANY_LINES = Review(
-    opinion="A line.\n" * 90,
-    actions=[{"title": "Step\n" * 9, "severity": "low", "owner": "ЖЮРИ " * 20}] * 12,
-    sign_off=[{"role": "Signer"}] * 12,
-)
 
 
 @pytest.mark.slow
 @needs_libreoffice
-@pytest.mark.parametrize("review", [Review("Fit for use.", scope="All."), LONG_REVIEW, MANY_LINES])
-def test_the_printed_summary_takes_at_most_two_pages(books, review, tmp_path):
-    report = skvalid.validate(books.test, reference=books.train, **books.roles)
-    pages = printed_pages(report.reviewed(review), tmp_path)
-    assert "Verdict:" in pages[0]
-    signed = next(place for place, page in enumerate(pages) if "Signature" in page)
-    assert signed <= 1
-    assert pages[signed + 1].lstrip().startswith("Scope" if review.scope else "The summary in full")
+def test_every_role_fits_in_twelve_pages(tmp_path, monkeypatch):
+    example = Path(__file__).parents[2] / "examples" / "annual_validation.py"
+    monkeypatch.chdir(tmp_path)
+    pages = printed_pages(runpy.run_path(str(example))["side_by_side"], tmp_path)
+    assert len(pages) <= 12
+    assert all(part in pages[0] for part in ("Verdict:", "Are groups treated", "Fit for use"))
+    assert pages[1].lstrip().startswith("Findings and actions")
     assert [page.split()[-2:] for page in pages] == [
         ["Page", str(n + 1)] for n in range(len(pages))
     ]
@@ -322,7 +316,7 @@ def test_the_printed_summary_takes_at_most_two_pages(books, review, tmp_path):
 @pytest.mark.slow
 @needs_libreoffice
 def test_every_kind_of_chart_and_label_prints(awkward, tmp_path):
-    printed = "".join(printed_pages(awkward, tmp_path))
+    printed = "".join(printed_pages(awkward, tmp_path, annex=True))
     numbers = re.findall(r"Figure (\d+)\.", printed)
     assert len(numbers) >= sum(one.chart is not None for one in awkward.values())
     assert numbers == [str(n + 1) for n in range(len(numbers))]

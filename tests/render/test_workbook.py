@@ -41,9 +41,10 @@ def test_each_table_has_a_linked_sheet(validated):
     book = read(validated)
     for cell in main_table(book["Summary"])["check"]:
         table = validated[cell.value].table
+        dropped = ["conclusive"] if validated.counts_as(cell.value) else ["conclusive", "light"]
         if not table.empty:
             sheet = book[cell.hyperlink.location.split("'")[1]]
-            assert list(main_table(sheet)) == list(table)
+            assert list(main_table(sheet)) == [name for name in table if name not in dropped]
     written = values(main_table(book["feature_psi"])["value"])
     assert written == pytest.approx(validated["feature_psi"].table["value"].tolist(), rel=1e-15)
 

@@ -168,3 +168,16 @@ def test_a_mistake_is_named(report, content, message):
     with pytest.raises(InputError) as caught:
         report.reviewed(content)
     assert message in str(caught.value)
+
+
+def test_last_years_open_actions_are_carried_unless_this_review_has_them():
+    def action(title, **rest):
+        return {"title": title, "severity": "low", **rest}
+
+    old = [action("a", id="1"), action("b", id="2"), action("c", status="closed"), action("d")]
+    now = Review("Fit.", actions=[action("b, done", id="2", status="closed")])
+    carried = now.carry_over(Review(actions=old))
+    assert [one.title for one in carried.actions] == ["b, done", "a", "d"]
+    assert carried.carry_over(Review(actions=old)) == carried == Review.from_dict(carried.to_dict())
+    with pytest.raises(InputError, match="Two actions have the id '1'"):
+        Review(actions=[action("a", id="1"), action("b", id="1")])

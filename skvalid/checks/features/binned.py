@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,8 @@ class Term:
         goods, bads = sample.class_counts(column, bins)
         divergence, woe = Divergence.between(bads, goods), np.zeros(len(bins))
         woe[divergence.bins] = divergence.log_ratios
-        shown = np.isin(np.arange(len(bins)), list(sample.shown_bins(sample.binned(column, bins))))
+        held = sample.shown_bins(sample.binned(column, bins))
+        shown = np.array([place in held for place in range(len(bins))])
         n = goods.weight + bads.weight
         return cls(bins, n / n.sum(), np.where(shown, ratio(bads.weight, n), np.nan), woe * shown)
 
@@ -106,7 +108,10 @@ class UsesTerms(UsesEdges):
     classes, without which the features are read as they are.
     """
 
-    def learn(self, sample: Sample) -> dict[Hashable, Term] | None:
+    target: Hashable = role()
+    pos_label: Hashable = role()
+
+    def learn(self, sample: Sample) -> Any:
         """Weigh the bins of the features that have edges."""
         if not isinstance(sample.roles.edges, Mapping) or sample.roles.target is None:
             return None

@@ -19,7 +19,7 @@ def write_beside(writer: Writer, side: SideBySide) -> None:
     writer.heading("Side by side", 1)
     if side.differences:
         writer.paragraph(" ".join(side.headline))
-        writer.table(side.differences, f"Against the champion, {side.comparison.champion}")
+        writer.table(side.gaps, f"Against the champion, {side.comparison.champion}")
         writer.note(side.differences_reading)
     columns = side.values([row for row in side.rows if row.is_key], with_answers=True)
     writer.table(columns, "The answers and the main measures of each report")
@@ -78,7 +78,8 @@ def write_record(writer: Writer, outline: Outline, *, in_full: bool) -> None:
         ]
         writer.table([Column("Sample", "text", facts), *columns], "Samples")
     # The scorecard and the table by grade show what the mappings say.
-    if roles := {k: v for k, v in outline.roles.items() if in_full or not isinstance(v, dict)}:
+    given = {name: role for name, role in outline.roles.items() if role is not False and role != []}
+    if roles := {k: v for k, v in given.items() if in_full or not isinstance(v, dict)}:
         columns = [
             Column("Role", "text", list(map(heading_of, roles))),
             Column("Given as", "text", list(map(_setting, roles.values()))),

@@ -41,10 +41,10 @@ def write_opening(writer: Writer, outline: Outline, name: str) -> None:
         for one in outline.questions
     ]
     if rows:
-        writer.heading("Answers", 2)
+        writer.heading("Answers", 1)
         writer.grid(_grid({"Question": 0.24, "Light": 0.12, "Answer": 0.64}, rows, writer.width))
     if report.review and (report.review.opinion or outline.byline):
-        writer.heading("The validator's opinion", 2)
+        writer.heading("The validator's opinion", 1)
         writer.note(outline.byline, keeps_next=True)
         writer.prose(report.review.opinion)
 

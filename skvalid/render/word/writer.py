@@ -80,7 +80,8 @@ class Writer:
         self._headings.append((level, Span(letters_of(text), link=f"_skvalid{number}")))
 
     def contents(self) -> None:
-        """Keep this place for a table of contents, which ``finish`` fills."""
+        """Keep the place under the last heading for a table of contents, which ``finish`` fills."""
+        self._headings[-1:] = [(0, self._headings[-1][1])]
         self._contents = self.paragraph("")
 
     def _fill_contents(self) -> None:
@@ -90,7 +91,9 @@ class Writer:
             for kind in ("begin", "separate", "end")
         )
         code = _parsed('<w:r><w:instrText>TOC \\o "1-2" \\h</w:instrText></w:r>')
-        lines = [_parsed(self._markup.paragraph(link, f"toc {n}")) for n, link in self._headings]
+        lines = [
+            _parsed(self._markup.paragraph(link, f"toc {n}")) for n, link in self._headings if n
+        ]
         lines[0][1:1] = [start, code, middle]
         self._contents.append(end)
         for line in lines:
