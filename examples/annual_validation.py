@@ -106,11 +106,11 @@ review = skvalid.Review(
     ],
     sign_off=[{"role": "Validator"}, {"role": "Head of model risk"}],
 )
-reviewed = reports["Out of time"].reviewed(review).with_header(fields={"Data": "synthetic"})
+title = "Annual validation of the retail scorecard"
+report = reports["Out of time"].with_header(title=title, fields={"Data": "synthetic"})
+reviewed = report.reviewed(review)
 reviewed.to_html("validation.html")
-side_by_side = skvalid.Comparison(
-    reports | {"Out of time": reviewed}, title="Annual validation of the retail scorecard"
-)
+side_by_side = skvalid.Comparison(reports | {"Out of time": reviewed}, title=title)
 side_by_side.to_html("samples.html")
 side_by_side.to_docx("validation.docx", main="Out of time")
 print(side_by_side.summary().query("check in ['gini', 'observed_to_expected']"))

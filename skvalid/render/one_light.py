@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from skvalid.render.figures.doubts import relit, row_places
-from skvalid.render.tables import in_unit
 from skvalid.render.units import POINT_GAPS
 from skvalid.results import Chart, Light, Panels, Plot, Report, Result, Rule, worst_light
+from skvalid.results.formatting import format_value
 from skvalid.results.rewording import for_readers
 
+COUNTS_AS = " It counts as "
 _RULE = "an alarm needs a gap that is both large and beyond chance"
 
 
@@ -104,7 +105,7 @@ def _message(result: Result, report: Report) -> str:
         reasons = (ground.reason for ground in report.grounds if ground.check == result.name)
         real = worst_light([result.alarm, *result.row_alarms])
         otherwise = _RULE if real == counted else "the verdict gives this measure less weight"
-        text += f" It counts as {counted}, because {next(filter(None, reasons), otherwise)}."
+        text += f"{COUNTS_AS}{counted}, because {next(filter(None, reasons), otherwise)}."
     return text
 
 
@@ -117,7 +118,7 @@ def _without_colour(chart: Chart, result: Result) -> Any:
     def plain(rule: Rule) -> Rule:
         label = "usual limit" if rule.light == Light.YELLOW else "usual outer limit"
         if rule.axis == "y" and result.direction != "zero":
-            label += f" {in_unit(rule.at, result)}"
+            label += f" {format_value(rule.at, chart.y.unit)}"
         return replace(rule, light=None, label=label)
 
     return replace(chart, rules=tuple(plain(rule) if rule.light else rule for rule in chart.rules))

@@ -75,7 +75,7 @@ def question_for(report: Report, key: str) -> Question:
 def _figure(result: Result) -> Figure | None:
     chart, caption = result.chart, result.title or result.name
     if isinstance(chart, Panels):
-        caption += "".join(f": {title}" for title in chart.titles[:1])
+        caption += "".join(f": {title}" for title in chart.titles[:1] if title != caption)
         chart = next(iter(chart.charts), None)
     if chart is None:
         return None

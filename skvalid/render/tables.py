@@ -91,7 +91,10 @@ def value_text(result: Result) -> str:
     """Show a result's value, or nothing if it has none."""
     if math.isnan(result.value):
         return ""
-    text = format_apart(result.value, result.thresholds, unit_of(result))
+    low, high = result.interval or (0, 0)
+    # On the rows that a model was fitted on, a gap is zero but for rounding.
+    value = 0 if abs(result.value) < 1e-9 * (high - low) < math.inf else result.value
+    text = format_apart(value, result.thresholds, unit_of(result))
     if unit_of(result) != P_VALUE:
         return _in_points(text, result)
     where = ""
@@ -215,6 +218,11 @@ def detail_texts(result: Result) -> list[str]:
         for name, value in result.details.items()
         if is_number(value)
     ]
+
+
+def count_rows(result: Result) -> int:
+    """Count the rows of a result's table."""
+    return len(next(iter(shown_table(result).values()), ()))
 
 
 def feature_bins(result: Result) -> dict[str, dict[str, list[Any]]]:

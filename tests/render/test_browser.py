@@ -156,7 +156,7 @@ def test_print_fits_every_figure_and_table_on_a_sheet(visit, awkward, tmp_path):
         assert any("feature_199" in sheet for sheet in sheets)
         # The first row, the last row and the legend of the tall figure share a sheet.
         assert any(
-            all(part in sheet for part in ("feature_000", "feature_024", "red limit 5"))
+            all(part in sheet for part in ("feature_000", "feature_024", "usual outer limit 5"))
             for sheet in sheets
         )
 

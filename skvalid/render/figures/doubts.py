@@ -19,7 +19,8 @@ def shown_conclusive(result: Result, light: Any, conclusive: Any) -> Any:
 
 def shown_table(result: Result) -> Table:
     """Give a result's table as lists, with ``conclusive`` as it is shown."""
-    table = {str(name): cells.tolist() for name, cells in result.table.items()}
+    # The result holds these lists. Its data frame would take longer to build than the page.
+    table = {name: list(cells) for name, cells in vars(result)["table"].items()}
     if "light" in table and "conclusive" in table:
         rows = zip(table["light"], table["conclusive"], strict=True)
         table["conclusive"] = [shown_conclusive(result, *row) for row in rows]

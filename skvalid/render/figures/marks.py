@@ -220,7 +220,9 @@ def draw_captions(layer: Layer, canvas: Canvas, *, with_values: bool) -> list[Js
         outward, inward = ("top center", "bottom center")
     sides = [inward if layer.mark == "bars" and end < 0 else outward for end in ends]
     place = canvas.points([layer.x[row] for row in texts], ends)
-    return [{**_CAPTION, **place, "text": list(texts.values()), "textposition": sides}]
+    # Plotly sets text clear of its marker, so one that cannot be seen keeps it off the error bar.
+    gap = {"mode": "markers+text", "marker": {"size": 8, "opacity": 0}}
+    return [{**_CAPTION, **gap, **place, "text": list(texts.values()), "textposition": sides}]
 
 
 def draw_value_column(layer: Layer, canvas: Canvas, edge: float) -> Json:

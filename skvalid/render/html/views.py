@@ -111,7 +111,7 @@ def _alarms_first(chart: Heatmap) -> Heatmap:
 def _rounded(figure: Json) -> Json:
     """Drop the digits that no screen shows, which would be half of the page's data."""
     for trace in figure["data"]:
-        if trace.get("mode") == "text":
+        if "text" in trace.get("mode", ""):
             continue
         for part in (trace, trace.get("error_x", {}), trace.get("error_y", {})):
             for name in part.keys() & {"x", "y", "base", "array", "arrayminus"}:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from skvalid.render import scorecard, tables
+from skvalid.render.one_light import COUNTS_AS
 from skvalid.render.outline import LIGHTS_NOTE, THRESHOLD_NOTE, Outline, Section, title_of
 from skvalid.render.static import png
 from skvalid.render.tables import Column, badge_of
@@ -62,9 +63,12 @@ def _question(writer: Writer, outline: Outline, section: Section) -> None:
         return
     writer.heading([f"{question.text}  ", badge_of(question.light)], 1)
     if notes := " ".join(question.answer.notes):
-        writer.paragraph(notes)
+        writer.paragraph(notes, keeps_next=bool(question.figures))
     write_remark(writer, outline.remark("answer", question.key))
     for result in section.counted:
+        # In the table, such a value would seem to contradict its light.
+        if result.light == Light.GREEN and (why := result.message.partition(COUNTS_AS)[2]):
+            writer.note(f"{title_of(result)} is past a limit.{COUNTS_AS}{why}", keeps_next=True)
         write_remark(writer, outline.remark("check", result.name))
     for result, caption in question.figures:
         if picture := png(result, titled=False):
