@@ -56,3 +56,8 @@ def test_a_bin_of_one_client_shows_no_outcome():
     columns = scorecard_columns(Report([check.fit(loans).evaluate(loans)]))
     row = columns[2].cells.index("> 50")
     assert {column.cells[row] for column in columns[5:]} == {"–"}
+
+
+def test_rows_of_one_client_are_not_taken_for_independent():
+    loans = NEW.assign(borrower=NEW.index // 4)
+    assert checks.VIF(**ROLES, client="borrower").evaluate(loans).interval is None

@@ -138,8 +138,6 @@ class UsesTerms(UsesEdges):
             columns, weights = sample.rows(*keys, *map(Number, others)), sample.row_weights()
         except NeedsRows:
             return sample, ""
-        # As in the checks that read the columns directly, rows count as independent.
-        sample.row_clients()
         table = dict(zip([*names, *others], columns, strict=True))
         for name in names:
             woe = terms[name].woe

@@ -32,7 +32,11 @@ def write_segments(writer: Writer, outline: Outline, *, in_full: bool) -> None:
     if not report.segments:
         return
     writer.heading(f"Segments by {report.by}", 1)
-    writer.paragraph("Each segment is validated on its own rows.", keeps_next=True)
+    writer.paragraph(
+        "Each segment is validated on its own rows, and has a verdict of its own. In a preset, a "
+        "segment that is bad beyond chance counts as yellow in the whole sample's verdict.",
+        keeps_next=True,
+    )
     ranked = sorted(outline.segments, key=lambda one: -(one[1].report.light or Light.GREY).severity)
     levels, parts = zip(*ranked[: MOST_ROWS if in_full else MOST_SEGMENTS], strict=True)
     columns = [
@@ -67,7 +71,7 @@ def write_record(writer: Writer, outline: Outline, *, in_full: bool) -> None:
     report = outline.report
     writer.heading("What was validated", 1)
     if outline.basis:
-        writer.paragraph(" ".join(outline.basis))
+        writer.paragraph(" ".join(outline.basis), keeps_next=True)
     if samples := {
         name: _facts(sample, report.positives) for name, sample in report.samples.items()
     }:
