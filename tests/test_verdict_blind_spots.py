@@ -157,7 +157,7 @@ def test_a_custom_limit_leads_its_answer():
     answers = validate(older, TRAIN, features=["age"], thresholds=limits, **MODEL).answers
     assert str(answers["stability"]).startswith("The PSI of age is ")
     assert "not moved" not in str(answers["stability"])
-    assert "is within its custom limits. Since the reference, Gini went" in str(answers["ranking"])
+    assert "is within its limits. Since the reference, Gini went" in str(answers["ranking"])
 
 
 @pytest.mark.parametrize(
