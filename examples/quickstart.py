@@ -13,8 +13,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import skvalid
 from skvalid.datasets import FEATURES, make_credit_portfolio
 
-# A year later, borrowers carry more debt and default more often than the model expects.
 train = make_credit_portfolio(30_000, start="2024-01-01")
+held_out = make_credit_portfolio(30_000, start="2024-01-01", random_state=2)
+# A year later, borrowers carry more debt and default more often than the model expects.
 test = make_credit_portfolio(
     30_000, start="2025-01-01", drift=0.4, miscalibration=0.2, random_state=1
 )
@@ -37,7 +38,7 @@ for name in scoring:
 model.fit(train[features], train["default"])
 report = skvalid.validate(
     test,
-    reference=train,
+    reference=held_out,
     target="default",
     estimator=model,
     grade="grade",

@@ -88,7 +88,8 @@ def test_mlflow_holds_no_rare_level(tmp_path, monkeypatch):
     reference, current = planted(0, 4, 3), planted(1, 4, 3)
     for preset, model in PRESETS.items():
         report = skvalid.validate(current, reference, preset=preset, features=FEATURES, **model)
-        skvalid.MlflowLogger(tracking_uri=f"sqlite:///{tmp_path}/mlflow.db", png=False).log(report)
+        uri = f"sqlite:///{tmp_path}/mlflow.db"
+        skvalid.MlflowLogger(tracking_uri=uri, detail="full", png=False).log(report)
     stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert any(b"guarantor" in content for content in stored)
     assert leaks(stored) == []

@@ -146,3 +146,14 @@ def test_a_stored_suite_of_format_version_1_still_judges():
     assert psi == pytest.approx(((now - before) * np.log(now / before)).sum())
     gini = 2 * roc_auc_score(reference["y"], reference["p"]) - 1
     assert report["gini_difference"].details["reference"] == pytest.approx(gini)
+
+
+def test_a_stored_preset_of_format_version_2_still_judges():
+    """It is ``pd_model`` with dates, features and edges, fitted on ``book(0)``."""
+    stored, reference, current = Suite.load(STORED / "suite_format_2.json"), book(0), book(1)
+    report = stored.evaluate(current)
+    assert [result.message for result in report.values() if result.failed] == []
+    before, now = (2 * roc_auc_score(one["y"], one["p"]) - 1 for one in (reference, current))
+    change = report["performance_change"].details
+    assert (change["reference"], change["current"]) == pytest.approx((before, now))
+    assert report["prediction_shift"].details["reference"] == pytest.approx(reference["p"].mean())

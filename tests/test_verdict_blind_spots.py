@@ -10,7 +10,6 @@ from scipy import stats
 
 from skvalid import InputError, Suite, checks, presets, validate
 from skvalid.datasets import make_credit_portfolio
-from skvalid.render.outline import Outline
 
 COUNTS = {
     "positives": "defaults",
@@ -55,10 +54,8 @@ def test_a_good_period_is_no_fault_of_a_prudent_pd(two_sided, light):
     report = validate(quarters(540, 540, 540, 300), date="date", two_sided=two_sided, **COUNTS)
     assert report.answers["calibration"].light == light
     if not two_sided:
-        assert Outline(report).standing(report["observed_to_expected_by_period"]) == (
-            "Default limits. Counts as green in the verdict, because only understated risk counts, "
-            "and as yellow at most."
-        )
+        said = "It counts as green, because only understated risk counts, and as yellow at most."
+        assert said in report.to_html()
 
 
 @pytest.mark.parametrize("roles", [{"target": "default"}, {}], ids=["outcomes", "none"])

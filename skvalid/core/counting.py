@@ -39,7 +39,9 @@ class Terms:
     training : {"known", "suspected"}, optional
         Whether the reference is the model's training rows.
     shown_only : frozenset of str
-        The checks with a preset's limits that do not count here.
+        The checks with a preset's limits that do not count here, unless in a segment.
+    looks : int
+        How many samples share one chance of a false alarm.
     unused_roles : tuple of str
         The roles that were given, and that no check has used.
     warnings : sequence of tuple
@@ -57,6 +59,7 @@ class Terms:
     two_sided: bool
     training: Literal["known", "suspected"] | None = None
     shown_only: frozenset[str] = frozenset()
+    looks: int = 1
     unused_roles: tuple[str, ...] = ()
     warnings: Sequence[tuple[str, Ground]] = ()
     report: Report = field(default_factory=lambda: Report([]))

@@ -89,7 +89,9 @@ class _PeriodSuite(Suite):
     def _terms(self, source: Source, roles: Roles, report: Report) -> Terms:
         terms = super()._terms(source, roles, report)
         # A role that only the checks of outcomes use is in use, even while those are awaited.
-        return replace(terms, judges_model=False, shown_only=self.shown_only, unused_roles=())
+        return replace(
+            terms, judges_model=False, shown_only=self.shown_only, looks=LOOKS, unused_roles=()
+        )
 
 
 def with_checks(suite: Suite, checks: Sequence[Check], **changes: Any) -> _PeriodSuite:

@@ -517,6 +517,6 @@ class Report(Mapping[str, Result]):
 def require_word(path: FilePath, template: FilePath | None) -> None:
     """Refuse to write a Word document without its library, or over its template."""
     if find_spec("docx") is None:
-        raise ImportError('to_docx needs python-docx. Run: pip install "skvalid[word]"')
+        raise ImportError("to_docx needs python-docx. Run: pip install python-docx")
     if template is not None and Path(template).resolve() == Path(path).resolve():
         raise InputError("The document would overwrite its template. Choose another path.")

@@ -203,7 +203,8 @@ class Suite(SuiteRoles, BaseEstimator):
 
         def judged(part: Report, **rest: Any) -> Report:
             part = part.with_header(**header, **rest)
-            return reworded(part.with_header(answers=answers_of(part, terms)), words)
+            answers = answers_of(part, terms, is_segment="segments" not in rest)
+            return reworded(part.with_header(answers=answers), words)
 
         in_segments = runner.for_segments(full=self._has_full_segments(roles))
         parts = {

@@ -34,9 +34,12 @@ class _Fact(NamedTuple):
     text: str
 
 
-def answers_of(report: Report, terms: Terms) -> dict[str, Answer]:
+def answers_of(report: Report, terms: Terms, *, is_segment: bool = False) -> dict[str, Answer]:
     """Answer the questions that a report's results and segments bear on."""
     terms = replace(terms, report=report)
+    if is_segment:
+        own = {name for name, one in COUNTS.items() if any(way.in_segments for way in one.ways())}
+        terms = replace(terms, shown_only=terms.shown_only - own)
     facts = [fact for result in report.values() for fact in _facts_of(result, terms)]
     facts += [_stated(*one) for one in _gaps(facts, terms)]
     asked = {"data", *(fact.question for fact in facts)}
@@ -125,6 +128,9 @@ def _unjudged_parts(result: Result) -> str:
 def _gaps(facts: Sequence[_Fact], terms: Terms) -> Iterator[tuple[str, Ground]]:
     """Find the questions that nothing answers, and what is too good to be true."""
     answered = {fact.question for fact in facts if fact.ground}
+    lit = [result for result in terms.report.values() if result.light]
+    if not answered and {result.light for result in lit} == {GREY}:
+        yield "data", Ground.unjudged(None, as_clause(lit[0].message))
     for name, why in terms.report.skipped.items():
         if name in terms.demanded:
             answered.add(question := question_of(terms.topics[name]))
@@ -178,7 +184,8 @@ def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:
         if way.in_segments
         and (way.applies is None or way.applies(part[name], replace(terms, report=part)))
     ]
-    stretch = critical_value(2 * CONCLUSIVE_P / max(len(looked_at), 1)) / critical_value(ALPHA)
+    n_looks = max(len(looked_at), 1) * terms.looks
+    stretch = critical_value(2 * CONCLUSIVE_P / n_looks) / critical_value(ALPHA)
     found: dict[str, list[tuple[Hashable, Report, Counts]]] = {}
     for level, part, result, way in looked_at:
         low, high = (result.value + (end - result.value) * stretch for end in result.interval or ())
@@ -192,6 +199,9 @@ def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:
             is_bad |= high < whole.value and result.value <= whole.value - _GINI_GAP
             is_bad &= slope.interval[1] < 0
             own = worst_light([own, YELLOW]) or YELLOW
+        if whole and name in terms.shown_only:
+            # A monitor judges the whole over its periods, and allows for the season there.
+            is_bad &= not low <= whole.value <= high
         # What the whole sample shows as well is counted there.
         if is_bad and own.is_alarm and not shared.is_alarm:
             found.setdefault(name, []).append((level, part, way))

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 
 from skvalid.exceptions import TrackingError
 from skvalid.render import static
+from skvalid.render.one_light import one_light
 from skvalid.results import Report
 from skvalid.tracking.entries import main_names
 from skvalid.tracking.keys import file_stems
@@ -46,7 +47,7 @@ class Artifacts:
         self.sha256 = hashlib.sha256(content).hexdigest()
         self.write_reports(report, None if report.review else content)
         stems = file_stems(report)
-        self._results = {stems[name]: result for name, result in report.items()}
+        self._results = {stems[name]: result for name, result in one_light(report).items()}
         drawn = list(report) if full else main_names(report)
         files = [f"{stems[name]}.{figure_format}" for name in drawn]
         if png:

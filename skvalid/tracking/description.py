@@ -7,13 +7,14 @@ from itertools import starmap, zip_longest
 
 from skvalid.monitoring.monitor import Monitor
 from skvalid.render.comparison import SideBySide
+from skvalid.render.one_light import one_light
 from skvalid.render.outline import Outline
 from skvalid.render.tables import (
     Badge,
     badge_of,
     interval_text,
     limit_texts,
-    result_badge,
+    usual_text,
     value_text,
 )
 from skvalid.results import QUESTIONS, Comparison, Light, Report, Result
@@ -33,7 +34,7 @@ _MAX_NAME = 80
 _MAX_SENTENCE = 400
 _MOST_REVIEW_ITEMS = 5
 _SIGNS = {"green": "🟢", "grey": "⚪", "yellow": "🟡", "red": "🔴"}
-_HEADINGS = ("Check", "Light", "Counts as", "Value", "95% interval", "Yellow", "Red", "Limits")
+_HEADINGS = ("Check", "Light", "Value", "95% interval", "Yellow", "Red", "Limits")
 # Everything but words, an underscore inside one, and harmless signs. A dot or a colon inside a
 # word could turn it into a link or an emoji.
 _MARKUP = re.compile(r"[^\w ,;%'?.:]|\.(?![ \d]|$)|:(?! |$)|(?<![^\W_])_|_(?![^\W_])")
@@ -45,7 +46,8 @@ def with_lights(
     """Put the report's section into a description, and keep whatever else that holds."""
     when = f"{inert(label)} (step {step})" if label else f"step {step}"
     when += "" if prefix == DEFAULT_PREFIX else f", under `{prefix}`"
-    return with_section(description, prefix, partial(_section, for_readers(report), prefix, when))
+    shown = one_light(for_readers(report))
+    return with_section(description, prefix, partial(_section, shown, prefix, when))
 
 
 def with_section(description: str, name: str, write: Callable[[int], str]) -> str:
@@ -109,15 +111,13 @@ def _section(report: Report, prefix: str, when: str, room: int) -> str:
     opening += filter(None, [summary, _answers(report), *_review(report)])
     header = [_line(_HEADINGS), "|---" * len(_HEADINGS) + "|"]
     judged = [result for result in report.values() if result.light or value_text(result)]
-    judged.sort(key=lambda result: _urgency(report, result))
+    judged.sort(key=lambda result: -result.light.severity if result.light else 1)
     rows = [_row(outline, result) for result in judged]
-    doubts = [bool(badge and badge.is_inconclusive) for badge in map(result_badge, judged)]
     # No row is shorter than its bars, which bounds the search.
     most = min(len(rows), MAX_TAG // len(_HEADINGS))
     attempts = [(len(opening), shown) for shown in range(most, 0, -1)]
     for said, shown in attempts + [(said, 0) for said in range(len(opening), 0, -1)]:
-        notes = ["A light with ? is not conclusive."] if any(doubts[:shown]) else []
-        notes += [f"Not shown: {count_of(len(rows) - shown, 'check')}."] if rows[shown:] else []
+        notes = [f"Not shown: {count_of(len(rows) - shown, 'check')}."] if rows[shown:] else []
         notes += [f"Skipped: {count_of(len(report.skipped), 'check')}."] if report.skipped else []
         notes += [f"The whole report is the artifact `{prefix}/report.html`."]
         table = ["\n".join([*header, *rows[:shown]])] if shown else []
@@ -192,19 +192,12 @@ def _review(report: Report) -> Iterator[str]:
     yield "\n".join(f"- {item}" for item in items)
 
 
-def _urgency(report: Report, result: Result) -> tuple[int, int]:
-    def rank(light: Light | None) -> int:
-        return -light.severity if light else 1
-
-    return rank(report.counts_as(result.name)), rank(result.light)
-
-
 def _row(outline: Outline, result: Result) -> str:
-    counts_as = outline.report.counts_as(result.name) or ("evidence" if result.light else "")
-    texts = (value_text(result), interval_text(result), *limit_texts(result))
-    numbers = [text.replace("<", "&lt;") for text in texts]
-    light = _light(result_badge(result))
-    return _line([inert(result.name), light, counts_as, *numbers, outline.limits(result)])
+    usual = f"usually {words}" if (words := usual_text(result)) else ""
+    limits = (*limit_texts(result), outline.limits(result)) if result.light else ("", "", usual)
+    texts = (value_text(result), interval_text(result), *limits)
+    light = _light(badge_of(result.light))
+    return _line([inert(result.name), light, *(text.replace("<", "&lt;") for text in texts)])
 
 
 def _line(cells: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 """Coverage, false alarms and power of the figures by exposure, on lognormal exposures.
 
-Run ``python -m tests.benchmarks.losses [repetitions]``. docs/losses.md quotes the results.
+Run ``python -m tests.benchmarks.losses [repetitions]``. docs/error-rates.md quotes the results.
 """
 
 import sys

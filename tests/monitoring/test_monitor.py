@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from skvalid import InputError, Monitor, Suite, ValidationError, checks, datasets, presets
 from tests.benchmarks.monitoring import PRESETS, ROLES, first_alarm, flights, rows
@@ -270,3 +271,28 @@ def test_lifetime_outcomes_are_awaited_too():
     later = datasets.make_lifetime_loans(1_000, horizons=[12], random_state=1)
     assert monitor.update(later.drop(columns=["duration", "event"]), label=1).light == "green"
     assert "calibration" in monitor.update(later, label=1).answers
+
+
+def test_a_segment_whose_risk_is_understated_counts():
+    def shops(seed, n, risk):
+        parts = [table(seed, n=9 * n).assign(shop="big"), table(seed + 1, n=n, risk=risk)]
+        return pd.concat(parts, ignore_index=True).fillna({"shop": "small"})
+
+    monitor = Monitor(presets.pd_model(**ROLES, by="shop")).fit(shops(0, 1_000, 1))
+    assert monitor.update(shops(2, 1_000, 1), label=1).light == "green"
+    answer = monitor.update(shops(4, 1_000, 2), label=2).answers["calibration"]
+    assert answer.light == "yellow"
+    assert "Where shop is small, the model understates the risk" in str(answer)
+
+
+def test_a_stored_monitor_of_format_version_1_goes_on():
+    """It was fitted on ``table(99)``, and has two months in which the risk was 50% higher."""
+    monitor = Monitor.load(STORED)
+    assert [len(monitor.revisions(label)) for label in monitor] == [2, 1]
+    months = [table(seed, risk=1.5) for seed in (1, 2, 3)]
+    assert monitor["2025-02"]["gini"].value == pytest.approx(
+        2 * roc_auc_score(months[1].y, months[1].p) - 1
+    )
+    answer = monitor.update(months[2], label="2025-03").answers["calibration"]
+    assert answer.light == "red"
+    assert "since 2025-01" in answer.message

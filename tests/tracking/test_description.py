@@ -14,7 +14,7 @@ def lines_of(report, label=None):
     return [line for line in text.splitlines()[1:-1] if line]
 
 
-def test_it_leads_with_the_verdict_and_says_what_each_light_counts_as(report_of):
+def test_it_leads_with_the_verdict_and_colours_only_what_counts(report_of):
     gini = {"value": 0.39, "interval": (0.35, 0.43), "unit": "%", "direction": "higher"}
     gini |= {"thresholds": (0.6, 0.4), "light": "red", "conclusive": False}
     # A passed test, with the unit that reports of format 1 gave a p-value.
@@ -31,11 +31,11 @@ def test_it_leads_with_the_verdict_and_says_what_each_light_counts_as(report_of)
         "Ranking is yellow. Yellow usually calls for an explanation and closer monitoring, while "
         "the model stays in use.",
         "- 🟡 yellow: **Does the model put the cases in the right order?** It is weak.",
-        "|Check|Light|Counts as|Value|95% interval|Yellow|Red|Limits|",
-        "|---|---|---|---|---|---|---|---|",
-        "|gini|🔴 red?|yellow|39%|35% to 43%|≤ 60%|≤ 40%|default|",
-        "|test|🟢 green|evidence|p = 0.25||≤ 0.05|≤ 0.01|custom|",
-        "A light with ? is not conclusive. The whole report is the artifact `v/report.html`.",
+        "|Check|Light|Value|95% interval|Yellow|Red|Limits|",
+        "|---|---|---|---|---|---|---|",
+        "|gini|🟡 yellow|39%|35% to 43%|≤ 60%|≤ 40%|default|",
+        "|test||p = 0.25||||usually above 0.05|",
+        "The whole report is the artifact `v/report.html`.",
     ]
 
 
@@ -62,7 +62,7 @@ def test_a_long_description_keeps_the_worst_lights_and_counts_the_rest(report_of
     values = {f"check_{i}": 0.5 for i in range(400)} | {"last": {"value": math.inf, "light": "red"}}
     text = with_lights("Mine. " * 500, report_of(values), "v", 0)
     assert 7_900 < len(text) <= 8_000
-    assert "|last|🔴 red|red|∞|" in text.replace("&emsp;", "")
+    assert "|last|🔴 red|∞|" in text.replace("&emsp;", "")
     assert f"Not shown: {400 - text.count('|check_')} checks." in text
 
 

@@ -275,7 +275,7 @@ def test_a_result_with_its_figure_as_a_page(client, books):
     run_id = logger.log(result)
     (page,) = (artifacts(client, run_id) / "figures").iterdir()
     assert page.name == "feature_psi.html"
-    assert "plotly.js v" in page.read_text(encoding="utf-8")
+    assert 1e6 < page.stat().st_size < 2.5e6
     assert logger.load(run_id)["feature_psi"] == result
 
 

@@ -61,7 +61,7 @@ def test_the_description_reads_as_typed_and_a_default_figure_shows(run_page):
     expect(run_page.get_by_text(heading)).to_be_visible()
     expect(run_page.get_by_text("Fit for *now*: see www.example.test.")).to_be_visible()
     expect(run_page.get_by_role("link", name="example.test")).to_have_count(0)
-    expect(run_page.get_by_role("columnheader", name="Counts as")).to_be_visible()
+    expect(run_page.get_by_role("columnheader", name="95% interval")).to_be_visible()
 
     open_artifact(run_page, "validation", "figures", "gini.png")
     picture = run_page.get_by_role("img", name="validation/figures/gini.png")
