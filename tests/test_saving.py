@@ -154,6 +154,7 @@ def test_a_stored_preset_of_format_version_2_still_judges():
     report = stored.evaluate(current)
     assert [result.message for result in report.values() if result.failed] == []
     before, now = (2 * roc_auc_score(one["y"], one["p"]) - 1 for one in (reference, current))
-    change = report["performance_change"].details
+    change = report["performance_change"].table.iloc[0]
     assert (change["reference"], change["current"]) == pytest.approx((before, now))
-    assert report["prediction_shift"].details["reference"] == pytest.approx(reference["p"].mean())
+    shift = current["p"].mean() / reference["p"].mean() - 1
+    assert report["prediction_shift"].value == pytest.approx(shift)

@@ -62,9 +62,8 @@ class PredictionShift(UsesModel, UsesDate):
     The bins of ``PSI`` miss a tail, such as 1% of fraud scores that jump. The value is the change
     in the mean, over the mean magnitude in the reference. The table also has the share of the rows
     past the ``cutoff``, or else past the reference's top percentile, and for amounts its lowest.
-    For predicted classes it has
-    the share of each. A share's value is the factor by which it grew or, with a minus, shrank,
-    less 1.
+    For predicted classes it has the share of each. A share's value is the factor by which it grew
+    or, with a minus, shrank, less 1.
 
     Parameters
     ----------
