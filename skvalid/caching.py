@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 __all__ = ["SharedContext", "cached_property"]
 
 if TYPE_CHECKING:
-    from functools import cached_property
+    from functools import cached_property  # noqa: TID251
 else:
 
-    class cached_property(functools.cached_property):
+    class cached_property(functools.cached_property):  # noqa: TID251
         """What Python has from 3.12 on. In 3.11, all objects of a class share one lock."""
 
         def __get__(self, instance: Any, owner: type | None = None) -> Any:

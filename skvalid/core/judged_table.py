@@ -3,11 +3,11 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.core.measurement import Measurement
 from skvalid.core.policy import UNJUDGED, Evidence, Policy, Verdict, p_value_of, value_of
 from skvalid.results import Light

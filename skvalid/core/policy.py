@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
+from skvalid.caching import cached_property
 from skvalid.exceptions import InputError
 from skvalid.results import Direction, Light, worst_light
 from skvalid.stats.intervals import ALPHA, Estimate, Significance, extreme

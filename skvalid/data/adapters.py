@@ -4,13 +4,13 @@ A model is recognised by the module of its class, so none of these libraries is 
 """
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_regressor
 
+from skvalid.caching import cached_property
 from skvalid.data.limits import as_columns
 from skvalid.data.models.adapter import (
     Adapter,

@@ -5,12 +5,12 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from skvalid.caching import cached_property
 from skvalid.data.cells import show_cell
 from skvalid.data.dates import ISO_DATE, Dates, parse_dates
 from skvalid.data.frames import Series

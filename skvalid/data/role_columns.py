@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property
 from typing import Any, Literal, cast
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.data import estimators, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes, named_inputs

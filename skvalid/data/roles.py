@@ -8,9 +8,9 @@ import datetime
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
+from skvalid.caching import cached_property
 from skvalid.data.adapters import adapted
 from skvalid.data.limits import require_between, require_choice, require_count
 from skvalid.data.master_scale import Bands

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.stats.arrays import Floats

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from scipy import special
 
+from skvalid.caching import cached_property
 from skvalid.checks.stability.answers import measure_moved
 from skvalid.checks.stability.performance import GINI, Performance
 from skvalid.checks.stability.readings import Reading

@@ -3,9 +3,9 @@
 import datetime
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
+from skvalid.caching import cached_property
 from skvalid.render import tables
 from skvalid.render.one_light import one_light
 from skvalid.render.outline import TOPICS, Outline, title_of, topic_title

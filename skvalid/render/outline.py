@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
+from skvalid.caching import cached_property
 from skvalid.data.roles import ROLES
 from skvalid.render import tables
 from skvalid.render.grades import GradeTable, merge_grades

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from types import MappingProxyType
@@ -11,6 +10,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from skvalid.caching import cached_property
 from skvalid.exceptions import InputError, ValidationError, did_you_mean
 from skvalid.results.answers import QUESTIONS, Answer, Ground, answers_as_they_stand
 from skvalid.results.files import FilePath, write_whole

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from skvalid.caching import cached_property
 from skvalid.results.charts import Chart, chart_from_plain, chart_to_plain
 from skvalid.results.light import Direction, Light, worst_light
 from skvalid.results.plain import plain, plain_table, to_strict

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TypeVar
 
+from skvalid.caching import cached_property
 from skvalid.results.charts import Axis, Heatmap, Layer, Panels, Plot, Rule
 
 Part = TypeVar("Part")

@@ -11,10 +11,10 @@ the weighted default rate is the Aalen-Johansen estimate.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask, ratio
 
 OPEN, DEFAULT, OTHER_EXIT = 0, 1, 2

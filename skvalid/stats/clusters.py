@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask, ratio
 
 # Up to this many possible cells for each entry, counting into all of them beats sorting.

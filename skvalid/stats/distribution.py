@@ -1,12 +1,12 @@
 """The distribution of one numeric column: its sorted values and their weights."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask, blocks, effective_size, search_ascending
 from skvalid.stats.running_sums import RunningSum
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask, effective_size, ratio
 from skvalid.stats.clusters import ClientSums, Scatter
 from skvalid.stats.disclosure import MIN_CLIENTS

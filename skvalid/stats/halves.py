@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask, blocks
 
 _ROWS_COMPARED, _FEWEST_DISTINCT = 5_000, 100

@@ -1,9 +1,8 @@
 """Running sums of weights, which for a few positions need not be taken in full."""
 
-from functools import cached_property
-
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, running_total
 
 # NumPy adds up blocks of this length seven times faster than it takes a running sum.

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse, special
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints, Mask
 from skvalid.stats.halves import Half
 from skvalid.stats.intervals import Estimate, Interval, normal, quotient

@@ -3,11 +3,12 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from skvalid.caching import cached_property
 from skvalid.checks import ExcludedRows
 from skvalid.core import Check
 from skvalid.core.fitted import Fitted, Model, Setback

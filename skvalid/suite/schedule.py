@@ -51,12 +51,14 @@ def run_checks(
     def run_task(task: Task) -> Outcome:
         return run(*task)
 
+    # A user's model may need the threads of BLAS. The checks' own products are too small.
+    predicts = any(sample.roles.estimator is not None for _, sample in tasks)
+    threads = contextlib.nullcontext if predicts else without_blas_threads
     if not _is_large_in_memory(source):
-        # A user's model may need the threads of BLAS. The checks' own products are too small.
-        predicts = any(sample.roles.estimator is not None for _, sample in tasks)
-        with contextlib.nullcontext() if predicts else without_blas_threads():
+        with threads():
             return source.map(run_task, tasks, progress=progress)
-    _visit_features(source, tasks, n_jobs, fitting=fitting)
+    with without_blas_threads():
+        _visit_features(source, tasks, n_jobs, fitting=fitting)
     # Neither a user's own check nor a user's model is known to be safe in a thread.
     last = [
         task
@@ -65,7 +67,8 @@ def run_checks(
         if type(task[0]) is kind and task[1].roles.estimator is None
     ]
     first = [task for task in tasks if task not in last]
-    done = source.map(run_task, first, progress=progress)
+    with threads():
+        done = source.map(run_task, first, progress=progress)
     if last:
         with without_blas_threads():
             done += source.map(run_task, last, n_jobs, progress)

@@ -38,8 +38,8 @@ def answers_of(report: Report, terms: Terms, *, is_segment: bool = False) -> dic
     """Answer the questions that a report's results and segments bear on."""
     terms = replace(terms, report=report)
     if is_segment:
-        own = {name for name, one in COUNTS.items() if any(way.in_segments for way in one.ways())}
-        terms = replace(terms, shown_only=terms.shown_only - own)
+        counted = {key for key, one in COUNTS.items() if any(way.in_segments for way in one.ways())}
+        terms = replace(terms, shown_only=terms.shown_only - counted)
     facts = [fact for result in report.values() for fact in _facts_of(result, terms)]
     facts += [_stated(*one) for one in _gaps(facts, terms)]
     asked = {"data", *(fact.question for fact in facts)}

@@ -79,6 +79,9 @@ def build(check, **overrides):
         given["column"] = COLUMNS.get(check.key, "x")
     if "weight" in check.spec.needs:
         given["weight"] = "w"
+    if check.key == "deviance":
+        # Some estimates are rounded to zero, which no Poisson model predicts.
+        given["prediction"] = "p"
     if "higher_is_better" in parameters(check):
         given["higher_is_better"] = True
     return check(

@@ -90,7 +90,7 @@ def test_one_row_for_each_client_changes_nothing(check):
     alone, result = (run(check, reference, current, client=c, **given) for c in (False, "who"))
     if check.key in WITHHOLDING:
         assert (result.interval, result.conclusive) == (None, False)
-        assert "cannot allow for several rows per client" in result.message
+        assert "cannot allow for several rows per case" in result.message
     elif check.key == "coefficients":
         # Clustered errors have other degrees of freedom, as in statsmodels.
         assert result.interval == pytest.approx(alone.interval, abs=0.01)

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import special
 
+from skvalid.caching import cached_property
 from skvalid.core.policy import CONCLUSIVE_P
 from skvalid.data import Sample
 from skvalid.data.linear_models import LinearModel

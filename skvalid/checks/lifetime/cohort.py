@@ -3,11 +3,11 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.lifetimes import horizons_of

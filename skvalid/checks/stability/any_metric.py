@@ -4,13 +4,13 @@ import inspect
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import sklearn.metrics
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from skvalid.caching import cached_property
 from skvalid.checks.stability.readings import Reading
 from skvalid.core import Check
 from skvalid.core.check import declared_checks

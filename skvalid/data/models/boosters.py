@@ -4,13 +4,13 @@ import importlib
 import json
 import re
 from collections.abc import Hashable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from skvalid.caching import cached_property
 from skvalid.data.models.adapter import Adapter, ModelError, is_from, thawed, unless_numbered
 
 _TWO_CLASS_OBJECTIVES = {

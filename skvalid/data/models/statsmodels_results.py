@@ -4,12 +4,12 @@ import ast
 import contextlib
 import re
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from skvalid.caching import cached_property
 from skvalid.data.frames import Frame
 from skvalid.data.models.adapter import Adapter, ModelError, is_from, unless_numbered
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from skvalid.caching import cached_property
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.labels import natural_key
 

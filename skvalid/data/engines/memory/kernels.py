@@ -6,11 +6,11 @@ import itertools
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.data.columns import Coded
 from skvalid.data.requests import Term
 from skvalid.stats.arrays import Floats, Ints, Mask, blocks

@@ -3,12 +3,13 @@
 import hashlib
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from skvalid.caching import cached_property
 from skvalid.data import requests as ask
 from skvalid.data.columns import Column
 from skvalid.data.engines.memory.answers import answer
