@@ -79,7 +79,8 @@ def test_only_a_results_convenience_methods_close_a_circle():
 
 
 def test_renderers_read_results_and_the_role_table_alone():
-    allowed = ("skvalid.render", "skvalid.results", "skvalid.exceptions", "skvalid.data.roles")
+    allowed = tuple(f"skvalid.{name}" for name in ("render", "results", "exceptions", "caching"))
+    allowed += ("skvalid.data.roles",)
     for name, imported in module_imports().items():
         if name.startswith("skvalid.render"):
             assert all(other.startswith(allowed) for other in imported), name
@@ -138,7 +139,7 @@ def test_progress_shows_on_a_terminal_and_not_in_a_log(monkeypatch, on_terminal)
 
 @pytest.mark.slow
 def test_a_stored_report_opens_without_scikit_learn():
-    stored = Path(__file__).parent / "results" / "report_format_1.json"
+    stored = Path(__file__).parent / "stored" / "report_format_1.json"
     code = "import sys, skvalid; skvalid.Report.from_json(sys.argv[1]); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code, stored], capture_output=True, check=True)
     assert b"skvalid.results" in done.stdout

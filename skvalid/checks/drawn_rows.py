@@ -15,9 +15,9 @@ from skvalid.data.limits import require_count
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results.formatting import PERCENT, format_value, list_some
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.binning import Bins, CategoryBins, NumericBins
-from skvalid.stats.distribution import Distribution
+from skvalid.stats.bins.binning import Bins, CategoryBins, NumericBins
 from skvalid.stats.halves import Half, draw_rows, repeats_are_copies, unspelt
+from skvalid.stats.summaries.distribution import Distribution
 
 Value = TypeVar("Value")
 

@@ -15,9 +15,9 @@ from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError, Undefined
 from skvalid.stats.arrays import Floats
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import roughly
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.summaries.groups import GroupSums
 
 # The highest score of a scorecard in points lies in this range.
 _TOP_POINTS, _DECILES = (100, 2_000), 10

@@ -13,8 +13,8 @@ from skvalid.data.classes import show_labels
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError
-from skvalid.stats.censoring import DEFAULT, OPEN, OTHER_EXIT
 from skvalid.stats.disclosure import roughly
+from skvalid.stats.summaries.censoring import DEFAULT, OPEN, OTHER_EXIT
 
 # How far a cumulative PD may fall, as one computed in float32 can.
 _ROUNDING = 1e-6

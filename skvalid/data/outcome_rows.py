@@ -12,9 +12,9 @@ from skvalid.data.predictions import holds_hard_labels
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import MIN_CLIENTS
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.summaries.groups import GroupSums
 
 # Some borrowers in a default grade are cured, so not all of its rows need to have defaulted.
 _DEFAULT_GRADE_RATE = 0.9

@@ -14,12 +14,12 @@ import numpy as np
 
 from skvalid.data.roles import PeriodName
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.binning import Bins
-from skvalid.stats.clusters import ClientSums
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.groups import GroupSums, LevelCounts
-from skvalid.stats.moments import ColumnMoments
-from skvalid.stats.sketches import RowSketch
+from skvalid.stats.bins.binning import Bins
+from skvalid.stats.summaries.clusters import ClientSums
+from skvalid.stats.summaries.distribution import Distribution
+from skvalid.stats.summaries.groups import GroupSums, LevelCounts
+from skvalid.stats.summaries.moments import ColumnMoments
+from skvalid.stats.summaries.sketches import RowSketch
 
 Answer = TypeVar("Answer")
 

@@ -18,16 +18,16 @@ from skvalid.data.roles import Attached, Roles, describe
 from skvalid.data.source import Kind
 from skvalid.exceptions import InputError, NeedsRows, Undefined
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.binning import BinCounts, Bins, CategoryBins, NumericBins
-from skvalid.stats.design_effects import LevelEffects, RankingEffects, ranking_edges
+from skvalid.stats.bins.binning import BinCounts, Bins, CategoryBins, NumericBins
+from skvalid.stats.bins.edges import Edge
 from skvalid.stats.disclosure import MIN_CLIENTS, TOO_FEW, outwards
-from skvalid.stats.distribution import EMPTY, Distribution
-from skvalid.stats.edges import Edge
-from skvalid.stats.groups import GroupSums, Headcount, LevelCounts
 from skvalid.stats.labels import natural_key
-from skvalid.stats.moments import ColumnMoments
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import Auc
+from skvalid.stats.rates.design_effects import LevelEffects, RankingEffects, ranking_edges
+from skvalid.stats.summaries.distribution import EMPTY, Distribution
+from skvalid.stats.summaries.groups import GroupSums, Headcount, LevelCounts
+from skvalid.stats.summaries.moments import ColumnMoments
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")

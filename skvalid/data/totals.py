@@ -14,7 +14,7 @@ from skvalid.data.roles import Roles, describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Floats, ratio
-from skvalid.stats.binning import CategoryBins
+from skvalid.stats.bins.binning import CategoryBins
 
 _AMOUNT_ROLES = ("target", "prediction", "exposure", "weight", "duration")
 # A total may have been rounded, or have been summed before the other rows were.

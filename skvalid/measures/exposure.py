@@ -12,9 +12,9 @@ from skvalid.data import requests as ask
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined
 from skvalid.stats.arrays import Mask
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import TOO_FEW, roughly
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.summaries.groups import GroupSums
 
 # Zero, above zero, and missing.
 _HELD = NumericBins(((0.0, True),))

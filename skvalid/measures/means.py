@@ -14,9 +14,6 @@ from skvalid.exceptions import InputError, Undefined
 from skvalid.measures.base import Estimates, Measure
 from skvalid.measures.exposure import amount_sums, usual_exposure
 from skvalid.stats.arrays import Floats, ratio
-from skvalid.stats.binomial import exact_rate, excess_of
-from skvalid.stats.calibration import Pools
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import (
     MIN_SIZE,
     UNBOUNDED,
@@ -25,6 +22,9 @@ from skvalid.stats.intervals import (
     normal,
     variance_degrees,
 )
+from skvalid.stats.rates.binomial import exact_rate, excess_of
+from skvalid.stats.rates.calibration import Pools
+from skvalid.stats.summaries.groups import GroupSums
 
 AMOUNTS, PROBABILITIES = ("actual", "forecast"), ("outcome", "probability")
 

@@ -10,11 +10,10 @@ from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.measures.base import Estimates, Measure
 from skvalid.stats.arrays import Floats
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate
-from skvalid.stats.paired import ScoredCells, paired_difference
-from skvalid.stats.ranking import Ranking, Steps
-from skvalid.stats.ranking_intervals import (
+from skvalid.stats.ranks.paired import ScoredCells, paired_difference
+from skvalid.stats.ranks.ranking import Ranking, Steps
+from skvalid.stats.ranks.ranking_intervals import (
     Auc,
     AveragePrecision,
     ks_estimate,
@@ -22,6 +21,7 @@ from skvalid.stats.ranking_intervals import (
     lift_estimate,
     lift_influence,
 )
+from skvalid.stats.summaries.groups import GroupSums
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from skvalid.checks.calibration import pooling
 from skvalid.data.roles import WeightKind
 from skvalid.measures import errors
 from skvalid.metrics.arrays import nan_if_undefined, scored
-from skvalid.stats.binomial import BinomialMethod, BinomialRanges
-from skvalid.stats.calibration import HosmerLemeshowTest, Pools, jeffreys_p_values
+from skvalid.stats.rates.binomial import BinomialMethod, BinomialRanges
+from skvalid.stats.rates.calibration import HosmerLemeshowTest, Pools, jeffreys_p_values
 
 
 @nan_if_undefined

@@ -14,9 +14,9 @@ from skvalid.checks.rating.grade_ranking import ordering_p_values
 from skvalid.exceptions import InputError, Undefined
 from skvalid.metrics.arrays import nan_if_undefined
 from skvalid.metrics.parameters import documented
-from skvalid.stats import binomial, calibration
 from skvalid.stats.arrays import Floats
-from skvalid.stats.calibration import HosmerLemeshowTest, Pools
+from skvalid.stats.rates import binomial, calibration
+from skvalid.stats.rates.calibration import HosmerLemeshowTest, Pools
 
 
 class _Table:

@@ -11,8 +11,8 @@ from skvalid.exceptions import InputError, Undefined
 from skvalid.metrics.arrays import nan_if_undefined, sample_of
 from skvalid.metrics.parameters import documented
 from skvalid.stats.arrays import Floats
-from skvalid.stats.divergence import Divergence
-from skvalid.stats.moments import variance_inflation
+from skvalid.stats.bins.divergence import Divergence
+from skvalid.stats.summaries.moments import variance_inflation
 
 
 @nan_if_undefined

@@ -14,7 +14,7 @@ from skvalid.checks.losses.capture import capture_curves
 from skvalid.data import Sample
 from skvalid.measures.errors import SHORTFALL
 from skvalid.metrics.arrays import nan_if_undefined, sample_of
-from skvalid.stats.capture import capture_ratio
+from skvalid.stats.ranks.capture import capture_ratio
 
 
 def _loans(

@@ -18,9 +18,9 @@ from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.exceptions import InputError, Undefined
 from skvalid.measures import errors
-from skvalid.stats.binomial import exact_rate, excess_of
-from skvalid.stats.calibration import Pools
 from skvalid.stats.intervals import ALPHA, Estimate, critical_value, normal
+from skvalid.stats.rates.binomial import exact_rate, excess_of
+from skvalid.stats.rates.calibration import Pools
 from skvalid.storable import encode, storable
 
 # A period with no more than this share of its outcomes missing counts as complete.

@@ -11,7 +11,7 @@ import numpy as np
 from skvalid.autologging import without_autologging
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, Mask, effective_size
-from skvalid.stats.clusters import Scatter
+from skvalid.stats.summaries.clusters import Scatter
 
 Link: TypeAlias = Literal["logit", "identity"]
 

@@ -11,7 +11,7 @@ from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 from skvalid.results import Report, SampleRecord
 from skvalid.results.formatting import list_some
-from skvalid.stats.censoring import DEFAULT
+from skvalid.stats.summaries.censoring import DEFAULT
 
 
 def expected_digest(source: Source, roles: Roles, read: Iterable[Hashable]) -> ask.Digest:

@@ -16,7 +16,7 @@ from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 from skvalid.results import Report
 from skvalid.results.formatting import count_of
-from skvalid.stats.binning import MISSING, RARE, Bins
+from skvalid.stats.bins.binning import MISSING, RARE, Bins
 from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.labels import apart_from, spelling_key
 from skvalid.storable import storable

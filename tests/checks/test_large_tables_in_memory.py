@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from skvalid import Sample, Suite, checks, validate
 from skvalid.data.engines.memory import source, threads
 from skvalid.stats.arrays import search_ascending
-from skvalid.stats.distribution import sorting_order
-from skvalid.stats.running_sums import RunningSum
+from skvalid.stats.summaries.distribution import sorting_order
+from skvalid.stats.summaries.running_sums import RunningSum
 from tests.checks.every_check import CHECKS, assert_same, book, build
 from tests.engines.harness import PRESET_SETTINGS, differences, portfolio
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from skvalid import InputError
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.stats.binning import CategoryBins, NumericBins
+from skvalid.stats.bins.binning import CategoryBins, NumericBins
 from tests.engines.harness import ZONE, differences
 
 ROWS = 3_000

@@ -135,7 +135,7 @@ def assert_holds(now, before):
 
 
 def test_a_stored_report_of_format_version_1_opens_whole():
-    stored = (Path(__file__).parent / "report_format_1.json").read_text()
+    stored = (Path(__file__).parents[1] / "stored" / "report_format_1.json").read_text()
     report = Report.from_json(stored)
     assert_holds(json.loads(report.to_json()) | {"format_version": 1}, json.loads(stored))
     assert report["gini"].value == pytest.approx(2 / 3)

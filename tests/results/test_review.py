@@ -112,7 +112,7 @@ def test_a_review_and_the_skipped_titles_are_kept(report, carry):
 
 
 def test_a_report_of_format_1_has_neither():
-    report = Report.from_json(Path(__file__).parent / "report_format_1.json")
+    report = Report.from_json(Path(__file__).parents[1] / "stored" / "report_format_1.json")
     assert (report.review, report.skipped_titles) == (None, {})
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from skvalid import checks
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.ranking_intervals import Auc
 from tests.benchmarks.simulation import books
 from tests.benchmarks.simulation.studies import STUDIES, UNDERSAMPLED
 from tests.benchmarks.simulation.trials import Cell, Tally, repeat

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skvalid import checks
-from skvalid.stats.resampling import _multinomial
+from skvalid.stats.ranks.resampling import _multinomial
 from tests.checks.every_check import book
 
 

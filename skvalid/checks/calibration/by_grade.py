@@ -40,16 +40,16 @@ from skvalid.data.limits import MAX_BINS, require_count
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Light, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
-from skvalid.stats.binomial import (
+from skvalid.stats.disclosure import TOO_FEW
+from skvalid.stats.intervals import Significance
+from skvalid.stats.rates.binomial import (
     BinomialMethod,
     BinomialRanges,
     excess_estimates,
     rate_estimates,
     tails,
 )
-from skvalid.stats.calibration import Pools, jeffreys_p_values, jeffreys_posterior
-from skvalid.stats.disclosure import TOO_FEW
-from skvalid.stats.intervals import Significance
+from skvalid.stats.rates.calibration import Pools, jeffreys_p_values, jeffreys_posterior
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -19,9 +19,9 @@ from skvalid.measures import errors
 from skvalid.measures.exposure import require_shown_classes
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.binomial import FEW_DEFAULTS, detectable_ratio, rate_estimates
 from skvalid.stats.disclosure import outwards
 from skvalid.stats.intervals import Estimate
+from skvalid.stats.rates.binomial import FEW_DEFAULTS, detectable_ratio, rate_estimates
 
 
 def default_rate(sample: Sample) -> float:

@@ -27,10 +27,10 @@ from skvalid.measures.means import Influence
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import P_VALUE, format_value
 from skvalid.stats.arrays import Floats, ratio
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import TOO_FEW, amounts_shown
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Significance, critical_value
+from skvalid.stats.summaries.groups import GroupSums
 
 # A smaller pool cannot show how skewed its errors are, so its t-test is not conclusive.
 MIN_POOL_SIZE = 20

@@ -18,15 +18,7 @@ from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import ratio
-from skvalid.stats.binomial import (
-    BINOMIAL_METHODS,
-    rate_estimates,
-    tails,
-)
-from skvalid.stats.calibration import Pools, conditional_pd
-from skvalid.stats.design_effects import pool_effects
 from skvalid.stats.disclosure import TOO_FEW
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import (
     Estimate,
     Interval,
@@ -34,7 +26,15 @@ from skvalid.stats.intervals import (
     difference,
     normal,
 )
-from skvalid.stats.logistic import LogisticFit, SlopeInfluence, edges_of, log_odds
+from skvalid.stats.rates.binomial import (
+    BINOMIAL_METHODS,
+    rate_estimates,
+    tails,
+)
+from skvalid.stats.rates.calibration import Pools, conditional_pd
+from skvalid.stats.rates.design_effects import pool_effects
+from skvalid.stats.rates.logistic import LogisticFit, SlopeInfluence, edges_of, log_odds
+from skvalid.stats.summaries.groups import GroupSums
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

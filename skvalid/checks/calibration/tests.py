@@ -20,9 +20,9 @@ from skvalid.core.policy import P_VALUE_THRESHOLDS
 from skvalid.data import Sample
 from skvalid.data.limits import MAX_BINS, require_choice, require_count
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
-from skvalid.stats.calibration import HosmerLemeshowTest, Pools, normal_test, thin_periods
-from skvalid.stats.design_effects import pool_correlation
 from skvalid.stats.intervals import Significance
+from skvalid.stats.rates.calibration import HosmerLemeshowTest, Pools, normal_test, thin_periods
+from skvalid.stats.rates.design_effects import pool_correlation
 from skvalid.stats.significance import WORTH_SIMULATING, monte_carlo_p
 
 # With this many expected defaults, Spiegelhalter's z is normal far enough into its tails.

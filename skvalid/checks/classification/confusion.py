@@ -16,10 +16,10 @@ from skvalid.data.limits import MAX_CLASSES, require_between, require_choice
 from skvalid.data.predictions import has_scores_to_cut
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate
 from skvalid.stats.labels import natural_key
 from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod, Homogeneity
+from skvalid.stats.summaries.groups import GroupSums
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "auto"]
 LabelMeasure: TypeAlias = Literal["precision", "recall", "f1"]

@@ -24,7 +24,7 @@ from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats
 from skvalid.stats.intervals import Estimate
-from skvalid.stats.ranking import Ranking
+from skvalid.stats.ranks.ranking import Ranking
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

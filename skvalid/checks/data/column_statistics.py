@@ -17,10 +17,10 @@ from skvalid.data.requests import Binned, Extent, Filled, Number
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Direction, Layer, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, format_value
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import rounded
-from skvalid.stats.distribution import Distribution
 from skvalid.stats.intervals import Estimate, Interval, Significance, critical_value
+from skvalid.stats.summaries.distribution import Distribution
 
 # scipy's p-value is not accurate above this many values.
 MAX_SHAPIRO_ROWS = 5_000

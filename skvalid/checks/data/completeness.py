@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from skvalid.checks.data.maturity import first_immature
 from skvalid.core import (
     FeatureCheck,
     FeatureMeasurement,
@@ -23,7 +24,6 @@ from skvalid.exceptions import InputError
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.intervals import Estimate, proportion
-from skvalid.stats.maturity import first_immature
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -17,18 +17,18 @@ from skvalid.data.requests import Filled, Number
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Panels, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
-from skvalid.stats.binning import (
+from skvalid.stats.bins.binning import (
     MAX_UNPOOLED_LEVELS,
     Bins,
     CategoryBins,
     NumericBins,
 )
-from skvalid.stats.categories import without_missing
-from skvalid.stats.densities import density_line, even_edges
+from skvalid.stats.bins.densities import density_line, even_edges
+from skvalid.stats.bins.divergence import unevenness
+from skvalid.stats.bins.edges import could_identify
 from skvalid.stats.disclosure import MIN_CLIENTS, outwards, rounded
-from skvalid.stats.divergence import unevenness
-from skvalid.stats.edges import could_identify
 from skvalid.stats.labels import natural_key
+from skvalid.stats.ranks.categories import without_missing
 from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod, Homogeneity
 
 # Among so few values, the quartiles of an id column would name much of it.

@@ -17,8 +17,8 @@ from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.disclosure import TOO_FEW
-from skvalid.stats.distribution import Distribution
 from skvalid.stats.labels import apart_from
+from skvalid.stats.summaries.distribution import Distribution
 
 AGGREGATIONS = ("sum", "mean", "count", "min", "max", "median", "std")
 ALL = "(all)"

@@ -4,17 +4,17 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from skvalid.checks.data import leak_regions
 from skvalid.core import FeatureCheck, FeatureMeasurement, Spec, Thresholds, UsesTarget
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats import leaks
-from skvalid.stats.binning import CategoryBins, NumericBins
-from skvalid.stats.distribution import EMPTY
+from skvalid.stats.bins.binning import CategoryBins, NumericBins
 from skvalid.stats.intervals import proportion
 from skvalid.stats.labels import natural_key
+from skvalid.stats.summaries.distribution import EMPTY
 
 _FEWEST_EVENTS = 10
 # The lowest or highest amount is an outcome of its own, like no loss, if this share has it.
@@ -27,12 +27,12 @@ class _Split:
 
     key: ask.Key
     level: int
-    events: leaks.Side
-    others: leaks.Side
+    events: leak_regions.Side
+    others: leak_regions.Side
     name: str
     is_median: bool = False
 
-    def counts_if_pure(self, regions: leaks.Regions) -> bool:
+    def counts_if_pure(self, regions: leak_regions.Regions) -> bool:
         """Tell whether purity is enough. An honest feature's tail is pure in high amounts."""
         return isinstance(self.key, ask.Outcome) or not (self.is_median or regions.is_tail)
 
@@ -116,7 +116,7 @@ class Leakage(FeatureCheck, UsesTarget):
         if share:
             details = {"at_median": True} if split.is_median else {}
             return FeatureMeasurement(value=leakage, note=note, details=details)
-        hidden = leaks.least_visible(split.events, split.others)
+        hidden = leak_regions.least_visible(split.events, split.others)
         return FeatureMeasurement(value=leakage.widened(0.0, hidden, (0.0, 1.0)))
 
 
@@ -162,7 +162,7 @@ def _find_splits(sample: Sample) -> list[_Split]:
     splits = []
     for key, names, is_median in ways:
         sums = sample.sums(by=[key])
-        parts = map(leaks.Side, sums.weight.tolist(), sums.size.tolist())
+        parts = map(leak_regions.Side, sums.weight.tolist(), sums.size.tolist())
         sides = dict(zip(sums.labels, parts, strict=True))
         if 0 in sides and 1 in sides:
             rarer = int(sides[1].total <= sides[0].total * (1 + 1e-9))
@@ -172,23 +172,25 @@ def _find_splits(sample: Sample) -> list[_Split]:
     return splits
 
 
-def _regions(sample: Sample, feature: Hashable, split: _Split) -> list[leaks.Regions]:
-    key = (leaks.Regions, feature, split, sample.weight)
+def _regions(sample: Sample, feature: Hashable, split: _Split) -> list[leak_regions.Regions]:
+    key = (leak_regions.Regions, feature, split, sample.weight)
     return sample.remember(key, lambda: _find_regions(sample, feature, split))
 
 
-def _find_regions(sample: Sample, feature: Hashable, split: _Split) -> list[leaks.Regions]:
+def _find_regions(sample: Sample, feature: Hashable, split: _Split) -> list[leak_regions.Regions]:
     sides = split.level, 1 - split.level
     sums = sample.sums(terms.first, of=[ask.Filled(feature)], by=[split.key])
     filled = dict(zip(sums.labels, sums.totals[0].tolist(), strict=True))
-    regions = leaks.gap_regions((filled[sides[0]], filled[sides[1]]), split.events, split.others)
+    regions = leak_regions.gap_regions(
+        (filled[sides[0]], filled[sides[1]]), split.events, split.others
+    )
     if sample.has_numbers(feature):
         parts = sample.distributions(feature, split.key)
-        regions += leaks.number_regions(*(parts.get((side,), EMPTY) for side in sides))
+        regions += leak_regions.number_regions(*(parts.get((side,), EMPTY) for side in sides))
     elif sample.source.kind(feature) == "category":
         bins = CategoryBins(tuple(sorted(sample.levels(feature).labels, key=natural_key)))
         parts_by_side = sample.sums(by=[ask.Binned(feature, bins), split.key]).split()
         cells = (parts_by_side[side] for side in sides)
         events, others = (part.spread(part.weight, range(len(bins))) for part in cells)
-        regions.append(leaks.level_regions(events, others, split.others))
+        regions.append(leak_regions.level_regions(events, others, split.others))
     return regions

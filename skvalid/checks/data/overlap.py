@@ -18,7 +18,7 @@ from skvalid.exceptions import InputError
 from skvalid.results import Light
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, difference, proportion
-from skvalid.stats.sketches import RowSketch
+from skvalid.stats.summaries.sketches import RowSketch
 from skvalid.storable import storable
 
 _KEPT_HASHES = 1_024

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from skvalid.checks.data.missing_codes import common_values, plausible_range
 from skvalid.checks.features.binned import UsesEdges
 from skvalid.core import FeatureCheck, FeatureMeasurement, Spec, Thresholds
 from skvalid.data import Sample, terms
@@ -15,13 +16,12 @@ from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results.formatting import PERCENT, format_value, list_some
 from skvalid.stats.arrays import Floats
-from skvalid.stats.binning import CategoryBins
-from skvalid.stats.codes import common_values, plausible_range
+from skvalid.stats.bins.binning import CategoryBins
+from skvalid.stats.bins.given_bins import without_codes
 from skvalid.stats.disclosure import MIN_CLIENTS
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.given_bins import without_codes
 from skvalid.stats.intervals import Estimate, difference, proportion
 from skvalid.stats.labels import natural_key
+from skvalid.stats.summaries.distribution import Distribution
 from skvalid.storable import storable
 
 # A code has jumped if its share has tripled, and vanished if a tenth of it is left.

@@ -11,7 +11,7 @@ from skvalid.data.cutoff import CutoffSteps, require_cutoff, scored
 from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.measures.exposure import exposure_of
 from skvalid.results.formatting import PERCENT, count_of, format_value
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.summaries.groups import GroupSums
 
 # Refused applicants have an outcome only if someone overrode the model, and those are the best of
 # them. A set is not judged if it has outcomes less than half as often as the approved have.

@@ -27,10 +27,10 @@ from skvalid.measures.exposure import held_cells
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_interval, format_value
 from skvalid.stats.arrays import Floats, Mask, ratio
+from skvalid.stats.bins.edges import rounding_of
 from skvalid.stats.disclosure import amounts_shown
-from skvalid.stats.edges import rounding_of
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, proportion
+from skvalid.stats.summaries.groups import GroupSums
 
 _MAX_CUTOFFS = 100
 # Fewer outcomes than this can be missing by chance.

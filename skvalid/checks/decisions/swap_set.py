@@ -26,9 +26,9 @@ from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT
 from skvalid.stats.arrays import Floats, Mask, ratio
 from skvalid.stats.disclosure import amounts_shown
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, difference, normal
+from skvalid.stats.summaries.distribution import Distribution
+from skvalid.stats.summaries.groups import GroupSums
 
 SETS = ("approved by both", "swapped out", "swapped in", "refused by both")
 _KEPT, _OUT, _IN, _REFUSED = range(4)

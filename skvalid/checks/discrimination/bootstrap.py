@@ -18,10 +18,10 @@ from skvalid.data.limits import MAX_RESAMPLES, require_between, require_count
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats
-from skvalid.stats.densities import even_edges
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import COMPARABLE_SIZE
-from skvalid.stats.resampling import GiniBootstrap, percentile_estimate
+from skvalid.stats.bins.densities import even_edges
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE
+from skvalid.stats.ranks.resampling import GiniBootstrap, percentile_estimate
 
 
 def check_bootstrap_params(n_resamples: int, percentile: float) -> None:

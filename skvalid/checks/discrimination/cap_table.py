@@ -18,7 +18,7 @@ from skvalid.data.roles import Attached
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results.formatting import PERCENT, format_value, list_some
 from skvalid.stats.arrays import Floats
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.ranking_intervals import Auc
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

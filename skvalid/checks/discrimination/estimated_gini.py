@@ -18,12 +18,12 @@ from skvalid.data.requests import Extent
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.expected_gini import ExpectedGini
 from skvalid.stats.intervals import ALPHA, Interval, normal
-from skvalid.stats.logistic import EDGES, LogisticFit, edges_of, log_odds
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.expected_gini import ExpectedGini
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import Auc
+from skvalid.stats.rates.logistic import EDGES, LogisticFit, edges_of, log_odds
+from skvalid.stats.summaries.distribution import Distribution
 from skvalid.storable import storable
 
 # Default boosting reaches 2.5 on its training rows, and few honest models pass 1.3.

@@ -18,9 +18,9 @@ from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import P_VALUE, format_value
 from skvalid.stats.arrays import Floats
-from skvalid.stats.binning import NumericBins
-from skvalid.stats.matrices import GeneralizedAucValue
-from skvalid.stats.ranking_intervals import concordance
+from skvalid.stats.bins.binning import NumericBins
+from skvalid.stats.ranks.matrices import GeneralizedAucValue
+from skvalid.stats.ranks.ranking_intervals import concordance
 
 # The ECB's twelve segments of LGD or CCF start at 0 and at each of these.
 ECB_SEGMENT_EDGES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)

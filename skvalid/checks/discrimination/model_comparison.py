@@ -15,8 +15,8 @@ from skvalid.data import Sample
 from skvalid.measures.rankings import scored_rows
 from skvalid.results.formatting import P_VALUE, format_value
 from skvalid.stats.arrays import ratio
-from skvalid.stats.paired import auc_difference
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.paired import auc_difference
+from skvalid.stats.ranks.ranking_intervals import Auc
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

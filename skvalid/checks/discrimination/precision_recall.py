@@ -11,8 +11,8 @@ from skvalid.data import Sample, terms
 from skvalid.measures.rankings import AVERAGE_PRECISION, RARE
 from skvalid.results import Axis, Layer, Plot, Rule
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import AveragePrecision
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import AveragePrecision
 
 PRECISION_AXES = Axis("Recall", PERCENT), Axis("Precision", PERCENT)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skvalid.checks.discrimination.bands import score_bands
 from skvalid.core import Measurement, ModelCheck, Policy, Spec, Thresholds, Verdict
 from skvalid.core.charts import cap_plot, roc_plot, threshold_rules
 from skvalid.core.policy import UNJUDGED
@@ -16,12 +17,11 @@ from skvalid.measures import Measure, rankings
 from skvalid.results import Axis, Layer, Light, Plot, Rule
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.arrays import CURVE_POINTS, ratio
-from skvalid.stats.bands import score_bands
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import outwards, rounded
 from skvalid.stats.intervals import ALPHA
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import Auc, ks_estimate, lift_estimate
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import Auc, ks_estimate, lift_estimate
 
 # Turned round, a score with this Gini would reach the default red limit.
 _SUSPECT_GINI = -0.4

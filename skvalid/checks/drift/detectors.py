@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from skvalid.checks.drift.series import Level, block_means, in_time_order, run_detector
 from skvalid.core import (
     Guard,
     JudgedTable,
@@ -28,7 +29,6 @@ from skvalid.results.formatting import count_of, format_value
 from skvalid.stats.arrays import Floats
 from skvalid.stats.disclosure import rounded
 from skvalid.stats.intervals import ALPHA, Estimate, extreme
-from skvalid.stats.series import Level, block_means, in_time_order, run_detector
 from skvalid.storable import storable
 
 # An autocorrelated series can alarm without end. The largest shifts are the ones listed.

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from skvalid.stats.arrays import Ints, Mask
-from skvalid.stats.binning import Bins, CategoryBins
+from skvalid.stats.bins.binning import Bins, CategoryBins
 
 # Ranges end at about this many of a feature's edges, which keeps the pairs of conditions few.
 _RANGE_ENDS = 6

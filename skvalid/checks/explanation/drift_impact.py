@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skvalid.checks.drawn_rows import DrawsRows, bins_of, left_out_clause, usable
+from skvalid.checks.explanation.cross_tables import AdditiveFit
 from skvalid.core import Measurement, Spec, UsesModel
 from skvalid.core.charts import category_axis
 from skvalid.data import Sample, terms
@@ -17,8 +18,7 @@ from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_interval, format_value, list_some
 from skvalid.stats.arrays import Floats, Ints, Mask
-from skvalid.stats.binning import BinCounts, Bins
-from skvalid.stats.cross_tables import AdditiveFit
+from skvalid.stats.bins.binning import BinCounts, Bins
 from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.intervals import normal
 from skvalid.storable import storable

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skvalid.checks.drawn_rows import DrawsRows, bins_of, left_out_clause, usable
+from skvalid.checks.explanation.two_samples import CodedRows, tell_apart
 from skvalid.core import Measurement, Spec, Thresholds
 from skvalid.core.charts import judged_bars
 from skvalid.data import Sample
@@ -15,10 +16,9 @@ from skvalid.exceptions import NeedsRows, Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT
 from skvalid.stats.arrays import Ints
-from skvalid.stats.binning import Bins, NumericBins
+from skvalid.stats.bins.binning import Bins, NumericBins
 from skvalid.stats.halves import in_first_half
 from skvalid.stats.intervals import ALPHA
-from skvalid.stats.two_samples import CodedRows, tell_apart
 from skvalid.storable import storable
 
 _N_BINS = 16

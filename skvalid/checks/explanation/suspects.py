@@ -8,14 +8,14 @@ import numpy as np
 
 from skvalid.checks.drawn_rows import DrawnRows
 from skvalid.checks.explanation.conditions import conditions_on
+from skvalid.checks.explanation.slices import Fault, Feature, Scored, Suspect
 from skvalid.data.predictions import Predicts
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.binning import Bins, NumericBins
-from skvalid.stats.distribution import Distribution
+from skvalid.stats.bins.binning import Bins, NumericBins
 from skvalid.stats.halves import Half
 from skvalid.stats.intervals import ALPHA
-from skvalid.stats.slices import Fault, Feature, Scored, Suspect
+from skvalid.stats.summaries.distribution import Distribution
 
 TOO_LOW, TOO_HIGH, POOR_RANKING = "prediction too low", "prediction too high", "poor ranking"
 LARGE_ERRORS, WRONG_LABELS, TOO_SURE = "large errors", "wrong labels", "too sure"

@@ -26,7 +26,7 @@ from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Light, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_interval, format_value
 from skvalid.stats.arrays import Floats
-from skvalid.stats.binning import Bins, CategoryBins
+from skvalid.stats.bins.binning import Bins, CategoryBins
 from skvalid.stats.intervals import Estimate
 
 # From so many rows on: a feature's bins, and the features that are searched in pairs.

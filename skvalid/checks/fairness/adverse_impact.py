@@ -15,6 +15,7 @@ from skvalid.checks.fairness.groups import (
     unseen_majority,
     without_unearned_greens,
 )
+from skvalid.checks.fairness.rate_ratios import rate_ratio
 from skvalid.checks.fairness.refusals import GroupCheck, Refusals
 from skvalid.core import Measurement, Spec, Thresholds
 from skvalid.core.charts import category_axis, judged_bars
@@ -23,9 +24,8 @@ from skvalid.data import Sample
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Light, Panels
 from skvalid.results.formatting import PERCENT, format_value, list_some
-from skvalid.stats.calibration import Pools
 from skvalid.stats.intervals import ALPHA, Estimate, proportion
-from skvalid.stats.rate_ratios import rate_ratio
+from skvalid.stats.rates.calibration import Pools
 
 NO_CUTOFF = (
     "Approval rates were not compared, because the predictions are scores and there is no "

@@ -10,7 +10,7 @@ from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.exceptions import Undefined
 from skvalid.stats.intervals import Interval
-from skvalid.stats.logistic import LogisticFit, edges_of, log_odds, logit_term
+from skvalid.stats.rates.logistic import LogisticFit, edges_of, log_odds, logit_term
 
 # From so many rows of the rarer outcome on, the curve bends at these quantiles of their scores.
 _BENDS = {

@@ -10,19 +10,19 @@ import numpy as np
 from skvalid.checks.calibration.pooling import correlation_of
 from skvalid.checks.fairness.chance import Chance
 from skvalid.checks.fairness.groups import FEWEST_ROWS, Groups
+from skvalid.checks.fairness.rate_ratios import rate_ratio
 from skvalid.checks.fairness.refusals import Refusals
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.measures import Ratio, errors
 from skvalid.measures.means import variances
 from skvalid.stats.arrays import Floats
-from skvalid.stats.calibration import Pools, conditional_pd
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, Interval, critical_value, difference, normal
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import COMPARABLE_SIZE, Auc
-from skvalid.stats.rate_ratios import rate_ratio
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE, Auc
+from skvalid.stats.rates.calibration import Pools, conditional_pd
+from skvalid.stats.summaries.distribution import Distribution
+from skvalid.stats.summaries.groups import GroupSums
 
 _FEW_EVENTS = (
     f"the group or the control has under {COMPARABLE_SIZE} independent rows of one outcome"

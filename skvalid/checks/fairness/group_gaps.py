@@ -26,8 +26,8 @@ from skvalid.data.limits import MAX_NUMBERED_CLASSES, require_choice
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Panels, Plot
 from skvalid.results.formatting import PERCENT, format_value, list_some
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate
+from skvalid.stats.summaries.groups import GroupSums
 
 # Each measure's name in a sentence, and what its figure in one group is.
 MEASURES = {

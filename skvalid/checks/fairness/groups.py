@@ -15,7 +15,7 @@ from skvalid.exceptions import InputError, Undefined, did_you_mean
 from skvalid.results import Light
 from skvalid.results.formatting import PERCENT, format_value, list_some
 from skvalid.stats.disclosure import MIN_CLIENTS
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.summaries.groups import GroupSums
 
 MAX_GROUPS = 50
 # With fewer effective rows, a mean is too far from normal, and a group is a poor control.

@@ -14,7 +14,7 @@ from skvalid.data.cutoff import Cutoff, lower_class_refused, require_cutoff
 from skvalid.data.estimators import Response
 from skvalid.data.limits import MAX_NUMBERED_CLASSES, require_choice
 from skvalid.exceptions import InputError
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.summaries.groups import GroupSums
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

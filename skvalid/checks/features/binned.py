@@ -14,8 +14,8 @@ from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.data.requests import Number
 from skvalid.exceptions import InputError, NeedsRows, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, ratio
-from skvalid.stats.binning import Bins
-from skvalid.stats.divergence import Divergence
+from skvalid.stats.bins.binning import Bins
+from skvalid.stats.bins.divergence import Divergence
 from skvalid.storable import storable
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skvalid.checks.features.binned import UsesTerms
+from skvalid.checks.features.rank_correlation import Ranked, spearman
 from skvalid.checks.features.tails import inflation_tails, pair_tails
 from skvalid.core import (
     FeatureCheck,
@@ -26,14 +27,13 @@ from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import PERCENT, count_of, list_some
 from skvalid.stats.intervals import Estimate
-from skvalid.stats.moments import (
+from skvalid.stats.summaries.moments import (
     Correlations,
     Tails,
     correlation_estimate,
     inflation_estimate,
     variance_inflation,
 )
-from skvalid.stats.rank_correlation import Ranked, spearman
 
 MAX_PAIRS = 100
 

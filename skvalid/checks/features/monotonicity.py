@@ -14,8 +14,8 @@ from skvalid.data.roles import describe
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, list_some
-from skvalid.stats.calibration import Pools
 from skvalid.stats.intervals import Estimate, Interval, difference
+from skvalid.stats.rates.calibration import Pools
 from skvalid.storable import storable
 
 

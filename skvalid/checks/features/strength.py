@@ -22,11 +22,16 @@ from skvalid.data.limits import MAX_BINS, require_count
 from skvalid.exceptions import Undefined
 from skvalid.results.formatting import PERCENT
 from skvalid.stats.arrays import Floats
-from skvalid.stats.binning import BinCounts, Bins, NumericBins
-from skvalid.stats.categories import cross_fitted_auc, level_rates, rank_levels, without_missing
-from skvalid.stats.divergence import Divergence
-from skvalid.stats.ranking_intervals import COMPARABLE_SIZE, Auc
-from skvalid.stats.resampling import percentile_estimate
+from skvalid.stats.bins.binning import BinCounts, Bins, NumericBins
+from skvalid.stats.bins.divergence import Divergence
+from skvalid.stats.ranks.categories import (
+    cross_fitted_auc,
+    level_rates,
+    rank_levels,
+    without_missing,
+)
+from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE, Auc
+from skvalid.stats.ranks.resampling import percentile_estimate
 from skvalid.storable import storable
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.stats.arrays import Floats
-from skvalid.stats.moments import ColumnMoments, Tails, regular_inverse
+from skvalid.stats.summaries.moments import ColumnMoments, Tails, regular_inverse
 
 # Summing an influence reads every row of its inputs. Past this many values in all, only the
 # strongest pairs or the highest factors are measured.

@@ -12,14 +12,14 @@ from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.lifetimes import horizons_of
 from skvalid.stats.arrays import Floats, Ints, Mask
-from skvalid.stats.binning import NumericBins
-from skvalid.stats.binomial import exact_rate, excess_of
-from skvalid.stats.calibration import binomial_size
-from skvalid.stats.censoring import DEFAULT, Censoring, overlaps
-from skvalid.stats.clusters import Scatter
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.intervals import Estimate
+from skvalid.stats.rates.binomial import exact_rate, excess_of
+from skvalid.stats.rates.calibration import binomial_size
+from skvalid.stats.summaries.censoring import DEFAULT, Censoring, overlaps
+from skvalid.stats.summaries.clusters import Scatter
+from skvalid.stats.summaries.distribution import Distribution
+from skvalid.stats.summaries.groups import GroupSums
 
 # With fewer loans, the last of a book could end by chance and pass for a book that has run off.
 FEWEST_FOLLOWED = 20

@@ -23,9 +23,9 @@ from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.stats.arrays import Floats, Mask, effective_size
-from skvalid.stats.censoring import DEFAULT, OPEN, Censoring, placements
 from skvalid.stats.intervals import Estimate
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.ranking_intervals import Auc
+from skvalid.stats.summaries.censoring import DEFAULT, OPEN, Censoring, placements
 
 # Where censoring is estimated: in all loans, in each vintage, or in each band of each vintage.
 _Within: TypeAlias = Literal["all", "vintages", "bands"]

@@ -14,8 +14,8 @@ from skvalid.data import requests as ask
 from skvalid.data.lifetimes import horizons_of
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.censoring import DEFAULT
 from skvalid.stats.intervals import Estimate, proportion
+from skvalid.stats.summaries.censoring import DEFAULT
 
 
 def _lacks_any(xp: Any, *filled: Any) -> Any:

@@ -16,8 +16,8 @@ from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import amount_sums, rows_without_exposure, usual_exposure
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.capture import CaptureCurve, capture_ratio, capture_variance
 from skvalid.stats.intervals import Estimate, normal
+from skvalid.stats.ranks.capture import CaptureCurve, capture_ratio, capture_variance
 
 # A column with more distinct values is cut into bins, which bounds the size of the summary.
 MOST_STEPS = 20_000

@@ -25,7 +25,7 @@ from skvalid.measures.exposure import (
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import ratio
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import amounts_shown
 
 _BANDS = 5

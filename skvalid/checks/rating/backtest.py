@@ -21,10 +21,10 @@ from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value, list_some
 from skvalid.stats.arrays import Floats, ratio
-from skvalid.stats.binomial import long_run_excess, tails
-from skvalid.stats.calibration import Pools, thin_periods
 from skvalid.stats.disclosure import TOO_FEW
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.rates.binomial import long_run_excess, tails
+from skvalid.stats.rates.calibration import Pools, thin_periods
+from skvalid.stats.summaries.groups import GroupSums
 
 LONG_RUN = "long run"
 

@@ -26,16 +26,16 @@ from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import amount_sums, held_cells, shown_amounts
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value
-from skvalid.stats.concentration import (
+from skvalid.stats.bins.densities import even_edges
+from skvalid.stats.disclosure import TOO_FEW, amounts_shown, outwards
+from skvalid.stats.intervals import Estimate, Significance
+from skvalid.stats.ranks.concentration import (
     concentration_p_value,
     herfindahl_estimate,
     normalised_herfindahl,
 )
-from skvalid.stats.densities import even_edges
-from skvalid.stats.design_effects import share_effect
-from skvalid.stats.disclosure import TOO_FEW, amounts_shown, outwards
-from skvalid.stats.groups import GroupSums
-from skvalid.stats.intervals import Estimate, Significance
+from skvalid.stats.rates.design_effects import share_effect
+from skvalid.stats.summaries.groups import GroupSums
 
 
 def _herfindahl(sums: GroupSums, grades: Sequence[Hashable]) -> Estimate:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from skvalid.checks.discrimination.ranking import direction_remark
+from skvalid.checks.rating.grade_names import order_by_name
 from skvalid.checks.rating.grade_ranking import grade_pools, grade_ranking
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import cap_plot
 from skvalid.data import Sample
 from skvalid.results.formatting import PERCENT
-from skvalid.stats.grade_names import order_by_name
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.ranking_intervals import Auc
 
 _SHOWN_GRADES = 10
 

@@ -16,14 +16,14 @@ from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Light, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, format_value
 from skvalid.stats.arrays import Floats
-from skvalid.stats.calibration import Pools
-from skvalid.stats.concentration import entropy_ratio
-from skvalid.stats.design_effects import RankingEffects
-from skvalid.stats.distribution import Distribution
 from skvalid.stats.intervals import Estimate, Significance
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.concentration import entropy_ratio
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import Auc
+from skvalid.stats.rates.calibration import Pools
+from skvalid.stats.rates.design_effects import RankingEffects
 from skvalid.stats.significance import holm_adjusted, neighbour_p_values
+from skvalid.stats.summaries.distribution import Distribution
 
 
 def grade_pools(sample: Sample) -> Pools:

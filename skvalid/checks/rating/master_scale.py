@@ -16,8 +16,8 @@ from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats, ratio
-from skvalid.stats.binning import NumericBins
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.bins.binning import NumericBins
+from skvalid.stats.summaries.groups import GroupSums
 
 # PDs with fewer decimals are more likely a few round numbers than the result of rounding.
 _DECIMALS = range(4, 9)

@@ -22,9 +22,9 @@ from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.arrays import effective_size, ratio
-from skvalid.stats.design_effects import share_effect
-from skvalid.stats.groups import GroupSums
-from skvalid.stats.matrices import bandwidths, migration_z
+from skvalid.stats.ranks.matrices import bandwidths, migration_z
+from skvalid.stats.rates.design_effects import share_effect
+from skvalid.stats.summaries.groups import GroupSums
 
 # A number this close to the other grades may follow a few grades that are empty.
 _NEAR = 10

@@ -22,9 +22,9 @@ from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import ratio
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import ALPHA
-from skvalid.stats.paired import ScoredCells, auc_difference
+from skvalid.stats.ranks.paired import ScoredCells, auc_difference
+from skvalid.stats.summaries.groups import GroupSums
 
 _GINIS = ("gini_before", "gini_after", "gini_change", "gini_change_low", "gini_change_high")
 

@@ -15,9 +15,9 @@ from skvalid.data.limits import require_between
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.binomial import FEW_DEFAULTS, upper_bound
-from skvalid.stats.calibration import Pools
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.rates.binomial import FEW_DEFAULTS, upper_bound
+from skvalid.stats.rates.calibration import Pools
+from skvalid.stats.summaries.groups import GroupSums
 
 # That of Pluto and Tasche's example.
 _USUAL_CORRELATION = 0.12

@@ -21,7 +21,7 @@ from skvalid.measures.base import Measure
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats, ratio
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 
 # Those of the slope of probabilities.
 _SLOPE_LIMITS = (0.15, 0.3)

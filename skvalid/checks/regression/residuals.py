@@ -10,8 +10,8 @@ from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import format_value
 from skvalid.stats.arrays import Floats
-from skvalid.stats.densities import even_edges
-from skvalid.stats.distribution import Distribution
+from skvalid.stats.bins.densities import even_edges
+from skvalid.stats.summaries.distribution import Distribution
 from skvalid.storable import storable
 
 # 900 cells, so that a fitted check keeps fewer than a thousand points.

@@ -22,7 +22,7 @@ from skvalid.data.predictions import Predicts
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.measures.errors import R2
 from skvalid.stats.arrays import ratio
-from skvalid.stats.binning import Bins
+from skvalid.stats.bins.binning import Bins
 from skvalid.stats.intervals import ALPHA, critical_value, difference
 from skvalid.storable import storable
 

@@ -33,8 +33,8 @@ from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import P_VALUE, PERCENT, format_value
 from skvalid.stats.arrays import ratio
 from skvalid.stats.intervals import Estimate, Significance, quotient
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import COMPARABLE_SIZE, Auc, AveragePrecision
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE, Auc, AveragePrecision
 from skvalid.storable import storable
 
 

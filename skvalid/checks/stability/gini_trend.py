@@ -14,7 +14,7 @@ from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.intervals import normal
-from skvalid.stats.ranking_intervals import COMPARABLE_SIZE, Auc
+from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE, Auc
 
 _FEWEST_PERIODS = 3
 

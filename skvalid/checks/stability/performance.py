@@ -26,13 +26,13 @@ from skvalid.exceptions import Undefined
 from skvalid.measures import errors
 from skvalid.measures.means import Distance, Ratio, logarithmic
 from skvalid.measures.rankings import AVERAGE_PRECISION, RARE
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.expected_gini import ExpectedGini
-from skvalid.stats.groups import GroupSums
 from skvalid.stats.intervals import Estimate, Interval
 from skvalid.stats.labels import spelling_key
-from skvalid.stats.logistic import EDGES, LogisticFit, edges_of, log_odds
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.expected_gini import ExpectedGini
+from skvalid.stats.ranks.ranking_intervals import Auc
+from skvalid.stats.rates.logistic import EDGES, LogisticFit, edges_of, log_odds
+from skvalid.stats.summaries.distribution import Distribution
+from skvalid.stats.summaries.groups import GroupSums
 from skvalid.storable import storable
 
 GINI, BRIER, PRECISION = "Gini", "relative Brier score", "average precision"

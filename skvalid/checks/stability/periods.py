@@ -31,10 +31,10 @@ from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value, list_some
 from skvalid.stats.arrays import ratio
-from skvalid.stats.calibration import Pools
 from skvalid.stats.intervals import Estimate
-from skvalid.stats.ranking import Ranking
-from skvalid.stats.ranking_intervals import Auc
+from skvalid.stats.ranks.ranking import Ranking
+from skvalid.stats.ranks.ranking_intervals import Auc
+from skvalid.stats.rates.calibration import Pools
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,10 +23,10 @@ from skvalid.data.requests import Filled
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value
-from skvalid.stats.binning import BinCounts, Bins, CategoryBins
+from skvalid.stats.bins.binning import BinCounts, Bins, CategoryBins
+from skvalid.stats.bins.divergence import Divergence
+from skvalid.stats.bins.given_bins import GroupedBins
 from skvalid.stats.disclosure import MIN_CLIENTS
-from skvalid.stats.divergence import Divergence
-from skvalid.stats.given_bins import GroupedBins
 from skvalid.stats.intervals import difference, proportion
 from skvalid.stats.labels import spelling_key
 from skvalid.storable import storable

@@ -20,7 +20,7 @@ from skvalid.exceptions import Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats
-from skvalid.stats.binning import Bins, CategoryBins, NumericBins
+from skvalid.stats.bins.binning import Bins, CategoryBins, NumericBins
 from skvalid.stats.labels import natural_key
 from skvalid.storable import storable
 

@@ -33,7 +33,7 @@ from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import list_some
 from skvalid.stats.arrays import Floats
-from skvalid.stats.divergence import Divergence
+from skvalid.stats.bins.divergence import Divergence
 from skvalid.stats.intervals import Estimate
 from skvalid.storable import storable
 

@@ -10,7 +10,7 @@ from skvalid.data import requests as ask
 from skvalid.data.engines.lazy.formulas import constant
 from skvalid.data.engines.lazy.keys import Among, Cut, GroupKey
 from skvalid.data.engines.lazy.stage import Stage
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 
 
 def cell_number(

@@ -25,7 +25,7 @@ from skvalid.data.engines.lazy.rounds import Plan
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Floats
-from skvalid.stats.binning import CategoryBins, NumericBins
+from skvalid.stats.bins.binning import CategoryBins, NumericBins
 
 # Up to about this many levels are all fetched. Of more, the engine picks those that matter.
 FEW_LEVELS = 2_000

@@ -30,10 +30,10 @@ from skvalid.data.engines.lazy.probes import Grouped
 from skvalid.data.engines.lazy.rounds import Plan
 from skvalid.data.engines.lazy.tallies import tally
 from skvalid.stats.arrays import Floats, ratio
-from skvalid.stats.clusters import ClientSums
-from skvalid.stats.groups import GroupSums, LevelCounts
-from skvalid.stats.moments import ColumnMoments
-from skvalid.stats.sketches import HASH_RANGE, RowSketch
+from skvalid.stats.summaries.clusters import ClientSums
+from skvalid.stats.summaries.groups import GroupSums, LevelCounts
+from skvalid.stats.summaries.moments import ColumnMoments
+from skvalid.stats.summaries.sketches import HASH_RANGE, RowSketch
 
 # Up to about this many clients are kept apart. More are merged into so many groups, which adds
 # about 2% of noise to a standard error and bounds what is fetched.

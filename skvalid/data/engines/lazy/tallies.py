@@ -19,7 +19,7 @@ from skvalid.data.roles import describe
 from skvalid.data.source import GRID_TOLERANCE
 from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Floats, Ints, ratio
-from skvalid.stats.distribution import Distribution
+from skvalid.stats.summaries.distribution import Distribution
 
 EXACT_VALUES = 100_000
 # The engines' estimates of distinct values err by far less than this factor.

@@ -13,11 +13,11 @@ from skvalid.data.engines.memory.fingerprints import client_groups, row_sketch
 from skvalid.data.engines.memory.keeping import is_kept, kept
 from skvalid.data.engines.memory.sorting import Parts, SortedColumn, binned_sums
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.binning import NumericBins
-from skvalid.stats.clusters import ClientSums
-from skvalid.stats.groups import GroupSums, LevelCounts
-from skvalid.stats.moments import ColumnMoments
-from skvalid.stats.sketches import RowSketch
+from skvalid.stats.bins.binning import NumericBins
+from skvalid.stats.summaries.clusters import ClientSums
+from skvalid.stats.summaries.groups import GroupSums, LevelCounts
+from skvalid.stats.summaries.moments import ColumnMoments
+from skvalid.stats.summaries.sketches import RowSketch
 
 # Every feature's bins are counted for each client. More clients than this are merged at random into
 # groups for that, which adds about 1% of noise to a standard error and saves most of the time.

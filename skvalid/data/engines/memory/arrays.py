@@ -12,7 +12,7 @@ from skvalid.data.engines.memory.keeping import kept
 from skvalid.data.engines.memory.kernels import Grouping, Summands, Weights
 from skvalid.data.frames import Series
 from skvalid.stats.arrays import Floats, Ints, Mask
-from skvalid.stats.binning import NumericBins
+from skvalid.stats.bins.binning import NumericBins
 
 Value = TypeVar("Value")
 

@@ -14,7 +14,7 @@ from skvalid.data.columns import Column, instants
 from skvalid.data.requests import Sketch
 from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Floats, Ints, blocks
-from skvalid.stats.sketches import HASH_RANGE, RowSketch
+from skvalid.stats.summaries.sketches import HASH_RANGE, RowSketch
 
 # Odd constants of SplitMix64, whose finaliser ends the hash.
 _GOLDEN, *_FINALISER = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))

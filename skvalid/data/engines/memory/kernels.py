@@ -14,10 +14,10 @@ from skvalid.caching import cached_property
 from skvalid.data.columns import Coded
 from skvalid.data.requests import Term
 from skvalid.stats.arrays import Floats, Ints, Mask, blocks
-from skvalid.stats.clusters import ClientSums
-from skvalid.stats.distribution import Distribution
-from skvalid.stats.groups import GroupSums, LevelCounts
 from skvalid.stats.labels import natural_key
+from skvalid.stats.summaries.clusters import ClientSums
+from skvalid.stats.summaries.distribution import Distribution
+from skvalid.stats.summaries.groups import GroupSums, LevelCounts
 
 # Up to this many groups, a mask for each is quicker than sorting the rows by group.
 MASKED_GROUPS = 3

@@ -7,7 +7,7 @@ import numpy as np
 from skvalid.data.engines.memory.kernels import Weights
 from skvalid.data.requests import Influences
 from skvalid.stats.arrays import Floats, Ints, Mask
-from skvalid.stats.moments import ColumnMoments
+from skvalid.stats.summaries.moments import ColumnMoments
 
 # The numbers in one block, which bounds the memory, and the rows that still fit in the cache.
 _BLOCK, _CACHED_ROWS = 500_000, 32_768

@@ -8,9 +8,9 @@ import numpy as np
 from skvalid.data.engines.memory import kernels
 from skvalid.data.engines.memory.kernels import Grouping, Weights
 from skvalid.stats.arrays import Floats, Ints, search_ascending
-from skvalid.stats.binning import NumericBins
-from skvalid.stats.distribution import Distribution, sorting_order
-from skvalid.stats.groups import GroupSums
+from skvalid.stats.bins.binning import NumericBins
+from skvalid.stats.summaries.distribution import Distribution, sorting_order
+from skvalid.stats.summaries.groups import GroupSums
 
 Parts = dict[tuple[Hashable, ...], Distribution]
 

@@ -1,0 +1,1 @@
+"""Bins of numbers and categories, and what is counted in them."""

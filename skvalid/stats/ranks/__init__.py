@@ -1,0 +1,1 @@
+"""How a score or a grade orders the outcomes."""

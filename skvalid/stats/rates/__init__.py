@@ -1,0 +1,1 @@
+"""Observed rates against predicted probabilities."""

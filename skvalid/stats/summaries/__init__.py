@@ -1,0 +1,1 @@
+"""The summaries that every engine gives, and on which all estimates rest."""
