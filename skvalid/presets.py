@@ -182,7 +182,8 @@ def lifetime_pd(*, thresholds: Limits = None, **settings: Any) -> Suite:
 def monitoring(*, thresholds: Limits = None, **settings: Any) -> Suite:
     """Build the suite for a model in production, whose outcomes are not known yet.
 
-    A ``target`` is read only in the reference sample, where it is used to estimate the Gini.
+    The reference's outcomes are used to estimate the Gini. If the current sample has outcomes too,
+    the performance is compared. For a series of periods, use ``Monitor``.
 
     Parameters
     ----------

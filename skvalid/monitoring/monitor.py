@@ -278,7 +278,7 @@ class Monitor(Mapping[str, Report]):
                     back = list(self)[list(self).index(label) :: -1]
                     lit = takewhile(lambda one, q=question: _is_lit(self[one], q), back)  # type: ignore[misc]
                     first = list(lit)[-1]
-                    when = f"since {first}" if first != label else f"in {label}"
+                    when = f"since {first}. In {label}" if first != label else f"in {label}"
                     said.append(f"The {question} answer is not green {when}: {answer.message}")
         waits = [
             f"{label} ({format_apart(share, (1,), PERCENT)})"

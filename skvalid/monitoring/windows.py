@@ -28,7 +28,7 @@ from skvalid.monitoring.evidence import (
 from skvalid.results import Direction, Ground, Light, Result, worst_light
 from skvalid.results.answers import Answer
 from skvalid.results.formatting import PERCENT
-from skvalid.stats.intervals import ALPHA, Estimate, Interval, difference, normal
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, normal
 from skvalid.suite.preset_checks import GINI_FLOORS
 from skvalid.suite.suite import Suite
 
@@ -110,7 +110,9 @@ class Series:
         """Estimate how far some periods lie beyond what is usual for so many."""
         whole = pooled(parts)
         estimate, usual = self.read(whole), self.usual(len(whole.months) or len(parts))
-        return difference(estimate, usual) if estimate and usual and usual.value > 0 else estimate
+        # The worst of many runs already has luck on its side, so its own noise is not added.
+        band = max(usual.value, 0.0) if usual else 0.0
+        return estimate and estimate.map(lambda value: value - band)
 
     def judge(self, periods: Sequence[Evidence]) -> Found:
         """Judge the last period, alone and with those before it."""
@@ -233,8 +235,8 @@ class Judge:
         found = measures[name]._replace(light=milder(measures[name].light, most))
         changes = self.check.changes_to(cast("Performance", found.whole.performance))
         sides = {
-            "reference": changes.before.plain[name].value,
-            "current": changes.now.plain[name].value,
+            "reference": changes.before.plain[name].seen,
+            "current": changes.now.plain[name].seen,
         }
         moved = measure_moved({"measure": name, **sides})
         if awaited > NEGLIGIBLE and name != GINI:

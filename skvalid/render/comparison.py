@@ -105,7 +105,8 @@ class SideBySide:
         lights = {name: report.light for name, report in self.comparison.items()}
         if self.comparison.series:
             name, light = lights.popitem()
-            return [f"The latest report, {name}, {f'is {light}' if light else 'has no verdict'}."]
+            latest = f"The latest report, {name}, {f'is {light}' if light else 'has no verdict'}."
+            return [latest, *self.comparison_notes]
         counts = [(list(lights.values()).count(light), light) for light in (*reversed(Light), None)]
         parts = [
             f"{count} {'is' if count == 1 else 'are'} {light or 'without a verdict'}"
@@ -172,7 +173,8 @@ class SideBySide:
     @property
     def basis(self) -> list[str]:
         """Sentences on how the rows were read, with the reports that they hold for if not all."""
-        said: dict[str, list[str]] = {note: list(self.comparison) for note in self.comparison_notes}
+        notes = (note for note in self.comparison_notes if note not in self.headline)
+        said: dict[str, list[str]] = {note: list(self.comparison) for note in notes}
         for name, outline in self.outlines.items():
             for sentence in outline.basis:
                 if name not in said.setdefault(sentence, []):
@@ -266,6 +268,7 @@ class SideBySide:
         count = len(self.comparison.differences)
         text = (
             "Each difference is the challenger's value less the champion's, on the same rows. "
+            "For a measure that is best at zero, it is that of their magnitudes. "
             "The outcome is better or worse only where sampling noise does not explain it."
         )
         if count == 1:

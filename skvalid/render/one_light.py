@@ -68,7 +68,22 @@ def _as_counted(result: Result, report: Report) -> Result:
         table=table,
         chart=chart if counted or not chart else _without_colour(chart, result),
         message=_message(result, report),
+        **_deciding_measure(result, table),
     )
+
+
+def _deciding_measure(result: Result, table: dict[str, Any]) -> dict[str, Any]:
+    """Show the measure that has the alarm, where the result's value is that of another."""
+    lights = table.get("light", ()) if result.key == "performance_change" else ()
+    worst = worst_light(lights)
+    if not (worst and worst.is_alarm and (row := lights.index(worst))):
+        return {}
+    return {
+        "title": f"{result.title}, by the {table['measure'][row]}",
+        "value": table["value"][row],
+        "interval": (table["low"][row], table["high"][row]),
+        "thresholds": None,
+    }
 
 
 def _exceeds(light: str, other: Light) -> bool:
@@ -105,7 +120,10 @@ def _message(result: Result, report: Report) -> str:
         reasons = (ground.reason for ground in report.grounds if ground.check == result.name)
         real = worst_light([result.alarm, *result.row_alarms])
         otherwise = _RULE if real == counted else "the verdict gives this measure less weight"
-        text += f"{COUNTS_AS}{counted}, because {next(filter(None, reasons), otherwise)}."
+        clauses = next(filter(None, reasons), otherwise).split(", and ")
+        # A cap at yellow is no reason for a green light.
+        apt = [one for one in clauses if counted.is_alarm or "yellow at most" not in one]
+        text += f"{COUNTS_AS}{counted}, because {', and '.join(apt) or otherwise}."
     return text
 
 

@@ -22,8 +22,8 @@ def format_value(value: float | None, unit: str = "", digits: int = 3) -> str:
     if unit == P_VALUE and 0 <= value < 1e-4:
         return "<0.0001"
     if unit == PERCENT:
-        if 0 < value < 1e-5:
-            return "<0.001%"
+        if 0 < abs(value) < 1e-5:
+            return "<0.001%" if value > 0 else "-0.00%"
         return format_value(round(100 * value, 10), digits=digits) + PERCENT
     if 10 ** (digits - 1) <= abs(value) < 1e15:
         return f"{value:,.0f}"

@@ -131,6 +131,7 @@ def comparison_section(comparison: Comparison, prefix: str, room: int) -> str:
     """Show each report's verdict, and the paired differences from the champion."""
     parts = SideBySide(comparison)
     lines = [f"**{inert(comparison.title)}.** Its page is `{prefix}/comparison.html`.", ""]
+    lines += [inert(" ".join(parts.headline), MAX_TAG), ""]
     for name, report in comparison.items():
         role = ", the champion" if name == comparison.champion else ""
         lines.append(f"- {_light(badge_of(report.light)) or 'no light'}: {inert(name)}{role}")
@@ -180,7 +181,7 @@ def _review(report: Report) -> Iterator[str]:
     ]
     for action in review.actions:
         due = f"due {action.due}" if action.due else ""
-        facts = filter(None, [action.severity, action.owner, due])
+        facts = filter(None, [action.id, action.severity, action.owner, due, action.status])
         items.append(f"Action ({', '.join(map(inert, facts))}): {inert(action.title)}")
     items += [
         f"Comment on {inert(remark.name)}: {inert(remark.comment, _MAX_SENTENCE)}"

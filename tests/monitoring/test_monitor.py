@@ -296,3 +296,16 @@ def test_a_stored_monitor_of_format_version_1_goes_on():
     answer = monitor.update(months[2], label="2025-03").answers["calibration"]
     assert answer.light == "red"
     assert "since 2025-01" in answer.message
+
+
+def test_a_small_odd_month_of_the_reference_does_not_hide_a_large_miss():
+    sizes = [(150, 1.6), *[(4_000, 0.85), (4_000, 1.15)] * 3]
+    reference = pd.concat(
+        table(month, n=n, risk=risk).assign(day=pd.Timestamp(2024, month, 15))
+        for month, (n, risk) in enumerate(sizes, 1)
+    )
+    monitor = Monitor(presets.pd_model(**ROLES, date="day")).fit(reference)
+    now = table(20, n=8_000, risk=2.2).assign(day=pd.Timestamp(2025, 1, 15))
+    level = monitor.update(now, label="2025-01")["level_over_periods"]
+    assert level.interval[0] > level.thresholds[1]
+    assert level.light == "red"

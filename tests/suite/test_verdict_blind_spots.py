@@ -54,7 +54,7 @@ def test_a_good_period_is_no_fault_of_a_prudent_pd(two_sided, light):
     report = validate(quarters(540, 540, 540, 300), date="date", two_sided=two_sided, **COUNTS)
     assert report.answers["calibration"].light == light
     if not two_sided:
-        said = "It counts as green, because only understated risk counts, and as yellow at most."
+        said = "It counts as green, because only understated risk counts."
         assert said in report.to_html()
 
 

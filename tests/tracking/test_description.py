@@ -53,7 +53,7 @@ def test_a_review_stands_beside_the_computed_verdict(report_of):
     assert lines[3:7] == [
         "**Review by Ann, 2026-01-05.** Fit for use.",
         "- Override of verdict from red to green: It was planned.",
-        "- Action (low, Bo, due 2026-06-30): Refit",
+        "- Action (low, Bo, due 2026-06-30, open): Refit",
         "- Comment on psi: A new channel.",
     ]
 

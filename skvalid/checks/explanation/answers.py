@@ -62,7 +62,7 @@ def _counts(
     def applies(result: Result, terms: Terms) -> bool:
         return (result.details.get("predicts") or result.params.get("predicts")) in kinds
 
-    because = "a weak segment counts as yellow at most, and not for prudence or for large errors"
+    because = "prudence and large errors are no fault, and a weak segment counts as yellow at most"
     return Counts(question, words, worst_of(rows, YELLOW), because, applies=applies, **rest)
 
 

@@ -410,8 +410,8 @@ class RelativeBias(ExposedRegression):
         title="Relative bias",
         topic="regression",
         formula="Mean of target − prediction, over the mean magnitude of the prediction",
-        reading="Above zero, the predictions are too low on average. Below zero, they are too "
-        "high.",
+        reading="If the actual mean is above the predicted one, the predictions are too low, and "
+        "the bias is above zero.",
         direction="zero",
         unit=PERCENT,
         response="predict",

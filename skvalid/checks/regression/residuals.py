@@ -120,7 +120,7 @@ class Residuals(RegressionCheck):
         title="Residuals",
         topic="regression",
         formula="The histogram of target − prediction, and actual against predicted",
-        reading="The errors should be centred on zero, and the rows should be near the diagonal.",
+        reading="The errors should be centred on zero, for low predictions as for high ones.",
         registry_ids=("rvc_10_Reg_Error_Analysis",),
         response="predict",
     )

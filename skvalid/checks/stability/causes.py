@@ -164,7 +164,7 @@ def weakened_bin(before: Mapping[Hashable, Link], now: Mapping[Hashable, Link]) 
         excess, alpha = difference(inside, outside), 2 * CONCLUSIVE_P / len(found)
         low = min(inside.bounds(alpha)[0], excess.bounds(ALPHA)[0])
         if low > best and min(inside.value, excess.value) >= math.log(_WEAKER):
-            rates = from_to(was[0].value, has[0].value, is_share=True)
+            rates = from_to(was[0].seen, has[0].seen, is_share=True)
             where = f"{name} is {now[name].bins.labels[place]}"
             best, words = low, f"where {where}, the error rate went {rates}"
     return words

@@ -21,7 +21,7 @@ from skvalid.core.policy import Policy
 from skvalid.data import Sample
 from skvalid.data.limits import require_choice
 from skvalid.data.predictions import Predicts, has_scores_to_cut, what_it_predicts
-from skvalid.data.roles import Features, describe, lacking
+from skvalid.data.roles import Features, Roles, describe, lacking
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT
@@ -116,6 +116,11 @@ class PerformanceChange(ModelCheck, UsesGrade):
     cutoff: float | None = role()
     features: Features | None = role()
 
+    def roles_used(self, roles: Roles) -> set[str]:
+        """Leave out the grades, which are read only in place of a model."""
+        unread = {"grade", "grade_order", "master_scale"} if roles.has_model else set()
+        return super().roles_used(roles) - unread
+
     def for_segments(self, *, full: bool) -> Self:
         """Search no feature, since a segment is itself a slice."""
         return replace(self, features=())
@@ -158,8 +163,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
         judged = judged_apart(names, list(own.values()), policies)
         table: dict[str, Any] = {
             "measure": names,
-            "reference": [before.plain[name].value for name in names],
-            "current": [now.plain[name].value for name in names],
+            "reference": [before.plain[name].seen for name in names],
+            "current": [now.plain[name].seen for name in names],
             "plain": [change.value for change in plain],
             **evidence_columns(list(own.values())),
             **judged.light_columns,
@@ -185,7 +190,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
             for name, was, has in zip(names, table["reference"], table["current"], strict=True)
         ]
         if judged.verdict.light != judged.verdicts[0].light:
-            remarks[-1] += f", which is {judged.verdict.light}"
+            deciding = [one.light for one in judged.verdicts].index(judged.verdict.light)
+            remarks[deciding] += f", which is {judged.verdict.light}"
         remarks += [details.get(name, "") for name in ("faded_link", "weakened_bin")]
         net = "" if self.metric else ", net of the population,"
         return Measurement(

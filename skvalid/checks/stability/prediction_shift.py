@@ -127,8 +127,8 @@ class PredictionShift(UsesModel, UsesDate):
         judged = judged_apart(names, rows, policies)
         table: dict[str, Any] = {
             "measure": names,
-            "reference": [one.reading.value for one in usual.watched],
-            "current": [reading.value for reading in now],
+            "reference": [one.reading.seen for one in usual.watched],
+            "current": [reading.seen for reading in now],
             **evidence_columns(rows),
             **judged.light_columns,
         }

@@ -21,6 +21,12 @@ class Reading:
     value: float
     variance: float
     size: float = 0.0
+    is_zero_share: bool = False
+
+    @property
+    def seen(self) -> float:
+        """The value to show, in which a share of zero is zero."""
+        return 0.0 if self.is_zero_share else self.value
 
     @classmethod
     def of(cls, estimate: Estimate, size: float = 0.0) -> "Reading":
@@ -31,7 +37,8 @@ class Reading:
     @classmethod
     def of_share(cls, estimate: Estimate) -> "Reading":
         """Take a share of the rows. One of zero counts as about half a row, so it has a ratio."""
-        return replace(cls.of(estimate), value=max(estimate.value, estimate.bounds(ALPHA)[1] / 8))
+        value = estimate.value or estimate.bounds(ALPHA)[1] / 8
+        return replace(cls.of(estimate), value=value, is_zero_share=not estimate.value)
 
     def over(self, divisor: float) -> "Reading":
         """Divide by a figure whose own noise is slight, or moves with this one."""

@@ -25,7 +25,8 @@ def render_document(
     if among and among[0].title != "Comparison":
         report = report.with_header(title=among[0].title)
     writer, outline = Writer(document), Outline(for_pages(report))
-    write_opening(writer, outline, among[1] if among else "")
+    outcome = side.headline if side and side.differences else ()
+    write_opening(writer, outline, among[1] if among else "", outcome)
     writer.new_page()
     write_findings(writer, outline)
     write_counted(writer, outline)

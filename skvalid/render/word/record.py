@@ -18,7 +18,6 @@ def write_beside(writer: Writer, side: SideBySide) -> None:
     """Add the lights and the values of all the reports of a comparison."""
     writer.heading("Side by side", 1)
     if side.differences:
-        writer.paragraph(" ".join(side.headline))
         writer.table(side.gaps, f"Against the champion, {side.comparison.champion}")
         writer.note(side.differences_reading)
     columns = side.values([row for row in side.rows if row.is_key], with_answers=True)

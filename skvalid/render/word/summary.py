@@ -15,10 +15,12 @@ from skvalid.results.formatting import count_of
 MOST_POINTS = 5
 
 
-def write_opening(writer: Writer, outline: Outline, name: str) -> None:
-    """Add the first page. ``name`` is that of the report among others."""
+def write_opening(writer: Writer, outline: Outline, name: str, outcome: Sequence[str] = ()) -> None:
+    """Add the first page. ``name`` and ``outcome`` place the report among others."""
     report, remark = outline.report, outline.remark("verdict", "verdict")
     writer.paragraph(report.title, "Title")
+    for sentence in outcome:
+        writer.paragraph([Span(sentence, "Strong")])
     entries = [(field, plain_text(value)) for field, value in report.fields.items()]
     entries += [("The verdict is on", name)] if name else []
     for role, sample in report.samples.items():
@@ -57,11 +59,9 @@ def write_findings(writer: Writer, outline: Outline) -> None:
         writer.paragraph("There are no findings, because no answer is yellow or red.")
     for number, question, alarms, actions in outline.findings:
         writer.heading([f"Finding {number}: {question.key}  ", badge_of(question.light)], 2)
-        for result in alarms:
-            writer.paragraph([Span(f"{title_of(result)}. ", "Strong"), result.message])
-        # What no check stands for, such as a segment, has only the answer's own words.
-        for point in question.answer.points[MOST_POINTS:] if alarms else [question.message]:
-            writer.paragraph(point)
+        writer.paragraph(" ".join([question.answer.message, *question.answer.points]))
+        if alarms:
+            writer.note([Span("Evidence: ", "Strong"), "; ".join(map(title_of, alarms))])
         if actions:
             writer.grid(fitted(action_columns(actions), writer.width))
     if outline.other_actions:

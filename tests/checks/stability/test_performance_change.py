@@ -8,7 +8,8 @@ from scipy import special
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from skvalid import InputError, checks, get_scorer
+from skvalid import InputError, checks, get_scorer, presets
+from skvalid.render.one_light import one_light
 
 MODEL = {"target": "y", "prediction": "p"}
 
@@ -133,3 +134,23 @@ def test_a_measure_that_is_best_at_zero_gives_the_rise_of_its_magnitude():
 def test_a_metric_without_a_value_is_grey():
     check = checks.PerformanceChange(metric=lambda y, p: np.nan, **MODEL)
     assert check.fit(AMOUNTS[0]).evaluate(AMOUNTS[1]).light == "grey"
+
+
+def test_a_share_of_zero_is_shown_as_zero():
+    before = {"p": np.linspace(0, 0.8, 2_000)}
+    result = checks.PredictionShift(prediction="p").fit(before).evaluate({"p": before["p"] / 2})
+    assert result.table["current"].tolist() == pytest.approx([0.2, 0])
+    assert result.message.endswith(" to 0%.")
+
+
+def test_a_page_shows_the_measure_that_has_the_alarm():
+    actual = np.tile([10.0, 50.0, 90.0, 130.0], 2_000)
+    errors = np.tile([1.0, -1.0], 4_000)
+    before = {"y": actual, "p": actual + errors}
+    # The MAE stays 1, and the RMSE doubles.
+    now = {"y": actual, "p": actual + 4 * errors * (np.arange(8_000) % 8 < 2)}
+    report = presets.regressor(target="y", prediction="p").fit(before).evaluate(now)
+    shown = one_light(report)["performance_change"]
+    assert report["performance_change"].value == pytest.approx(0, abs=1e-3)
+    assert (shown.title, shown.light) == ("Change in performance, by the RMSE", "red")
+    assert shown.value == pytest.approx(1, abs=1e-3)
