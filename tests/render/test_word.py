@@ -273,7 +273,7 @@ def test_a_bad_template_is_refused(tmp_path):
     assert not (tmp_path / "report.docx").exists()
 
 
-def test_without_python_docx_the_error_names_the_extra(monkeypatch, tmp_path):
+def test_without_python_docx_the_error_names_the_package(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "docx", None)
     with pytest.raises(ImportError, match="pip install python-docx"):
         small().to_docx(tmp_path / "report.docx")

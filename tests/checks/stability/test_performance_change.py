@@ -145,10 +145,10 @@ def test_a_share_of_zero_is_shown_as_zero():
 
 def test_a_page_shows_the_measure_that_has_the_alarm():
     actual = np.tile([10.0, 50.0, 90.0, 130.0], 2_000)
-    errors = np.tile([1.0, -1.0], 4_000)
+    errors = np.tile(np.repeat([1.0, -1.0], 4), 1_000)
     before = {"y": actual, "p": actual + errors}
     # The MAE stays 1, and the RMSE doubles.
-    now = {"y": actual, "p": actual + 4 * errors * (np.arange(8_000) % 8 < 2)}
+    now = {"y": actual, "p": actual + 4 * errors * (np.arange(8_000) % 32 < 8)}
     report = presets.regressor(target="y", prediction="p").fit(before).evaluate(now)
     shown = one_light(report)["performance_change"]
     assert report["performance_change"].value == pytest.approx(0, abs=1e-3)
