@@ -9,6 +9,7 @@ from skvalid import InputError
 from skvalid.datasets import FEATURES, make_credit_panel, make_lifetime_loans, make_loss_portfolio
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("miscalibration", [0.0, 0.5])
 def test_clients_default_as_the_pd_says(miscalibration):
     panel = make_credit_panel(20_000, months=7, default_rate=0.1, miscalibration=miscalibration)
@@ -32,6 +33,7 @@ def test_a_default_is_flagged_in_the_rows_before_it_and_ends_the_client():
     assert all(row == [0] * (len(row) - 6) + [1] * min(len(row), 6) for row in left)
 
 
+@pytest.mark.slow
 def test_the_default_panel():
     panel = make_credit_panel()
     assert list(panel) == ["client", "date", *FEATURES, "balance", "pd", "grade", "default"]

@@ -71,6 +71,7 @@ def module_imports():
     }
 
 
+@pytest.mark.slow
 def test_only_a_results_convenience_methods_close_a_circle():
     imports = module_imports()
     for name in ("skvalid.results.comparison", "skvalid.results.report", "skvalid.results.result"):

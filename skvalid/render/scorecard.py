@@ -17,10 +17,9 @@ READING = (
 def scorecard_columns(report: Report) -> list[Column]:
     """Tabulate the bins that the user gave as ``edges``. A variable is named in its first row."""
     result = next((r for r in report.values() if r.key == "feature_information_value"), None)
-    if result is None:
+    if result is None or "feature" not in (table := result.table):
         return []
-    table = result.table
-    values = dict(zip(map(str, table.get("feature", ())), table.get("value", ()), strict=True))
+    values = dict(zip(map(str, table["feature"]), table["value"], strict=True))
     variables = {name: bins for name, bins in feature_bins(result).items() if "share" in bins}
     is_fitted = any("reference_share" in bins for bins in variables.values())
     sides = {"reference_": ", reference", "": ", now"} if is_fitted else {"": ""}

@@ -104,6 +104,7 @@ def test_numbers_that_became_text(check):
         assert "type of column 'x' changed" in result.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [30, 3_000])
 def test_no_output_names_an_address(n):
     frames = [

@@ -124,6 +124,7 @@ def with_and_without_shortcuts(monkeypatch, report):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("roles", [{"weight": "w"}, {"client": "months"}])
 def test_every_check_gives_the_same_with_the_shortcuts(monkeypatch, roles):
     suite = Suite([build(check) for check in CHECKS], **roles)

@@ -39,6 +39,7 @@ def test_a_small_last_snapshot_is_no_stray():
     assert checks.Gini(**WINDOW).evaluate(frame).details["as_of"] == "2021-12-31"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("blank", [None, "9999-12-31"])
 @pytest.mark.parametrize("as_of", [None, "2030-01-01"])

@@ -121,6 +121,7 @@ def test_a_series_is_drawn_only_if_its_dates_give_the_order(engine, date, run):
     assert all("in their order" in reason for reason in report.skipped.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("detector", [checks.ADWIN, checks.PageHinkley])
 @pytest.mark.parametrize("write", [lambda days: days, lambda days: days.dt.strftime("%Y-%m-%d")])
 def test_a_detector_dates_a_shift_in_the_drawn_rows(engine, detector, write):

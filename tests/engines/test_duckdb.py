@@ -11,6 +11,7 @@ from tests.engines.awkward import REQUESTS, assert_same_answers
 from tests.engines.harness import ZONE, as_arrow
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "value",
     [
@@ -87,6 +88,7 @@ def test_a_year_of_days_keeps_its_length():
     assert checks.Mean(column="span").evaluate(duckdb.from_df(frame)).value == pytest.approx(447.5)
 
 
+@pytest.mark.slow
 def test_lossless_conversion_to_arrow_changes_nothing():
     frame, connection = books.loans(500), duckdb.connect(config={"arrow_lossless_conversion": True})
     roles = {**books.PD, "date": "date", "features": ["x1", "purpose"]}

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
+import skvalid
 from skvalid import Report, checks
 from skvalid.datasets import make_credit_portfolio
 from skvalid.render.scorecard import scorecard_columns
@@ -61,3 +62,15 @@ def test_a_bin_of_one_client_shows_no_outcome():
 def test_rows_of_one_client_are_not_taken_for_independent():
     loans = NEW.assign(borrower=NEW.index // 4)
     assert checks.VIF(**ROLES, client="borrower").evaluate(loans).interval is None
+
+
+def test_a_bin_that_has_emptied_stays():
+    before = pd.DataFrame(
+        {"x": [0, 1, 2, 2] * 50, "y": [0, 0, 0, 1, 1] * 40, "p": [0.3, 0.5] * 100}
+    )
+    report = skvalid.validate(
+        before[before.x != 1], before, target="y", prediction="p", edges={"x": [0.5, 1.5]}
+    )
+    columns = {column.heading: column.cells for column in scorecard_columns(report)}
+    assert columns["Share, reference"] == ["25.0%", "25.0%", "50.0%"]
+    assert columns["Share, now"] == ["33.3%", "0.0%", "66.7%"]

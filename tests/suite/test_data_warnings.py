@@ -36,6 +36,7 @@ def test_a_heavy_tail_is_no_outlier():
         assert validate(frame, target="y", prediction="p").answers["data"].light == "green"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_one_client_with_half_the_rows_is_named(engine):
     frame = loans().assign(id=lambda rows: rows.index.astype(str).where(rows.index % 2 > 0, "NULL"))

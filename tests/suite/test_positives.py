@@ -36,6 +36,7 @@ def test_no_output_uses_the_words_of_credit(tmp_path):
     assert "client=" not in page + cells
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "noun"),
     [

@@ -84,6 +84,7 @@ def test_a_presets_segments_run_the_main_measures_and_give_the_verdict_of_full_r
     assert all(cards[name] == full.segments["card"][name] for name in main)
 
 
+@pytest.mark.slow
 def test_the_users_own_checks_and_limits_run_in_each_segment():
     own = {"thresholds": {"feature_psi": (0.2, 0.3)}, "checks": [checks.LogLoss()]}
     report = validate(NOW, BEFORE, **MODEL, features=["dti"], by="product", **own)

@@ -90,6 +90,7 @@ def test_roles_are_checked_before_any_work(suite, error, cause):
         suite.evaluate(TEST)
 
 
+@pytest.mark.slow
 def test_a_fitted_suite_pickles_small_and_clones_unfitted():
     suite = presets.pd_model(**EVERY_ROLE).fit(book(0, n=60_000, digits=9))
     stored = pickle.dumps(suite)
@@ -192,6 +193,7 @@ def test_the_registry_preset_runs_or_explains_all_69(roles):
     assert [result.message for result in report.values() if result.light == "grey"] == []
 
 
+@pytest.mark.slow
 def test_each_segment_is_judged_against_its_own_reference():
     report = validate(
         TEST, TRAIN, by="kind", full_segments=True, **EVERY_ROLE | {"features": ["x"]}

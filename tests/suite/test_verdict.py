@@ -269,6 +269,7 @@ def test_bad_input_to_a_further_measure_is_grey():
     assert "date_format" in str(report.answers["ranking"])
 
 
+@pytest.mark.slow
 def test_a_default_grade_is_left_out_and_said():
     defaulted = TEST.head(800).assign(pd=1.0, default=1, grade="X", age=17)
     plain, report = (validate(frame, **MODEL) for frame in (TEST, pd.concat([TEST, defaulted])))
@@ -282,6 +283,7 @@ def test_a_default_grade_is_left_out_and_said():
     assert survived["gini"].n_rows == 8_800
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("coding", [0, np.nan])
 def test_immature_outcomes_are_named_with_the_remedy(coding):
     late = (TEST["date"] >= "2025-10-01") & (TEST.index % 10 > 0)
@@ -319,6 +321,7 @@ hhi = "off"
 """
 
 
+@pytest.mark.slow
 def test_a_config_gives_the_same_verdict_after_a_round_trip():
     limits = {"ks": (0.7, 0.3), "hhi": None}
     expected = validate(TEST, TRAIN, **MODEL, thresholds=limits, checks=[checks.PrAuc()])
@@ -340,6 +343,7 @@ def test_a_stored_config_of_format_version_1_gives_the_verdict_that_it_gave():
     assert alarms == ["observed_to_expected", "spiegelhalter", "gini_by_period"]
 
 
+@pytest.mark.slow
 def test_lending_club_is_yellow_for_its_population_only(lendingclub):
     report = validate(lendingclub.test, lendingclub.train, **MODEL, features=lendingclub.features)
     lights = {question: answer.light for question, answer in report.answers.items()}

@@ -26,6 +26,7 @@ def evaluate(client):
     return run
 
 
+@pytest.mark.slow
 def test_values_reach_the_run_with_mlflows_weights(evaluate, books):
     data, weights = books.test, np.arange(len(books.test)) % 3 + 1.0
     extras = mlflow_metrics(["gini", "brier", "neg_brier"])

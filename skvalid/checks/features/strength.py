@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skvalid.checks.discrimination.bootstrap import UsesBootstrap, resampled_ginis
 from skvalid.checks.features.binned import Term, UsesEdges
@@ -235,9 +236,18 @@ class FeatureInformationValue(UsesEdges, FeatureCheck, UsesTarget):
         goods, bads = sample.class_counts(feature, bins)
         divergence, table = evidence_table(bins, goods, bads)
         if self.given_bins(sample, feature):
+            held = divergence.bins
+            if isinstance(learned, Term):
+                # A bin that has emptied since the reference stays in the scorecard.
+                held = np.union1d(held, np.flatnonzero(learned.share))
+                frame = pd.DataFrame(table, index=divergence.bins).reindex(held)
+                frame = frame.fillna({"n": 0, "defaults": 0, "contribution": 0})
+                table = {name: frame[name].tolist() for name in table}
+                table["bin"] = [bins.labels[place] for place in held]
+                table["empty"] = [flag is not False for flag in table["empty"]]
             for side, term in (("", Term.of(sample, feature, bins)), ("reference_", learned)):
                 for name in ("share", "default_rate", "woe") if isinstance(term, Term) else ():
-                    table.setdefault(side + name, getattr(term, name)[divergence.bins])
+                    table.setdefault(side + name, getattr(term, name)[held])
         return FeatureMeasurement(
             value=divergence.estimate(),
             n_rows=goods.rows + bads.rows,

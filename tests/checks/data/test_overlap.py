@@ -17,6 +17,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("now", ENGINES)
 @pytest.mark.parametrize("before", ENGINES[:2])

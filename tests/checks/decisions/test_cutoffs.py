@@ -151,6 +151,7 @@ def test_the_same_order_in_points_swaps_nobody():
     assert (result.value, result.details["swapped_share"]) == (0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "check", [checks.CutoffTable(), checks.SwapSet(challenger="dti")], ids=repr
 )

@@ -38,6 +38,7 @@ def test_a_shift_of_one_feature_is_no_change_in_dependence():
     assert "dependence" not in result.message
 
 
+@pytest.mark.slow
 def test_a_lazy_table_gives_the_same_results():
     members = [checks.JointDrift(), checks.DriftImpact(), checks.WeakSegments()]
     suite = Suite(members, target="y", prediction="p", features=FEATURES, client="who")

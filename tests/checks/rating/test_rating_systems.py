@@ -254,6 +254,7 @@ def test_a_preset_lists_no_rating_check_whose_roles_are_absent():
     assert ours <= {check.label for check in full.checks}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "check",
     [checks.GradeBacktest, checks.Migration, checks.Overrides, checks.PrudentPd],

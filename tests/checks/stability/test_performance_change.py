@@ -69,6 +69,7 @@ def test_the_bootstrap_agrees_with_our_own_interval_and_keeps_clients_together()
     assert width(metrics.mean_absolute_error, 4) == pytest.approx(ours / 2, rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["balanced_accuracy", "roc_auc_ovr", "neg_log_loss"])
 def test_a_scorer_on_a_model_of_several_classes(metric):
     before, now = (
@@ -111,6 +112,7 @@ def test_the_deviance_on_duckdb_and_outside_its_range():
         checks.Deviance(power=2, **MODEL).evaluate(frame)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "metric",
     [metrics.recall_score, "recall", metrics.make_scorer(metrics.recall_score, pos_label="no")],
