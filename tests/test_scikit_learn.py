@@ -15,7 +15,7 @@ from skvalid.data.roles import SUITE_ROLES
 BY_COLUMN = "Only the columns with a role are read, so X as a whole is never validated."
 OWN_WORDS = "The error is raised, but it names the role or the column that is lacking."
 SPARSE = ["check_estimator_sparse_tag", "check_estimator_sparse_array"]
-SPARSE += ["check_estimator_sparse_matrix"]
+SPARSE += ["check_estimator_sparse_matrix", "check_sample_weight_equivalence_on_sparse_data"]
 WITHOUT_MODEL = {
     "check_complex_data": BY_COLUMN,
     "check_fit1d": "A single column is a valid sample, such as the scores for a PSI.",

@@ -235,7 +235,12 @@ def test_scikit_learns_name_gives_its_value(name, weights):
         given = (model, X, y)
         if name == "neg_brier_score" and y is ANSWERS:
             given = (LogisticRegression().fit(X, Y), X, Y)
-        expected = theirs(*given, sample_weight=weights)
+        if name == "neg_brier_score" and y is KINDS:
+            # scikit-learn has this from 1.7 on.
+            errors = model.predict_proba(X) - (np.asarray(y)[:, None] == model.classes_)
+            expected = -np.average((errors**2).sum(axis=1), weights=weights)
+        else:
+            expected = theirs(*given, sample_weight=weights)
         assert ours(model, X, y, sample_weight=weights) == pytest.approx(expected)
 
 

@@ -3,9 +3,9 @@
 import io
 import math
 
-import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from scipy.integrate import trapezoid
 from sklearn.metrics import roc_auc_score
 
 import skvalid
@@ -29,7 +29,7 @@ def test_two_roc_curves_share_axes_and_one_diagonal():
     assert len({line.get_color() for line in ax.lines}) == len(ax.lines) == 3
     for line in ax.lines[::2]:
         expected = roc_auc_score(CURRENT["y"], CURRENT[line.get_label()])
-        assert np.trapezoid(line.get_ydata(), line.get_xdata()) == pytest.approx(expected, abs=0.01)
+        assert trapezoid(line.get_ydata(), line.get_xdata()) == pytest.approx(expected, abs=0.01)
 
 
 def test_categories_meet_by_name_and_text_and_infinity_are_shown():
