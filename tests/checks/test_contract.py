@@ -170,6 +170,7 @@ def test_an_id_given_as_the_grade_is_refused(check):
         run(check, frame, frame)
 
 
+@pytest.mark.slow
 @parametrize_with_checks([check() for check in CHECKS if hasattr(check, "transform")])
 def test_scikit_learn_estimator_checks(estimator, check):
     check(estimator)

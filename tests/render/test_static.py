@@ -69,6 +69,7 @@ def test_a_bare_number_has_no_picture():
     assert picture(None) is picture(Panels((), ())) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chart", charts().values(), ids=charts())
 def test_every_kind_of_chart_fits_a_page(chart):
     assert_fits_a_page(picture(chart))

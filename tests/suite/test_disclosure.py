@@ -69,6 +69,7 @@ def test_every_role_that_names_a_column_is_planted():
     assert {name for name, role in ROLES.items() if role.kind.startswith("column")} <= covered
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [1, 12])
 @pytest.mark.parametrize("preset", PRESET_ROLES)
 def test_one_client_is_in_no_report_and_no_saved_suite(preset, rows, tmp_path):

@@ -72,6 +72,7 @@ def test_too_many_combinations_are_refused():
         validate(NOW, **MODEL, by=["age", "purpose"])
 
 
+@pytest.mark.slow
 def test_a_presets_segments_run_the_main_measures_and_give_the_verdict_of_full_reports():
     now = NOW.assign(pd=NOW["pd"].where(NOW["product"] != "card", NOW["pd"] / 2))
     roles = MODEL | {"features": ["dti"], "date": "date", "by": "product"}

@@ -20,6 +20,7 @@ MODEL = {"target": "y", "prediction": "p"}
 EVERY_ROLE = {**MODEL, "grade": "grade", "date": "date", "features": ["x", "count", "kind"]}
 
 
+@pytest.mark.slow
 def test_a_suite_of_every_check_equals_each_alone():
     alone = [build(check) for check in CHECKS]
     report = Suite(alone).fit(TRAIN).evaluate(TEST)

@@ -33,6 +33,7 @@ def run_id(client):
     return run.info.run_id
 
 
+@pytest.mark.slow
 def test_its_history_is_what_the_release_that_wrote_it_read(logger, run_id):
     history = logger.history(segments=True)
     expected = pd.read_csv(FOLDER / "history.csv", dtype=str, keep_default_na=False)

@@ -34,6 +34,7 @@ def f1_at_half(y, p):
 SCORES, AMOUNTS = (scores(0, 2), scores(1, 1)), (amounts(0, 0.1), amounts(1, 0.2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("samples", "metric", "function", "sign"),
     [
