@@ -132,7 +132,7 @@ def _latest_day(sample: Sample) -> str | None:
     stray = np.flatnonzero(found.n_rows - before < fewest)
     if not len(stray):
         return span[1]
-    last_day = str((months[stray[0]] + 1).astype("datetime64[D]") - 1)
+    last_day = str(months[stray[0]] + np.timedelta64(1, "M") - np.timedelta64(1, "D"))
     bulk = sample.source.whole.where(ask.NotAfter(roles.date, roles.date_format, last_day))
     return (bulk.summary(ask.DateRange(roles.date, roles.date_format)) or span)[1]
 

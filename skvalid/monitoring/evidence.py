@@ -135,7 +135,7 @@ class PeriodEvidence(PerformanceChange):
         if (found := months_of(sample)) and len(found[1]) >= _FEWEST_MONTHS:
             key, latest = found[0], np.array(found[1][-_MOST_MONTHS:], dtype="datetime64[M]")
             spans = zip(
-                (latest + 1).astype("datetime64[D]") - 1,
+                (latest + np.timedelta64(1, "M")) - np.timedelta64(1, "D"),
                 latest.astype("datetime64[D]"),
                 strict=True,
             )
