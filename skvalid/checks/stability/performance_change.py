@@ -173,10 +173,11 @@ class PerformanceChange(ModelCheck, UsesGrade):
             "predicts": self.kind_of(sample),
             "beats_chance": _beats_chance(before, now),
         }
-        for name, verdict in zip(names, judged_apart(names, plain, policies).verdicts, strict=True):
+        whole = judged_apart(names, plain, policies)
+        for name, verdict in zip(names, whole.verdicts, strict=True):
             if verdict.alarm and verdict.alarm.is_alarm:
                 details.setdefault("explained", name)
-        is_worse = judged_apart(names, plain, policies).verdict.light not in (None, "green")
+        is_worse = whole.verdict.light not in (None, "green")
         if before.links and (is_worse or details["predicts"] == "classes"):
             links = links_of(sample, details["predicts"], before.links)
             causes = {
