@@ -18,7 +18,7 @@ from skvalid.data.columns import not_numbers
 from skvalid.data.count_tables import looks_like_rates, require_rates, which_weights
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.opening import open_source
-from skvalid.data.predictions import require_known_classes
+from skvalid.data.predictions import plainly_holds_amounts, require_known_classes
 from skvalid.data.requests import Frequent
 from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.totals import require_no_totals
@@ -160,7 +160,6 @@ def _choose_preset(sample: Sample, *, compares: bool) -> str:
     found = sample.summary(Frequent(target))
     require_one_spelling(found.labels, describe(target))
     numeric = sample.source.kind(target) == "number"
-    fractional = any(isinstance(label, float) for label in found.labels)
     model = scikit_learn_model(roles.estimator)
     if not roles.has_model and roles.grade is None:
         return "data_profile"
@@ -171,7 +170,7 @@ def _choose_preset(sample: Sample, *, compares: bool) -> str:
     require_rates(sample.source, roles)
     if roles.estimator is not None and sample.predicts_classes:
         return "classifier"
-    if found.n_levels <= 2 and not fractional:
+    if found.n_levels <= 2 and not found.has_fractions:
         if _predicts_labels(sample, found.labels):
             return "classifier"
         if not regresses(model) or set(found.labels) <= {0, 1}:
@@ -185,9 +184,7 @@ def _choose_preset(sample: Sample, *, compares: bool) -> str:
         return "classifier"
     if roles.pos_label is not None or roles.higher_is_safer:
         sample.require("outcome")
-    # A few values that keep recurring may be classes, such as 0.5 for an undetermined outcome.
-    seldom_repeated = fractional and found.rows < 3 * found.n_levels
-    if numeric and (seldom_repeated or found.n_levels > MAX_NUMBERED_CLASSES):
+    if plainly_holds_amounts(sample.source, target):
         if _predicts_labels(sample, []):
             raise InputError(
                 f"The target, {describe(target)}, holds amounts and the prediction only 0 and 1. "

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from skvalid.core import Check, Measurement, RegressionCheck
-from skvalid.core.charts import table_plot
+from skvalid.core.charts import level_plot
 from skvalid.core.judged_table import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.core.wording import as_clause
@@ -68,13 +68,15 @@ class UsesExposure(Check):
         else:
             remark += f", with no interval because {ONE_HOLDS_MOST}"
         figures = dict(zip(BY_EXPOSURE, (estimate.value, *estimate.bounds(ALPHA)), strict=True))
-        both = evidence_columns([measurement.value, estimate])
-        both["basis"] = ["By count", "By exposure"]
+        both = {
+            "basis": ["By count", "By exposure"],
+            **evidence_columns([measurement.value, estimate]),
+        }
         return replace(
             measurement,
             remarks=[remark, *measurement.remarks, gaps_clause(gaps)],
             details={**measurement.details, **figures, **gaps},
-            chart=table_plot(both, "basis", Axis(self.spec.title, unit)),
+            chart=level_plot(both, Axis(self.spec.title, unit)),
         )
 
 

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import numpy as np
 
 from skvalid.core import UsesFeatures
-from skvalid.core.wording import as_clause
+from skvalid.core.features import attempted
+from skvalid.core.fitted import Setback
+from skvalid.core.membership import Settings, given
+from skvalid.core.parameters import counting
 from skvalid.data import Sample
 from skvalid.data import requests as ask
-from skvalid.data.limits import require_count
-from skvalid.exceptions import InputError, NotApplicable, Undefined
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.exceptions import Undefined
+from skvalid.results.formatting import list_some, percent
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.bins.binning import Bins, CategoryBins, NumericBins
 from skvalid.stats.halves import Half, draw_rows, repeats_are_copies, unspelt
@@ -94,12 +96,8 @@ class DrawsRows(UsesFeatures):
         The seed of the draw and of its split into halves.
     """
 
-    max_rows: int = 20_000
-    random_state: int = 0
-
-    def validate_params(self) -> None:
-        require_count("max_rows", self.max_rows, 1_000)
-        require_count("random_state", self.random_state, 0, 2**32 - 1)
+    max_rows: Annotated[int, counting(1_000)] = 20_000
+    random_state: Annotated[int, counting(0, 2**32 - 1)] = 0
 
     def for_segments(self, *, full: bool) -> None:
         """Leave the costly search to the whole sample."""
@@ -147,7 +145,7 @@ class DrawsRows(UsesFeatures):
 
     def drawn_from(self, share: float, rows: str) -> str:
         """Say which rows were used."""
-        part = "all" if share == 1 else f"a random {format_value(share, PERCENT)} of the"
+        part = "all" if share == 1 else f"a random {percent(share)} of the"
         return f"{part} {rows} (seed {self.random_state})"
 
 
@@ -155,18 +153,9 @@ def usable(
     sample: Sample, features: Sequence[Hashable], prepare: Callable[[Hashable], Value]
 ) -> tuple[dict[Hashable, Value], dict[Hashable, str]]:
     """Prepare each feature, and give the reasons apart for those that cannot be used."""
-
-    def attempt(feature: Hashable) -> Value | Exception:
-        try:
-            return prepare(feature)
-        except NotApplicable:
-            raise
-        except (Undefined, InputError) as reason:
-            return reason
-
-    found = list(zip(features, sample.each(attempt, features), strict=True))
-    ready = {name: one for name, one in found if not isinstance(one, Exception)}
-    left_out = {name: as_clause(one) for name, one in found if isinstance(one, Exception)}
+    found = attempted(sample, features, prepare)
+    ready = {name: one for name, one in found.items() if not isinstance(one, Setback)}
+    left_out = {name: one.reason for name, one in found.items() if name not in ready}
     if not ready:
         raise Undefined(f"no feature can be used: {next(iter(left_out.values()))}")
     return ready, left_out
@@ -182,10 +171,16 @@ def bins_of(sample: Sample, feature: Hashable, n_bins: int) -> Bins:
 
 def left_out_clause(left_out: Mapping[Hashable, str]) -> str:
     """Name the features that could not be used."""
-    names = list_some([str(feature) for feature in left_out])
+    names = list_some(left_out)
     return f"it could not use {names}" if left_out else ""
 
 
 def level_numbers(sample: Sample, column: Hashable, bins: CategoryBins) -> Floats:
     """Give each of the sample's ``rows`` the number of its level's bin."""
     return sample.rows(ask.Binned(column, bins))[0]
+
+
+def can_be_explained(settings: Settings) -> bool:
+    """Tell whether a preset has both a model's output and its features."""
+    has_features = given("features", "edges")(settings) and "prediction" in settings
+    return has_features or "estimator" in settings

@@ -1,8 +1,8 @@
 """Charts that several checks share."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from skvalid.results.formatting import PERCENT
 from skvalid.stats.arrays import Floats, thin
 
 Table: TypeAlias = Mapping[str, Any]
+DEFAULT_RATE = Axis("Default rate", PERCENT)
+SHARE_OF_ROWS = Axis("Share of rows", PERCENT)
+# The layers of a table that has a column for each sample.
+SIDES = {"Reference": "reference", "Current": "current"}
+_JUDGED = ("value", "low", "high", "light")
 DIAGONAL = Layer("guide", "Random model", [0, 1], [0, 1])
 
 
@@ -37,14 +42,8 @@ def judged_bars(table: Mapping[str, Any], label: str, axis: Axis, policy: Policy
     badness = np.array([policy.badness(value) for value in table["value"]])
     order = np.argsort(-np.round(badness, 12), kind="stable")
 
-    def column(name: str) -> list[Any] | None:
-        return [table[name][row] for row in order] if name in table else None
-
-    bars = Layer(
-        "bars", axis.title, column(label), column("value"), *map(column, ("low", "high", "light"))
-    )
-    x = category_axis(label.capitalize())
-    return Plot(x, axis, (bars,), threshold_rules(policy), horizontal=True)
+    ordered = {n: [table[n][row] for row in order] for n in (label, *_JUDGED) if n in table}
+    return level_plot(ordered, axis, rules=threshold_rules(policy), horizontal=True)
 
 
 def curve(name: str, x: Floats, y: Floats) -> Layer:
@@ -75,24 +74,43 @@ def roc_plot(curves: Mapping[str, tuple[Floats, Floats]]) -> Plot:
     )
 
 
-def table_layer(kind: Mark, name: str, table: Table, key: str) -> Layer:
-    """Draw a table's values against one of its columns, with their intervals and lights."""
-    return Layer(kind, name, table[key], *map(table.get, ("value", "low", "high", "light")))
-
-
-def table_plot(
-    table: Table, key: str, axis: Axis, kind: Mark = "bars", rules: tuple[Rule, ...] = ()
+def level_plot(
+    table: Table,
+    axis: Axis,
+    title: str | None = None,
+    *,
+    rules: tuple[Rule, ...] = (),
+    horizontal: bool = False,
+    **marks: str | Mapping[Any, Any],
 ) -> Plot:
-    """Draw a table alone, with the name of its key as the title of the labels."""
-    layer = table_layer(kind, axis.title, table, key)
-    return Plot(category_axis(key.capitalize()), axis, (layer,), rules)
+    """Chart a table against its first column, which names the groups.
+
+    Each keyword in ``marks`` is a kind of mark, and maps the names of its layers to what they
+    show: the name of a column, other values, or another table. A lone column takes the axis's
+    title as its name. The column ``value`` brings its interval and its lights, and is drawn as bars
+    if nothing else is asked for.
+    """
+    key, labels = next(iter(table.items()))
+
+    def cells(shown: Any) -> Iterable[Any]:
+        if isinstance(shown, str):
+            shown = table if shown == "value" else table[shown]
+        return map(shown.get, _JUDGED) if isinstance(shown, Mapping) else [shown]
+
+    layers = tuple(
+        Layer(cast("Mark", mark), name, labels, *cells(shown))
+        for mark, given in (marks or {"bars": "value"}).items()
+        for name, shown in ({axis.title: given} if isinstance(given, str) else given).items()
+    )
+    x = category_axis(key.capitalize() if title is None else title)
+    return Plot(x, axis, layers, rules, horizontal=horizontal)
 
 
-def label_plot(title: str, axis: Axis, *layers: Layer) -> Plot:
-    """Draw layers over an axis of labels."""
-    return Plot(category_axis(title), axis, layers)
+def charted(table: Table, axis: Axis, title: str | None = None, **drawn: Any) -> dict[str, Any]:
+    """Give a measurement both a grouped table and its ``level_plot``."""
+    return {"table": table, "chart": level_plot(table, axis, title, **drawn)}
 
 
 def named_bars(title: str, axis: Axis, values: Mapping[str, float]) -> Plot:
-    """Draw a few values, such as a model's and a naive forecast's."""
-    return label_plot(title, axis, Layer("bars", axis.title, list(values), list(values.values())))
+    """Draw a few named values as bars."""
+    return level_plot({title: list(values), "value": list(values.values())}, axis, title)

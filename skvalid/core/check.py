@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -25,7 +25,7 @@ from skvalid.core.fitted import (
     require_unchanged,
 )
 from skvalid.core.measurement import Measurement
-from skvalid.core.parameters import declared_roles, role, with_all_parameters
+from skvalid.core.parameters import declared_roles, require_valid, role, with_all_parameters
 from skvalid.core.policy import Policy, Thresholds
 from skvalid.core.reporting import (
     caveats_on,
@@ -40,7 +40,7 @@ from skvalid.core.wording import as_clause
 from skvalid.data import Roles, Sample, estimators, terms
 from skvalid.data.count_tables import rates_as_counts
 from skvalid.data.estimators import Response
-from skvalid.data.limits import as_columns, require_choice
+from skvalid.data.limits import as_columns
 from skvalid.data.opening import open_source
 from skvalid.data.outcome_rows import closing_day, with_known_outcomes
 from skvalid.data.predictions import holds_hard_labels
@@ -112,6 +112,9 @@ class Check(BaseEstimator):
     target_kind: ClassVar[str | None] = None
     # The evaluations that share the chance of a false alarm. A monitor sets it on its own copies.
     looks = 1
+    # What it asks of a large table in memory, which lets a suite order the work. A subclass that
+    # does not repeat it declares nothing.
+    requests: ClassVar[Literal["sorted features", "binned features", "own rows"] | None] = None
     # These say how a value is judged or shown, so they can change without a new fit.
     adjustable: ClassVar[frozenset[str]] = frozenset(
         {"thresholds", "name", "advisory", "n_jobs", "as_of", "positives"}
@@ -131,6 +134,9 @@ class Check(BaseEstimator):
         super().__init_subclass__(**kwargs)  # type: ignore[no-untyped-call]
         boundary = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
         cls.key = re.sub(boundary, "_", cls.__name__).lower()
+        if cls.__module__.startswith("skvalid.checks.") and hasattr(cls, "spec"):
+            # A built-in check's topic is the name of its package.
+            cls.spec = replace(cls.spec, topic=cls.__module__.split(".")[2])
         cls.__doc__ = with_all_parameters(cls)
 
     # What a subclass provides.
@@ -355,7 +361,7 @@ class Check(BaseEstimator):
 
     def own_roles(self) -> Roles:
         """Check the parameters, and collect the roles among them."""
-        require_choice("advisory", self.advisory, (True, False))
+        require_valid(self)
         if self.name is not None and not isinstance(self.name, str):
             raise InputError(f"name must be text, not {self.name!r}.")
         self.validate_params()

@@ -1,21 +1,22 @@
 """The base of checks that judge each feature, and report the worst."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 from skvalid.core.bases import UsesFeatures
 from skvalid.core.charts import judged_bars
 from skvalid.core.fitted import Setback
 from skvalid.core.judged_table import JudgedTable
-from skvalid.core.measurement import Measurement
+from skvalid.core.measurement import Measurement, value_shares
 from skvalid.core.policy import UNJUDGED, Evidence, Verdict, value_of
 from skvalid.core.wording import as_clause
 from skvalid.data import Sample
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis
-from skvalid.results.formatting import PERCENT, list_some
+from skvalid.results.formatting import list_some
 
 
 @dataclass(kw_only=True)
@@ -100,39 +101,27 @@ class FeatureCheck(UsesFeatures):
 
     def learn(self, sample: Sample) -> dict[Hashable, Any]:
         """Learn each feature."""
-
-        def attempt(feature: Hashable) -> Any:
-            try:
-                return self.learn_feature(sample, feature)
-            except NotApplicable:
-                raise
-            except (Undefined, InputError) as reason:
-                return Setback(f"in the reference, {as_clause(reason)}")
-
         self._check_shared_roles(sample, self.spec.reference_needs or self.needs)
-        features = self.features_of(sample)
-        return dict(zip(features, sample.each(attempt, features), strict=True))
+        found = attempted(sample, self.features_of(sample), partial(self.learn_feature, sample))
+        return {
+            name: Setback(f"in the reference, {one.reason}") if isinstance(one, Setback) else one
+            for name, one in found.items()
+        }
 
     def measure(self, sample: Sample) -> Measurement:
         """Measure each feature."""
 
-        def attempt(feature: Hashable) -> FeatureMeasurement:
-            learned = None if self.learned is None else self.learned[feature]
-            if isinstance(learned, Setback):
+        def measure(feature: Hashable) -> FeatureMeasurement:
+            if isinstance(learned := self.learned and self.learned[feature], Setback):
                 return FeatureMeasurement(note=learned.reason)
-            try:
-                return self.measure_feature(sample, feature, learned)
-            except NotApplicable:
-                raise
-            except (Undefined, InputError) as reason:
-                return FeatureMeasurement(
-                    note=as_clause(reason), failed=isinstance(reason, InputError)
-                )
+            return self.measure_feature(sample, feature, learned)
 
         self._check_shared_roles(sample, self.needs)
-        features = self.features_of(sample)
-        rows = sample.source.map(attempt, features, sample.roles.n_jobs, self.spec.title)
-        return self.combine(sample, dict(zip(features, rows, strict=True)))
+        rows = attempted(sample, self.features_of(sample), measure, self.spec.title)
+        for feature, row in rows.items():
+            if isinstance(row, Setback):
+                rows[feature] = FeatureMeasurement(note=row.reason, failed=row.failed)
+        return self.combine(sample, rows)
 
     def combine(self, sample: Sample, rows: Mapping[Hashable, FeatureMeasurement]) -> Measurement:
         """Judge the features together, and build the table, the figure and the message."""
@@ -164,8 +153,7 @@ class FeatureCheck(UsesFeatures):
             dropped_because="for lack of a value"
             + (" (the most for any feature)" if len(set(used)) > 1 else ""),
             table=table,
-            percent=self.percent_columns
-            + (("value", "low", "high") if self.spec.unit == PERCENT else ()),
+            percent=(*self.percent_columns, *value_shares(self.spec.unit)),
             details=details,
         )
         if judged.worst is None:
@@ -225,3 +213,20 @@ def _unjudged_clause(unjudged: Mapping[Hashable, str]) -> str:
     (first, reason), *rest = unjudged.items()
     others = f", nor for {list_some([str(name) for name, _ in rest])}" if rest else ""
     return f"for {first} ({reason}){others}"
+
+
+def attempted(
+    sample: Sample, features: Sequence[Hashable], work: Callable[[Hashable], Any], title: str = ""
+) -> dict[Hashable, Any]:
+    """Work on each feature. One that cannot be used gives a ``Setback``, and stops no other."""
+
+    def attempt(feature: Hashable) -> Any:
+        try:
+            return work(feature)
+        except NotApplicable:
+            raise
+        except (Undefined, InputError) as reason:
+            return Setback(as_clause(reason), failed=isinstance(reason, InputError))
+
+    found = sample.source.map(attempt, features, sample.roles.n_jobs, title or None)
+    return dict(zip(features, found, strict=True))

@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted
 from skvalid.core.check import Check
 from skvalid.core.fitted import Fitted
 from skvalid.data import Sample
-from skvalid.data.limits import require_choice
 from skvalid.exceptions import DriftWarning, InputError, ValidationError
 from skvalid.results import Light, Result
 from skvalid.results.formatting import list_some
@@ -43,11 +42,6 @@ class Guard(OneToOneFeatureMixin, TransformerMixin, Check):
     _container = None
 
     on_red: Literal["warn", "raise", "ignore"] = "warn"
-
-    def validate_params(self) -> None:
-        """Raise ``InputError`` for a bad parameter."""
-        super().validate_params()
-        require_choice("on_red", self.on_red, ("warn", "raise", "ignore"))
 
     def fit(self, X: Any, y: Any = None, *, sample_weight: Any = None) -> Self:
         """Learn from the reference sample. See ``Check.fit``."""

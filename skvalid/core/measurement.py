@@ -9,6 +9,7 @@ import pandas as pd
 
 from skvalid.core.policy import Evidence, Verdict
 from skvalid.results import Chart
+from skvalid.results.formatting import PERCENT
 
 
 @dataclass(kw_only=True)
@@ -33,8 +34,10 @@ class Measurement:
         Why rows were left out, completing "3 rows were left out ...".
     table : mapping or DataFrame, optional
         Columns by name.
-    percent : sequence of str
-        The table's columns to show as percentages.
+    percent : sequence of str, optional
+        The table's columns to show as percentages. By default those with a usual name, such as
+        ``share`` or ``default_rate``, and ``value``, ``low`` and ``high`` if the check's unit is
+        ``"%"``.
     keys : sequence of str, optional
         The table's columns that name its rows. By default those with a usual name, such as
         ``feature``, ``grade`` or ``period``.
@@ -69,7 +72,7 @@ class Measurement:
     remarks: Sequence[str] = ()
     dropped_because: str = "for lack of a value"
     table: Mapping[str, Any] | pd.DataFrame = field(default_factory=dict)
-    percent: Sequence[str] = ()
+    percent: Sequence[str] | None = None
     keys: Sequence[str] = ()
     not_judged: Mapping[Hashable, str] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
@@ -77,3 +80,8 @@ class Measurement:
     verdict: Verdict | None = None
     own_verdict: Verdict | None = None
     p_value: float | None = None
+
+
+def value_shares(unit: str) -> tuple[str, ...]:
+    """Name the columns that are percentages if the check's value is one."""
+    return ("value", "low", "high") if unit == PERCENT else ()

@@ -1,20 +1,62 @@
 """Which parameters of a check are roles, and the docstring that lists them all."""
 
 import inspect
+import math
 import re
 import textwrap
+from collections.abc import Callable, Hashable
 from dataclasses import Field, field, fields, is_dataclass
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeAlias, Union, cast, get_args, get_origin
 
+from skvalid.data.limits import MAX_BINS, require_between, require_choice, require_count
 from skvalid.data.roles import ROLES
 
+Constraint: TypeAlias = Callable[[str, Any], None]
 _IS_ROLE = "skvalid.role"
 _SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.M)
 _ENTRY = re.compile(r"^(\w[\w, ]*) : (.*)\n((?: {4}.*\n?)*)", re.M)
 _DEFAULT = re.compile(r", (default .*|optional)$")
 # For each class, the type and the indented description of each parameter that it documents itself.
 _DOCUMENTED: dict[type, dict[str, tuple[str, str]]] = {}
+
+
+def counting(low: int, high: float = math.inf) -> Constraint:
+    """Constrain a parameter to whole numbers, as in ``Annotated[int, counting(1, 10)]``."""
+    return partial(require_count, low=low, high=high)
+
+
+def lying(low: float, high: float, ends: str = "()") -> Constraint:
+    """Constrain a parameter to an interval, whose ends are open or closed as ``ends`` shows."""
+    return partial(require_between, low=low, high=high, ends=ends)
+
+
+BinCount: TypeAlias = Annotated[int, counting(2, MAX_BINS)]
+Fraction: TypeAlias = Annotated[float, lying(0, 1, "[]")]
+
+
+def require_valid(owner: Any) -> None:
+    """Refuse a parameter that its annotation rules out, as a choice or by a constraint."""
+    for name, default, constraint in _constraints(cast("Hashable", type(owner))):
+        if (value := getattr(owner, name)) is not default:
+            constraint(name, value)
+
+
+@cache
+def _constraints(owner: Any) -> list[tuple[str, Any, Constraint]]:
+    found: list[tuple[str, Any, Constraint]] = []
+    for one in fields(owner) if is_dataclass(owner) else ():
+        kinds = get_args(one.type) if get_origin(one.type) in (Union, UnionType) else [one.type]
+        kind, *others = (kind for kind in kinds if kind is not NoneType)
+        if others or one.name in declared_roles(owner):
+            continue
+        if get_origin(kind) is Annotated:
+            found += [(one.name, one.default, c) for c in get_args(kind) if isinstance(c, partial)]
+        elif kind is bool or get_origin(kind) is Literal:
+            options = (*(get_args(kind) or (True, False)), *[None] * (NoneType in kinds))
+            found.append((one.name, one.default, partial(require_choice, options=options)))
+    return found
 
 
 def role() -> Any:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from skvalid.core.counting import Cap, Terms, milder
 from skvalid.results import Light, Result, worst_light
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import format_value, percent
 
 
 def alarming_rows(result: Result) -> pd.DataFrame:
@@ -37,13 +37,9 @@ def worst_first(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values("value", key=abs, ascending=False, kind="stable")
 
 
-def percent(share: float) -> str:
+def rough(share: float) -> str:
     """Show the size of a share, with two digits."""
-    return (
-        format_value(abs(share), PERCENT, digits=2)
-        if abs(share) >= 0.01 or not share
-        else "under 1%"
-    )
+    return percent(abs(share), digits=2) if abs(share) >= 0.01 or not share else "under 1%"
 
 
 def signed(share: float) -> str:

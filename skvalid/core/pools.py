@@ -47,7 +47,7 @@ def portfolio_and_pools(
             cause = min(alarms, key=lambda pool: tests[pool].p_value)
             details = {"worst_grade": list(pools)[cause], "worst_p_value": p_values[cause]}
     if untested:
-        remarks.append(f"there are too few rows to test {list_some(list(map(str, untested)))}")
+        remarks.append(f"there are too few rows to test {list_some(untested)}")
     return judged.measurement(
         value=overall,
         verdict=verdict,

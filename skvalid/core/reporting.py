@@ -8,16 +8,21 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from skvalid.core.fitted import Fitted
-from skvalid.core.measurement import Measurement
+from skvalid.core.measurement import Measurement, value_shares
 from skvalid.core.policy import UNJUDGED, Policy, Verdict, p_value_of, value_of
 from skvalid.core.spec import Spec
 from skvalid.core.wording import opening, sentence
 from skvalid.data import Sample
 from skvalid.data.adapters import name_of, original
 from skvalid.results import Light, Result
-from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value
+from skvalid.results.formatting import P_VALUE, PERCENT, count_of, percent
 from skvalid.results.vocabulary import Vocabulary
 from skvalid.stats.intervals import Estimate, Significance
+
+USUAL_SHARES = (
+    *("share", "exposure_share", "cumulative_share", "mean_pd"),
+    *("default_rate", "approval_rate", "control_rate", "rate_by_exposure"),
+)
 
 
 def recorded_parameters(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,7 +68,9 @@ def result_of(
     if n_dropped:
         rows = f"{count_of(n_dropped, 'row')} {'was' if n_dropped == 1 else 'were'}"
         clauses.append(f"{rows} left out {measurement.dropped_because}")
-    units = dict.fromkeys(measurement.percent, PERCENT) | {"p_value": P_VALUE}
+    usual = USUAL_SHARES + value_shares(blank["unit"])
+    units = dict.fromkeys(usual if measurement.percent is None else measurement.percent, PERCENT)
+    units["p_value"] = P_VALUE
     if blank["unit"] == P_VALUE:
         units["value"] = P_VALUE
     table = dict(measurement.table.items())
@@ -104,7 +111,7 @@ def caveats_on(sample: Sample, fitted: Fitted, spec: Spec, *, predicts: bool) ->
             f"the model was fitted on the reference{how}, whose predictions are therefore in-sample"
         )
     if share := fitted.unlabelled_share:
-        caveats.append(f"{format_value(share, PERCENT)} of the reference has no target")
+        caveats.append(f"{percent(share)} of the reference has no target")
     return caveats
 
 

@@ -3,12 +3,31 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypedDict
 
 from skvalid.data.estimators import Response
 from skvalid.measures import Measure
 from skvalid.results import Direction
+from skvalid.results.formatting import P_VALUE, PERCENT
 
+
+class Scale(TypedDict, total=False):
+    """The direction, range and unit that several checks have in common."""
+
+    direction: Direction
+    range: tuple[float, float]
+    unit: str
+
+
+P_VALUE_SCALE = Scale(direction="higher", range=(0, 1), unit=P_VALUE)
+AUC_SCALE = Scale(direction="higher", range=(0, 1))
+GINI_SCALE = Scale(direction="higher", range=(-1, 1), unit=PERCENT)
+SHARE_SCALE = Scale(direction="higher", range=(0, 1), unit=PERCENT)
+# The share of the rows that have some fault.
+FAULT_SCALE = Scale(direction="lower", range=(0, 1), unit=PERCENT)
+# Observed over expected, less one.
+EXCESS_SCALE = Scale(direction="zero", range=(-1, math.inf), unit=PERCENT)
+DISTANCE_SCALE = Scale(direction="lower", range=(0, math.inf))
 ReferenceUse: TypeAlias = Literal["required", "optional"] | None
 
 

@@ -11,6 +11,7 @@ from skvalid.data.classes import show_labels
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
+from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 
 Predicts: TypeAlias = Literal["probabilities", "amounts", "classes"]
@@ -68,13 +69,30 @@ def what_it_predicts(part: Sample) -> Predicts:
     target = sample.column_of("target")
     found = sample.summary(ask.Frequent(target))
     numeric = sample.source.kind(target) == "number"
-    if numeric and (found.n_levels > MAX_NUMBERED_CLASSES or _has_fractions(found.labels)):
+    if holds_amounts(sample.source, target):
         return "amounts"
     predictions = sample.summary(ask.Frequent(sample.any_prediction))
-    if predictions.n_levels <= max(found.n_levels, 2) and not _has_fractions(predictions.labels):
+    if predictions.n_levels <= max(found.n_levels, 2) and not predictions.has_fractions:
         return "classes"
     return "amounts" if numeric and found.n_levels > 2 else "probabilities"
 
 
-def _has_fractions(labels: list[Hashable]) -> bool:
-    return any(isinstance(label, float) for label in labels)
+def holds_amounts(source: Source, column: Hashable) -> bool:
+    """Tell whether a column holds amounts, and not the numbers or names of classes."""
+    found = source.summary(ask.Frequent(column))
+    is_many = found.n_levels > MAX_NUMBERED_CLASSES
+    return source.kind(column) == "number" and (is_many or found.has_fractions)
+
+
+def has_classes(sample: Sample) -> bool:
+    """Tell whether the target holds labels, or at most two whole numbers."""
+    found = sample.levels(target := sample.column_of("target"))
+    is_binary = found.n_levels <= 2 and not found.has_fractions
+    return is_binary or sample.source.kind(target) != "number"
+
+
+def plainly_holds_amounts(source: Source, column: Hashable) -> bool:
+    """Tell amounts from a few fractions that repeat, which could as well be classes."""
+    found = source.summary(ask.Frequent(column))
+    is_varied = found.n_levels > MAX_NUMBERED_CLASSES or found.rows < 3 * found.n_levels
+    return is_varied and holds_amounts(source, column)

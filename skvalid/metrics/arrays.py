@@ -13,10 +13,14 @@ from skvalid.data import Roles, Sample
 from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.frames import as_series
 from skvalid.data.predictions import HARD_LABELS, holds_hard_labels
-from skvalid.data.roles import Attached
+from skvalid.data.roles import ROLES, Attached
 from skvalid.exceptions import InputError, Undefined
 from skvalid.metrics.parameters import documented
 
+_ARRAYS = {"y_true": "target"}
+_ARRAYS |= dict.fromkeys(("y_score", "y_pred", "y_proba", "values"), "prediction")
+_ARRAYS |= {"grade": "grade", "group": "group", "exposure": "exposure", "sample_weight": "weight"}
+_SETTINGS = ROLES.keys() - _ARRAYS.values() - {"edges"}
 Parameters = ParamSpec("Parameters")
 
 
@@ -43,23 +47,16 @@ def sample_of(
     return Sample(source, Roles(**settings))
 
 
-def scored(
-    y_true: Any, y_pred: Any, sample_weight: Any, name: str = "y_score", /, **settings: Any
-) -> Sample:
-    """Open outcomes and predictions, with any ``grade`` among the settings, as a sample."""
-    arrays = {
-        "target": ("y_true", y_true),
-        "prediction": (name, y_pred),
-        "weight": ("sample_weight", sample_weight),
-        "grade": ("grade", settings.pop("grade", None)),
-    }
-    # A function without a weight_kind gives a point estimate, which is the same for both kinds.
-    return sample_of(arrays, **{"weight_kind": "sampling", **settings})
+def scored(arguments: Mapping[str, Any], *, allow_missing: bool = False) -> Sample:
+    """Open a sample from a metric's ``locals()``, whose names say which role each one has."""
+    arrays = {role: (name, arguments[name]) for name, role in _ARRAYS.items() if name in arguments}
+    settings = {name: arguments[name] for name in _SETTINGS if name in arguments}
+    return sample_of(arrays, allow_missing=allow_missing, **{"weight_kind": "sampling"} | settings)
 
 
-def ranked(y_true: Any, y_score: Any, sample_weight: Any, /, **settings: Any) -> Sample:
+def ranked(arguments: Mapping[str, Any]) -> Sample:
     """Open outcomes and scores, with a warning if the scores are class labels."""
-    sample = scored(y_true, y_score, sample_weight, **settings)
+    sample = scored(arguments)
     if holds_hard_labels(sample):
         message = f"The value understates the model: {HARD_LABELS}. Pass probabilities."
         warnings.warn(message, UserWarning, stacklevel=4)

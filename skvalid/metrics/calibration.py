@@ -41,8 +41,7 @@ def brier_score(
     >>> round(metrics.brier_score([0, 1], [0.2, 0.6]), 4)
     0.1
     """
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-    return errors.BRIER(sample).value
+    return errors.BRIER(scored(locals())).value
 
 
 @nan_if_undefined
@@ -88,8 +87,7 @@ def hosmer_lemeshow_p_value(
     >>> round(metrics.hosmer_lemeshow_p_value(y_true, y_proba, grade=grade), 4)
     0.2397
     """
-    roles = {"grade": grade, "weight_kind": weight_kind, "pos_label": pos_label}
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", **roles)
+    sample = scored(locals())
     pools = pooling.grades_or_bands(sample, n_bins)
     return HosmerLemeshowTest.of(pools, in_sample=in_sample).p_value
 
@@ -136,8 +134,7 @@ def binomial_test_failures(
     1.0
     """
     pooling.check_binomial_params(confidence, method, asset_correlation)
-    roles = {"grade": grade, "weight_kind": weight_kind, "pos_label": pos_label}
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", **roles)
+    sample = scored(locals())
     pools = Pools.of(sample.calibration_sums(sample.grade))
     ranges = BinomialRanges.of(pools, confidence, method, asset_correlation)
     return float(np.count_nonzero(ranges.side))
@@ -176,9 +173,7 @@ def spiegelhalter_p_value(
     >>> round(metrics.spiegelhalter_p_value(y_true, y_proba), 4)
     0.5741
     """
-    roles = {"weight_kind": weight_kind, "pos_label": pos_label}
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", **roles)
-    return pooling.spiegelhalter(sample)[1]
+    return pooling.spiegelhalter(scored(locals()))[1]
 
 
 @nan_if_undefined
@@ -210,9 +205,7 @@ def jeffreys_p_value(
     >>> round(metrics.jeffreys_p_value([1] * 15 + [0] * 985, [0.01] * 1000), 4)
     0.0632
     """
-    roles = {"weight_kind": weight_kind, "pos_label": pos_label}
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", **roles)
-    return float(jeffreys_p_values(pooling.portfolio(sample))[0])
+    return float(jeffreys_p_values(pooling.portfolio(scored(locals())))[0])
 
 
 @nan_if_undefined
@@ -248,8 +241,7 @@ def mann_whitney_p_value(
     >>> round(metrics.mann_whitney_p_value(y_true, y_proba), 4)
     0.05
     """
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-    return pooling.mann_whitney(pooling.bands(sample, n_bins))
+    return pooling.mann_whitney(pooling.bands(scored(locals()), n_bins))
 
 
 @nan_if_undefined
@@ -277,8 +269,7 @@ def observed_to_expected(
     >>> round(metrics.observed_to_expected([0, 0, 1, 1], [0.1, 0.3, 0.5, 0.7]), 4)
     0.25
     """
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-    return errors.EXCESS(sample).value
+    return errors.EXCESS(scored(locals())).value
 
 
 @nan_if_undefined
@@ -313,5 +304,4 @@ def calibration_slope_error(
     >>> round(metrics.calibration_slope_error(y_true, y_proba), 4)
     -0.5
     """
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-    return pooling.recalibration(sample).slope - 1
+    return pooling.recalibration(scored(locals())).slope - 1

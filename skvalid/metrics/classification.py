@@ -12,7 +12,7 @@ from collections.abc import Hashable
 
 from numpy.typing import ArrayLike
 
-from skvalid.checks.classification.confusion import Average, Confusion, check_label_params
+from skvalid.checks.classification.confusion import Average, Confusion
 from skvalid.data.roles import WeightKind
 from skvalid.measures.errors import LOG_LOSS
 from skvalid.metrics.arrays import nan_if_undefined, scored
@@ -50,10 +50,7 @@ def f1_score(
     >>> round(metrics.f1_score(y_true, y_pred), 4)
     0.5714
     """
-    check_label_params(cutoff, average)
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    sample = scored(y_true, y_pred, sample_weight, "y_pred", **roles)
-    return Confusion.of(sample, cutoff).averaged("f1", average).value
+    return Confusion.of(scored(locals()), cutoff).averaged("f1", average).value
 
 
 @nan_if_undefined
@@ -86,10 +83,7 @@ def precision_score(
     >>> round(metrics.precision_score(y_true, y_pred), 4)
     0.6667
     """
-    check_label_params(cutoff, average)
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    sample = scored(y_true, y_pred, sample_weight, "y_pred", **roles)
-    return Confusion.of(sample, cutoff).averaged("precision", average).value
+    return Confusion.of(scored(locals()), cutoff).averaged("precision", average).value
 
 
 @nan_if_undefined
@@ -122,10 +116,7 @@ def recall_score(
     >>> round(metrics.recall_score(y_true, y_pred), 4)
     0.5
     """
-    check_label_params(cutoff, average)
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    sample = scored(y_true, y_pred, sample_weight, "y_pred", **roles)
-    return Confusion.of(sample, cutoff).averaged("recall", average).value
+    return Confusion.of(scored(locals()), cutoff).averaged("recall", average).value
 
 
 @nan_if_undefined
@@ -155,10 +146,7 @@ def chi_square_classes_p_value(
     >>> round(metrics.chi_square_classes_p_value(y_true, y_pred), 4)
     0.1025
     """
-    check_label_params(cutoff)
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    sample = scored(y_true, y_pred, sample_weight, "y_pred", weight_kind=weight_kind, **roles)
-    return Confusion.of(sample, cutoff).homogeneity().p_value
+    return Confusion.of(scored(locals()), cutoff).homogeneity().p_value
 
 
 @nan_if_undefined
@@ -185,10 +173,7 @@ def accuracy_score(
     >>> round(metrics.accuracy_score(y_true, y_pred), 4)
     0.4
     """
-    check_label_params(cutoff)
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    sample = scored(y_true, y_pred, sample_weight, "y_pred", **roles)
-    return Confusion.of(sample, cutoff).averaged("recall", "micro").value
+    return Confusion.of(scored(locals()), cutoff).averaged("recall", "micro").value
 
 
 @nan_if_undefined
@@ -224,5 +209,4 @@ def log_loss(
     >>> round(metrics.log_loss([0, 1], [0.2, 0.5]), 4)
     0.4581
     """
-    sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-    return LOG_LOSS(sample).value
+    return LOG_LOSS(scored(locals())).value

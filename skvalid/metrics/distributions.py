@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from skvalid.data import Sample
 from skvalid.exceptions import InputError, Undefined
-from skvalid.metrics.arrays import nan_if_undefined, sample_of
+from skvalid.metrics.arrays import nan_if_undefined, sample_of, scored
 from skvalid.metrics.parameters import documented
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.divergence import Divergence
@@ -113,12 +113,7 @@ def information_value(
     >>> round(metrics.information_value(y_true, values), 4)
     0.2747
     """
-    arrays = {
-        "target": ("y_true", y_true),
-        "prediction": ("values", values),
-        "weight": ("sample_weight", sample_weight),
-    }
-    sample = sample_of(arrays, allow_missing=True, pos_label=pos_label)
+    sample = scored(locals(), allow_missing=True)
     column = sample.column_of("prediction")
     bins = sample.bins(column, n_bins, edges, from_top=higher_is_safer)
     return Divergence.between(*sample.class_counts(column, bins)).value
@@ -146,7 +141,7 @@ def herfindahl_index(grade: ArrayLike, *, sample_weight: ArrayLike | None = None
     >>> round(metrics.herfindahl_index(["A", "A", "B", "C"]), 4)
     0.375
     """
-    sample = sample_of({"grade": ("grade", grade), "weight": ("sample_weight", sample_weight)})
+    sample = scored(locals())
     weight = sample.sums(by=[sample.grade]).weight
     if not len(weight):
         raise Undefined("there are no rows")

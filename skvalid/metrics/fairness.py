@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from skvalid.checks.fairness.adverse_impact import Approvals
 from skvalid.data.roles import WeightKind
-from skvalid.metrics.arrays import nan_if_undefined, sample_of
+from skvalid.metrics.arrays import nan_if_undefined, scored
 
 
 @nan_if_undefined
@@ -56,17 +56,6 @@ def adverse_impact_ratio(
     >>> round(metrics.adverse_impact_ratio(None, refused, group=group), 4)
     0.75
     """
-    arrays = {
-        "prediction": ("y_pred", y_pred),
-        "group": ("group", group),
-        "weight": ("sample_weight", sample_weight),
-    }
-    sample = sample_of(
-        arrays,
-        control=control,
-        cutoff=cutoff,
-        weight_kind=weight_kind or "sampling",
-        pos_label=pos_label,
-        higher_is_safer=higher_is_safer,
-    )
+    arguments = {name: value for name, value in locals().items() if name != "y_true"}
+    sample = scored(arguments | {"weight_kind": weight_kind or "sampling"})
     return min(ratio.value for ratio in Approvals.of(sample).ratios().values())

@@ -46,9 +46,7 @@ def grade_ks_score(
     >>> round(metrics.grade_ks_score(y_true, grade=grade, grade_order=["A", "B"]), 4)
     0.4
     """
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    sample = scored(y_true, y_score, sample_weight, grade=grade, grade_order=grade_order, **roles)
-    return grade_ranking(sample).ks
+    return grade_ranking(scored(locals())).ks
 
 
 @nan_if_undefined
@@ -81,16 +79,7 @@ def grade_ordering_p_value(
     >>> round(metrics.grade_ordering_p_value(y_true, grade=grade, grade_order=["A", "B"]), 4)
     0.0159
     """
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    sample = scored(
-        y_true,
-        y_score,
-        sample_weight,
-        grade=grade,
-        grade_order=grade_order,
-        weight_kind=weight_kind,
-        **roles,
-    )
+    sample = scored(locals())
     sample.scale.require_order()
     return float(ordering_p_values(grade_pools(sample))[1].min())
 
@@ -128,5 +117,5 @@ def cier_score(
     >>> round(metrics.cier_score(y_true, grade=grade), 4)
     0.6667
     """
-    pools = grade_pools(scored(y_true, y_score, sample_weight, grade=grade, pos_label=pos_label))
+    pools = grade_pools(scored(locals()))
     return entropy_ratio(pools.n, pools.defaults)

@@ -11,22 +11,9 @@ y_pred : array-like of shape (n,)
 from numpy.typing import ArrayLike
 
 from skvalid.checks.losses.capture import capture_curves
-from skvalid.data import Sample
 from skvalid.measures.errors import SHORTFALL
-from skvalid.metrics.arrays import nan_if_undefined, sample_of
+from skvalid.metrics.arrays import nan_if_undefined, scored
 from skvalid.stats.ranks.capture import capture_ratio
-
-
-def _loans(
-    y_true: ArrayLike, y_pred: ArrayLike, exposure: ArrayLike, sample_weight: ArrayLike | None
-) -> Sample:
-    arrays = {
-        "target": ("y_true", y_true),
-        "prediction": ("y_pred", y_pred),
-        "exposure": ("exposure", exposure),
-        "weight": ("sample_weight", sample_weight),
-    }
-    return sample_of(arrays, weight_kind="sampling")
 
 
 @nan_if_undefined
@@ -55,7 +42,7 @@ def loss_shortfall(
     >>> round(metrics.loss_shortfall(y_true, y_pred, exposure=[100, 100, 200]), 4)
     0.25
     """
-    return SHORTFALL(_loans(y_true, y_pred, exposure, sample_weight)).value
+    return SHORTFALL(scored(locals())).value
 
 
 @nan_if_undefined
@@ -85,4 +72,4 @@ def loss_capture_ratio(
     >>> round(metrics.loss_capture_ratio(y_true, y_pred, exposure=[100, 200, 50, 150]), 4)
     0.4595
     """
-    return capture_ratio(*capture_curves(_loans(y_true, y_pred, exposure, sample_weight)))
+    return capture_ratio(*capture_curves(scored(locals())))

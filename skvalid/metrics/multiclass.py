@@ -13,7 +13,7 @@ pos_label : hashable, optional
     booleans.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -21,19 +21,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skvalid import checks
+from skvalid.core.parameters import require_valid
 from skvalid.core.policy import value_of
 from skvalid.data.frames import as_series
 from skvalid.exceptions import InputError
-from skvalid.metrics.arrays import nan_if_undefined, sample_of, scored
+from skvalid.metrics.arrays import nan_if_undefined, scored
 
 
-def _value(
-    check: checks.Check, y_true: Any, y_proba: Any, sample_weight: Any, pos_label: Hashable
-) -> float:
-    check.validate_params()
+def _value(check: checks.Check, arguments: Mapping[str, Any]) -> float:
+    require_valid(check)
+    y_true, y_proba = arguments["y_true"], arguments["y_proba"]
     if np.shape(y_proba)[1:] in ((), (1,)):
-        sample = scored(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label)
-        return value_of(check.measure(sample).value)
+        return value_of(check.measure(scored(arguments)).value)
     chances = np.asarray(y_proba, dtype=float)
     if np.isnan(chances).any():
         raise InputError("y_proba contains NaN or missing values. Drop those rows.")
@@ -49,10 +48,7 @@ def _value(
     def y_proba_as_given(_: Any) -> pd.DataFrame:
         return pd.DataFrame(chances, columns=classes)
 
-    arrays = {"target": ("y_true", y_true), "weight": ("sample_weight", sample_weight)}
-    sample = sample_of(
-        arrays, estimator=y_proba_as_given, pos_label=pos_label, weight_kind="sampling"
-    )
+    sample = scored({**arguments, "y_proba": None, "estimator": y_proba_as_given})
     return value_of(check.measure(sample).value)
 
 
@@ -92,8 +88,7 @@ def multiclass_auc_score(
     >>> round(metrics.multiclass_auc_score(y_true, y_proba), 4)
     0.9167
     """
-    check = checks.MulticlassAuc(multi_class=multi_class)
-    return _value(check, y_true, y_proba, sample_weight, pos_label)
+    return _value(checks.MulticlassAuc(multi_class=multi_class), locals())
 
 
 @nan_if_undefined
@@ -126,7 +121,7 @@ def multiclass_log_loss(
     >>> round(metrics.multiclass_log_loss(y_true, y_proba), 4)
     0.7855
     """
-    return _value(checks.MulticlassLogLoss(), y_true, y_proba, sample_weight, pos_label)
+    return _value(checks.MulticlassLogLoss(), locals())
 
 
 @nan_if_undefined
@@ -156,7 +151,7 @@ def multiclass_brier_score(
     >>> round(metrics.multiclass_brier_score(y_true, y_proba), 4)
     0.42
     """
-    return _value(checks.MulticlassBrier(), y_true, y_proba, sample_weight, pos_label)
+    return _value(checks.MulticlassBrier(), locals())
 
 
 @nan_if_undefined
@@ -187,4 +182,4 @@ def calibration_by_class(
     >>> round(metrics.calibration_by_class(y_true, y_proba), 4)
     0.6667
     """
-    return _value(checks.CalibrationByClass(), y_true, y_proba, sample_weight, pos_label)
+    return _value(checks.CalibrationByClass(), locals())

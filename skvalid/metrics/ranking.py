@@ -5,8 +5,12 @@ from collections.abc import Hashable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skvalid.checks.discrimination.bootstrap import check_bootstrap_params, resampled_ginis
+from skvalid.checks.discrimination.bootstrap import (
+    UsesBootstrap,
+    resampled_ginis,
+)
 from skvalid.checks.discrimination.separation import ClassGap
+from skvalid.core.parameters import require_valid
 from skvalid.data.limits import require_between
 from skvalid.data.roles import WeightKind
 from skvalid.metrics.arrays import nan_if_undefined, ranked
@@ -42,8 +46,7 @@ def gini_score(
     >>> round(metrics.gini_score(y_true, y_score), 4)
     0.6667
     """
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    return ranked(y_true, y_score, sample_weight, **roles).ranking().gini
+    return ranked(locals()).ranking().gini
 
 
 @nan_if_undefined
@@ -79,8 +82,7 @@ def roc_auc_score(
     >>> round(metrics.roc_auc_score(y_true, y_score), 4)
     0.8333
     """
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    return ranked(y_true, y_score, sample_weight, **roles).ranking().auc
+    return ranked(locals()).ranking().auc
 
 
 @nan_if_undefined
@@ -108,8 +110,7 @@ def accuracy_ratio(
     >>> round(metrics.accuracy_ratio(y_true, y_score), 4)
     0.6667
     """
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    return ranked(y_true, y_score, sample_weight, **roles).ranking().gini
+    return ranked(locals()).ranking().gini
 
 
 @nan_if_undefined
@@ -146,8 +147,7 @@ def ks_score(
     >>> round(metrics.ks_score(y_true, y_score), 4)
     0.6667
     """
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    return ranked(y_true, y_score, sample_weight, **roles).ranking().ks
+    return ranked(locals()).ranking().ks
 
 
 @nan_if_undefined
@@ -184,8 +184,7 @@ def lift_score(
     2.5
     """
     require_between("top", top, 0, 1, ends="(]")
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    return ranked(y_true, y_score, sample_weight, **roles).ranking().captured(top) / top
+    return ranked(locals()).ranking().captured(top) / top
 
 
 @nan_if_undefined
@@ -218,8 +217,7 @@ def average_precision_score(
     >>> round(metrics.average_precision_score(y_true, y_score), 4)
     0.8333
     """
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    return ranked(y_true, y_score, sample_weight, **roles).ranking().average_precision
+    return ranked(locals()).ranking().average_precision
 
 
 @nan_if_undefined
@@ -248,8 +246,7 @@ def divergence_score(
     >>> round(metrics.divergence_score([0, 0, 1, 1], [1, 3, 4, 6]), 4)
     9.0
     """
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    return ClassGap.of(ranked(y_true, y_score, sample_weight, **roles)).divergence.value
+    return ClassGap.of(ranked(locals())).divergence.value
 
 
 @nan_if_undefined
@@ -295,8 +292,7 @@ def bootstrap_gini_score(
     >>> round(metrics.bootstrap_gini_score(y_true, y_score), 1)
     0.6
     """
-    check_bootstrap_params(n_resamples, percentile)
-    roles = {"pos_label": pos_label, "higher_is_safer": higher_is_safer}
-    sample = ranked(y_true, y_score, sample_weight, weight_kind=weight_kind, n_jobs=n_jobs, **roles)
+    require_valid(UsesBootstrap(percentile=percentile, n_resamples=n_resamples))
+    sample = ranked(locals())
     draws = resampled_ginis(sample, sample.ranking(), n_resamples, random_state)
     return float(np.percentile(draws, percentile))

@@ -48,7 +48,7 @@ def mean_absolute_error(
     >>> round(metrics.mean_absolute_error(y_true, y_pred), 4)
     3.3333
     """
-    return errors.MAE(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.MAE(scored(locals())).value
 
 
 @nan_if_undefined
@@ -79,7 +79,7 @@ def root_mean_squared_error(
     >>> round(metrics.root_mean_squared_error(y_true, y_pred), 4)
     3.8297
     """
-    return errors.RMSE(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.RMSE(scored(locals())).value
 
 
 @nan_if_undefined
@@ -105,7 +105,7 @@ def mean_error(
     >>> round(metrics.mean_error(y_true, y_pred), 4)
     2.0
     """
-    return errors.MEAN_ERROR(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.MEAN_ERROR(scored(locals())).value
 
 
 @nan_if_undefined
@@ -138,7 +138,7 @@ def mean_absolute_percentage_error(
     >>> round(metrics.mean_absolute_percentage_error(y_true, y_pred), 4)
     0.1667
     """
-    return errors.MAPE(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.MAPE(scored(locals())).value
 
 
 @nan_if_undefined
@@ -166,7 +166,7 @@ def weighted_absolute_percentage_error(
     >>> round(metrics.weighted_absolute_percentage_error(y_true, y_pred), 4)
     0.1667
     """
-    return errors.WAPE(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.WAPE(scored(locals())).value
 
 
 @nan_if_undefined
@@ -194,7 +194,7 @@ def average_bias(
     >>> round(metrics.average_bias(y_true, y_pred), 4)
     7.3333
     """
-    return errors.AVERAGE_BIAS(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.AVERAGE_BIAS(scored(locals())).value
 
 
 @nan_if_undefined
@@ -227,7 +227,7 @@ def r2_score(
     >>> round(metrics.r2_score(y_true, y_pred), 4)
     0.78
     """
-    return errors.R2(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.R2(scored(locals())).value
 
 
 @nan_if_undefined
@@ -268,7 +268,7 @@ def weighted_mean_absolute_percentage_error(
         raise InputError(
             "Weighted MAPE needs sample_weight. In cross-validation, pass it by metadata routing."
         )
-    return errors.MAPE(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.MAPE(scored(locals())).value
 
 
 @nan_if_undefined
@@ -311,7 +311,7 @@ def mean_absolute_scaled_error(
     >>> round(metrics.mean_absolute_scaled_error(y_true, y_pred), 4)
     0.3333
     """
-    sample = scored(y_true, y_pred, sample_weight, "y_pred")
+    sample = scored(locals())
     past = sample if history is None else sample_of({"target": ("history", history)})
     return errors.MAE(sample).value / naive_error(past.rows(past.actual)[0], season)
 
@@ -340,8 +340,7 @@ def mean_error_p_value(
     >>> round(metrics.mean_error_p_value(y_true, y_pred), 4)
     0.0702
     """
-    sample = scored(y_true, y_pred, sample_weight, "y_pred", weight_kind=weight_kind)
-    return mean_error_tests(error_powers(sample))[1][0].p_value
+    return mean_error_tests(error_powers(scored(locals())))[1][0].p_value
 
 
 @nan_if_undefined
@@ -381,8 +380,7 @@ def generalized_auc_score(
     >>> round(metrics.generalized_auc_score(y_true, y_pred), 4)
     0.8333
     """
-    sample = scored(y_true, y_pred, sample_weight, "y_pred")
-    return segment_table(sample, checked_edges(edges), by_grade=False).auc.value
+    return segment_table(scored(locals()), checked_edges(edges), by_grade=False).auc.value
 
 
 @nan_if_undefined
@@ -407,7 +405,7 @@ def relative_bias(
     >>> round(metrics.relative_bias(y_true, y_pred), 4)
     0.1111
     """
-    return errors.RELATIVE_BIAS(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.RELATIVE_BIAS(scored(locals())).value
 
 
 @nan_if_undefined
@@ -436,4 +434,4 @@ def deviance(
     >>> round(metrics.deviance([0, 1, 2, 0], [0.5, 1, 1, 0.5]), 3)
     0.693
     """
-    return errors.deviance(power)(scored(y_true, y_pred, sample_weight, "y_pred")).value
+    return errors.deviance(power)(scored(locals())).value

@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from skvalid.checks.data.overlap import SampleOverlap
 from skvalid.core.counting import GREEN, RED, YELLOW
+from skvalid.core.membership import PREDICTS
 from skvalid.exceptions import InputError, ValidationError
 from skvalid.monitoring import periods
 from skvalid.monitoring.evidence import NEGLIGIBLE, PeriodEvidence
@@ -25,7 +26,6 @@ from skvalid.results.plain import plain
 from skvalid.results.vocabulary import Vocabulary
 from skvalid.stats.labels import natural_key
 from skvalid.storable import decode, encode
-from skvalid.suite.role_checks import PREDICTS
 from skvalid.suite.saving import read_fitted, sealed, unsealed, write_fitted
 from skvalid.suite.suite import Suite
 

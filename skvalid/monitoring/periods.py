@@ -11,7 +11,7 @@ from typing import Any
 from skvalid.checks.stability.performance import MAE
 from skvalid.core import Check
 from skvalid.core.counting import GREEN, Terms
-from skvalid.core.phrases import percent
+from skvalid.core.phrases import rough
 from skvalid.core.policy import Policy
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
@@ -178,12 +178,10 @@ def _on_the_data(sample: Sample, awaited: float, waiting: list[str]) -> Answer |
         column = sample.column_of("prediction")
         unscored = float(sample.sums(terms.is_zero, of=[ask.Filled(column)]).means.sum())
     light = _UNSCORED.light(unscored) or GREEN
-    share = (
-        "All" if awaited == 1 else "Over 99%" if awaited > 0.99 else percent(awaited).capitalize()
-    )
+    share = "All" if awaited == 1 else "Over 99%" if awaited > 0.99 else rough(awaited).capitalize()
     waits = [f"{share} of the outcomes are still awaited."] if awaited else []
     waits += [f"Your limits for {list_some(waiting)} wait for them."] if waits and waiting else []
     if light.is_alarm:
-        reason = f"{percent(unscored)} of the rows lack a prediction"
+        reason = f"{rough(unscored)} of the rows lack a prediction"
         return Answer(f"{reason}.", (Ground(None, light, light, reason),), notes=tuple(waits))
     return Answer(" ".join(waits), (Ground(None, GREEN, GREEN),)) if waits else None

@@ -15,7 +15,8 @@ from skvalid.checks.stability.performance import GINI, Performance
 from skvalid.checks.stability.readings import Reading
 from skvalid.core.counting import GREEN, RED, YELLOW, milder
 from skvalid.core.fitted import Fitted
-from skvalid.core.phrases import percent, signed
+from skvalid.core.membership import GINI_FLOORS
+from skvalid.core.phrases import rough, signed
 from skvalid.core.policy import Policy
 from skvalid.monitoring.evidence import (
     NEGLIGIBLE,
@@ -29,7 +30,6 @@ from skvalid.results import Direction, Ground, Light, Result, worst_light
 from skvalid.results.answers import Answer
 from skvalid.results.formatting import PERCENT
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, normal
-from skvalid.suite.preset_checks import GINI_FLOORS
 from skvalid.suite.suite import Suite
 
 LOOKS = 12
@@ -199,7 +199,7 @@ class Judge:
         over = over._replace(light=over.light if self.two_sided else milder(over.light, YELLOW))
         found = over if over.light.severity > under.light.severity else under
         level = cast("Level", found.whole.level)
-        size = f"{percent(level.value)} {'above' if level.value > 0 else 'below'}"
+        size = f"{rough(level.value)} {'above' if level.value > 0 else 'below'}"
         size = f"at least {size}" if awaited > NEGLIGIBLE else size
         gap = f"defaults are {size} the expected number"
         gap = f"outcomes are {size} the predictions" if level.chance is None else gap

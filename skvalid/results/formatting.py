@@ -1,6 +1,7 @@
 """Numbers as people read them, the same in messages, tables and pages."""
 
 import math
+from collections.abc import Iterable
 
 PERCENT = "%"
 # The unit of a p-value, which is shown as a plain fraction.
@@ -30,6 +31,11 @@ def format_value(value: float | None, unit: str = "", digits: int = 3) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def percent(share: float | None, digits: int = 3) -> str:
+    """Show a share as a percentage."""
+    return format_value(share, PERCENT, digits)
+
+
 def format_apart(value: float, limits: tuple[float, ...] | None, unit: str = "") -> str:
     """Show a value with enough digits that it does not read as a limit which it differs from."""
     others = [limit for limit in limits or () if not math.isclose(limit, abs(value), rel_tol=1e-9)]
@@ -50,8 +56,9 @@ def count_of(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
-def list_some(names: list[str], limit: int = 3) -> str:
+def list_some(items: Iterable[object], limit: int = 3) -> str:
     """Join the first few names, and count the rest."""
+    names = list(map(str, items))
     if len(names) > limit:
         return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -12,9 +12,10 @@ from skvalid.data import Roles, Sample, estimators
 from skvalid.data import requests as ask
 from skvalid.data.adapters import named_inputs
 from skvalid.data.clients import find_client
-from skvalid.data.limits import MAX_NUMBERED_CLASSES, as_columns, require_choice
+from skvalid.data.limits import as_columns, require_choice
 from skvalid.data.opening import open_source
 from skvalid.data.outcome_rows import default_grade
+from skvalid.data.predictions import plainly_holds_amounts
 from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError, did_you_mean
@@ -225,13 +226,9 @@ def _choose_preset(sample: Sample) -> str:
         raise InputError("compare needs outcomes: pass target= or y.")
     target = sample.column_of("target")
     found = sample.summary(ask.Frequent(target))
-    fractional = any(isinstance(label, float) for label in found.labels)
-    if found.n_levels <= 2 and not fractional:
+    if found.n_levels <= 2 and not found.has_fractions:
         return "pd_model"
-    is_many = found.n_levels > MAX_NUMBERED_CLASSES
-    if sample.source.kind(target) == "number" and (
-        is_many or (fractional and found.rows < 3 * found.n_levels)
-    ):
+    if plainly_holds_amounts(sample.source, target):
         return "regressor"
     raise InputError(
         f"The target, {describe(target)}, has {found.n_levels:,} distinct values, and compare "

@@ -11,7 +11,7 @@ from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.data.predictions import holds_counts
 from skvalid.exceptions import InputError
 from skvalid.results import Ground, Light, Report
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import format_value, percent
 from skvalid.stats.disclosure import MIN_CLIENTS, roughly
 
 # An outlier lies this many times the width of the other values beyond them. Heavy tails seldom do.
@@ -41,7 +41,7 @@ def _large_client(sample: Sample) -> Iterator[tuple[str, Ground]]:
     share = float(parts.weight.max(initial=0) / max(parts.weight.sum(), 1))
     if share >= max(_LARGE_SHARE, _TIMES_USUAL / max(len(parts.weight), 1)):
         reason = (
-            f"one client holds {format_value(share, PERCENT, 2)} of the rows, which widens every "
+            f"one client holds {percent(share, 2)} of the rows, which widens every "
             f"interval, so if that value of {sample.client} stands for an unknown client, set it "
             "to missing"
         )

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from skvalid.data import Sample
-from skvalid.data.limits import MAX_NUMBERED_CLASSES
-from skvalid.data.requests import Frequent, Instant
+from skvalid.data.predictions import holds_amounts
+from skvalid.data.requests import Instant
 from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Ints
 
@@ -44,15 +44,9 @@ def folds_of(sample: Sample, cv: Any, groups: Any, *, refits: bool) -> list[Fold
 
 def _strata(sample: Sample) -> Any:
     """Code each row's class, missing outcomes being one more, or return ``None``."""
-    if sample.roles.target is None:
+    if sample.roles.target is None or holds_amounts(sample.source, sample.column_of("target")):
         return None
-    target = sample.column_of("target")
-    found = sample.summary(Frequent(target))
-    fractional = any(isinstance(label, float) for label in found.labels)
-    many = found.n_levels > MAX_NUMBERED_CLASSES
-    if sample.source.kind(target) == "number" and (fractional or many):
-        return None
-    return sample.source.values(target).factorize()[0]
+    return sample.source.values(sample.roles.target).factorize()[0]
 
 
 def _takes_groups(splitter: Any) -> bool:

@@ -1,35 +1,20 @@
 """The checks that a preset runs only once their roles are given. None is listed as skipped."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
 
 from sklearn.exceptions import NotFittedError
 
-from skvalid import checks
 from skvalid.checks import Check
+from skvalid.core.membership import Settings
 from skvalid.data import Sample
-from skvalid.data.adapters import adapted, n_classes, named_inputs
+from skvalid.data.adapters import named_inputs
 from skvalid.data.limits import as_columns
-from skvalid.data.predictions import Predicts, has_scores_to_cut
+from skvalid.data.predictions import has_scores_to_cut
 from skvalid.data.roles import SUITE_ROLES
 from skvalid.exceptions import InputError
 
 # A suite's parameters, without those that are `None`.
-Settings: TypeAlias = Mapping[str, Any]
-
-PREDICTS: dict[str, Predicts] = {
-    "pd_model": "probabilities",
-    "lgd_model": "amounts",
-    "regressor": "amounts",
-    "classifier": "classes",
-}
-
-
-def checks_for_roles(preset: str, settings: Settings) -> list[Check]:
-    """List what a preset runs beyond its fixed checks."""
-    topics = _explanation, _rating, _decisions, _fairness, _losses
-    return [check for topic in topics for check in topic(preset, settings)]
 
 
 def unused_roles(ran: Sequence[Check], sample: Sample, defaults: Settings) -> list[str]:
@@ -72,79 +57,3 @@ def _unused_edges(ran: Sequence[Check], sample: Sample) -> list[str]:
     if len(unread) == len(roles.edges or ()):
         return ["edges"] if unread else []
     return [f"the edges of {name}" for name in unread]
-
-
-def _explanation(preset: str, settings: Settings) -> list[Check]:
-    has_features = "features" in settings or "edges" in settings
-    if "estimator" not in settings and not (has_features and "prediction" in settings):
-        return []
-    found: list[Check] = []
-    if preset in PREDICTS:
-        # A right classifier errs more near its boundary, and only its probabilities say how much.
-        is_lit = preset != "classifier" or n_classes(adapted(settings.get("estimator"))) > 2
-        unlit: dict[str, Any] = {} if is_lit else {"thresholds": None}
-        found.append(checks.WeakSegments(predicts=PREDICTS[preset], **unlit))
-    two_classes = n_classes(adapted(settings.get("estimator"))) == 2
-    if preset in (*PREDICTS, "monitoring") and (preset != "classifier" or two_classes):
-        found.append(checks.DriftImpact())
-    return found
-
-
-def _rating(preset: str, settings: Settings) -> list[Check]:
-    if preset not in ("pd_model", "monitoring"):
-        is_pooled = preset == "lgd_model" and "previous_grade" in settings
-        return [checks.Migration()] if is_pooled else []
-    scaled, graded = "master_scale" in settings, "grade" in settings
-    has_model = "prediction" in settings or "estimator" in settings
-    has_pds = has_model and not settings.get("higher_is_safer")
-    on_outcomes = preset == "pd_model" and (graded or (scaled and has_pds))
-    wanted = {
-        checks.MasterScale: scaled and graded and has_pds,
-        checks.GradeBacktest: on_outcomes and "date" in settings and (scaled or has_pds),
-        checks.PrudentPd: on_outcomes,
-        checks.Overrides: "model_grade" in settings,
-        checks.Migration: "previous_grade" in settings,
-    }
-    return [check() for check, is_wanted in wanted.items() if is_wanted]
-
-
-def _decisions(preset: str, settings: Settings) -> list[Check]:
-    found: list[Check] = []
-    if "coefficients" in settings and preset in ("pd_model", "lgd_model", "regressor"):
-        found.append(checks.Coefficients(coefficients=settings["coefficients"]))
-    if preset == "pd_model":
-        wanted: dict[type[Check], set[str]] = {
-            checks.ModelComparison: {"challenger"},
-            checks.CutoffTable: {"cutoff"},
-            checks.SwapSet: {"challenger", "cutoff"},
-        }
-        found += [check() for check, roles in wanted.items() if roles <= settings.keys()]
-    return found
-
-
-def _fairness(preset: str, settings: Settings) -> list[Check]:
-    if "group" not in settings:
-        if "control" in settings:
-            raise InputError("control= names a level of a protected attribute: pass group= too.")
-        return []
-    at_cutoff: list[Check] = [checks.AdverseImpact()] if "cutoff" in settings else []
-    match preset:
-        case "pd_model":
-            return [*at_cutoff, checks.GroupGaps(target_holds="classes", use_predict=False)]
-        case "classifier":
-            # A classifier is judged by its classes, and its probabilities need not be calibrated.
-            gaps = checks.GroupGaps(target_holds="classes", thresholds=None)
-            return [checks.AdverseImpact(), gaps]
-        case "regressor" | "lgd_model":
-            return [*at_cutoff, checks.GroupGaps(target_holds="amounts")]
-        case "monitoring":
-            return [checks.AdverseImpact(use_predict=False)]
-    return []
-
-
-def _losses(preset: str, settings: Settings) -> list[Check]:
-    if "exposure" not in settings:
-        return []
-    if preset in ("lgd_model", "regressor"):
-        return [checks.LossShortfall(), checks.LossCapture()]
-    return [checks.ObservedToExpectedByExposure()] if preset == "pd_model" else []

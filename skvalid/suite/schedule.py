@@ -2,10 +2,9 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
-from skvalid import checks
-from skvalid.core import Check
+from skvalid.core import Check, UsesFeatures
 from skvalid.data import Sample
 from skvalid.data.engines.memory.keeping import keeping_columns
 from skvalid.data.engines.memory.source import MemorySource
@@ -14,27 +13,6 @@ from skvalid.data.source import Source
 
 Task: TypeAlias = tuple[Check, Sample]
 Outcome = TypeVar("Outcome")
-
-# Those that sort the whole feature come first, because its classes then follow without a sort.
-_SORTING = (
-    checks.UnusualValues,
-    checks.FeaturePSI,
-    checks.PSIByPeriod,
-    checks.Leakage,
-    checks.FeatureGiniDifference,
-    checks.FeatureGini,
-    checks.FeatureInformationValue,
-)
-# These read many rows for themselves, the slowest first, and share little with any other check.
-_SELF_CONTAINED = (
-    checks.WeakSegments,
-    checks.DriftImpact,
-    checks.VIF,
-    checks.SampleOverlap,
-    checks.ADWIN,
-    checks.CalibrationLine,
-    checks.PearsonCorrelation,
-)
 
 
 def run_checks(
@@ -60,11 +38,11 @@ def run_checks(
     with without_blas_threads():
         _visit_features(source, tasks, n_jobs, fitting=fitting)
     # Neither a user's own check nor a user's model is known to be safe in a thread.
+    # The slowest of these checks stand last in a preset, and should start first.
     last = [
-        task
-        for kind in _SELF_CONTAINED
-        for task in tasks
-        if type(task[0]) is kind and task[1].roles.estimator is None
+        (check, sample)
+        for check, sample in tasks[::-1]
+        if _requests(check) == "own rows" and sample.roles.estimator is None
     ]
     first = [task for task in tasks if task not in last]
     with threads():
@@ -85,6 +63,10 @@ def run_segments(
         return dict(zip(levels, source.map(run, levels), strict=True))
 
 
+def _requests(check: Check) -> str | None:
+    return check.requests if "requests" in vars(type(check)) else None
+
+
 def _is_large_in_memory(source: Source) -> bool:
     return isinstance(source, MemorySource) and source.is_large
 
@@ -98,16 +80,18 @@ def _visit_features(
     so that the checks themselves then find their work done.
     """
     visitors: dict[Hashable, list[tuple[Any, Sample]]] = {}
-    # That check reads the current sample's features only once it has found a fall.
-    for kind in (*_SORTING, checks.PerformanceChange) if fitting else _SORTING:
-        for check, sample in tasks:
-            if isinstance(check, kind) and (check.reference or not fitting):
-                with contextlib.suppress(Exception):
-                    # A sample of its own, so that no note of this visit reaches a result.
-                    own = Sample(source, sample.roles)
-                    own = check.in_scope(check.as_reference(own) if fitting else own)
-                    for feature in check.features_of(own):
-                        visitors.setdefault(feature, []).append((check, own))
+
+    # Binned features are read in the current sample only once a fall has been found.
+    kinds = ("sorted features", "binned features") if fitting else ("sorted features",)
+    # Those that sort the whole feature come first, because its classes then follow without a sort.
+    for check, sample in sorted(tasks, key=lambda task: "target" in task[0].needs):
+        if _requests(check) in kinds and (check.reference or not fitting):
+            with contextlib.suppress(Exception):
+                # A sample of its own, so that no note of this visit reaches a result.
+                own = Sample(source, sample.roles)
+                own = check.in_scope(check.as_reference(own) if fitting else own)
+                for feature in cast("UsesFeatures", check).features_of(own):
+                    visitors.setdefault(feature, []).append((check, own))
 
     def visit(feature: Hashable) -> None:
         with keeping_columns():

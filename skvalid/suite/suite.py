@@ -410,7 +410,7 @@ class Suite(SuiteRoles, BaseEstimator):
         is_lifetime = roles.duration is not None or roles.event is not None
         has_model = roles.has_model or roles.grade is not None
         ran = [check for check in self.checks if check.label in report]
-        defaults = PRESETS[self.from_preset][1] if self.from_preset in PRESETS else {}
+        defaults = PRESETS.get(str(self.from_preset), {})
         given = Sample(source, replace(roles, client=self.client))
         return Terms(
             ours=at_default if is_ours else frozenset(),

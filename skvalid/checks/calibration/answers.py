@@ -20,7 +20,7 @@ from skvalid.core.phrases import (
     alarming_rows,
     doubt_about,
     has_no_value,
-    percent,
+    rough,
     signed,
     understating,
     worst_first,
@@ -38,7 +38,7 @@ def _more_or_fewer(excess: float) -> str:
         return (
             f"{format_value(1 + excess, digits=2)} times as many" if excess < math.inf else "more"
         )
-    return f"{percent(excess)} {'more' if excess > 0 else 'fewer'}"
+    return f"{rough(excess)} {'more' if excess > 0 else 'fewer'}"
 
 
 def _against_expected(observed: float, expected: float, result: Result) -> str:
@@ -109,7 +109,7 @@ def _named(key: str, labels: list[object]) -> str:
     if key == "band" and len(labels) > 2:
         return f"{len(labels)} other bands"
     noun = "" if key == "period" else f"{key}{'s' * (len(labels) > 1)} "
-    return noun + list_some(list(map(str, labels)), 8)
+    return noun + list_some(labels, 8)
 
 
 def _grades_by_side(result: Result, terms: Terms) -> Light:

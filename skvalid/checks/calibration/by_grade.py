@@ -30,16 +30,18 @@ from skvalid.core import (
     UsesPeriod,
     Verdict,
 )
-from skvalid.core.charts import category_axis, threshold_rules
+from skvalid.core.charts import DEFAULT_RATE, charted, threshold_rules
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import BinCount
 from skvalid.core.policy import CONCLUSIVE_P, P_VALUE_THRESHOLDS, holm
 from skvalid.core.pools import portfolio_and_pools
+from skvalid.core.spec import DISTANCE_SCALE, EXCESS_SCALE, P_VALUE_SCALE
 from skvalid.core.wording import noise_clause
 from skvalid.data import Sample
-from skvalid.data.limits import MAX_BINS, require_count
 from skvalid.exceptions import Undefined
-from skvalid.results import Axis, Layer, Light, Plot
-from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
+from skvalid.results import Axis, Light
+from skvalid.results.formatting import PERCENT, count_of, format_value, list_some, percent
 from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.intervals import Significance
 from skvalid.stats.rates.binomial import (
@@ -52,6 +54,7 @@ from skvalid.stats.rates.binomial import (
 from skvalid.stats.rates.calibration import Pools, jeffreys_p_values, jeffreys_posterior
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class CalibrationByGrade(CalibrationCheck, UsesGrade):
     """The mean prediction and the default rate of each grade.
@@ -72,7 +75,6 @@ class CalibrationByGrade(CalibrationCheck, UsesGrade):
 
     spec = Spec(
         title="Calibration by grade",
-        topic="calibration",
         formula="Mean prediction and default rate per grade",
         reading="The two lines should be close together. Where the observed line is higher, the "
         "model underestimates the risk of that grade.",
@@ -84,7 +86,7 @@ class CalibrationByGrade(CalibrationCheck, UsesGrade):
     def measure(self, sample: Sample) -> Measurement:
         sums = grade_sums(sample)
         pools = Pools.of(sums)
-        rate, pd = (format_value(mean, PERCENT) for mean in sums.pooled().means[:, 0])
+        rate, pd = map(percent, sums.pooled().means[:, 0])
         correlation = correlation_of(sample)
         table = pool_table(pools, "grade") | evidence_columns(rate_estimates(pools, correlation))
         del table["default_rate"]
@@ -98,6 +100,7 @@ class CalibrationByGrade(CalibrationCheck, UsesGrade):
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ObservedToExpectedByGrade(CalibrationCheck, UsesGrade):
     """The ratio of observed to expected defaults, minus 1, in each grade.
@@ -127,20 +130,14 @@ class ObservedToExpectedByGrade(CalibrationCheck, UsesGrade):
 
     spec = Spec(
         title="Observed to expected by grade",
-        topic="calibration",
         formula="Defaults / Σ PD − 1 in the grade or band where it is furthest from zero",
         reading="Each point should be near zero. Above zero, the PD underestimates the risk of "
         "that grade. A wide interval means that the grade has too few defaults for a conclusion.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         response="probability",
+        **EXCESS_SCALE,
     )
-    n_bins: int = 10
+    n_bins: BinCount = 10
     thresholds: Thresholds = (0.2, 0.5)
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def measure(self, sample: Sample) -> Measurement:
         pools = grades_or_bands(sample, self.n_bins)
@@ -157,16 +154,14 @@ def excess_by_pool(
     judged = JudgedTable.of(policy, {label: pools.labels}, estimates).hiding(pools.shown)
     if judged.worst is None:
         raise Undefined(f"every {label} has {TOO_FEW}")
-    columns, expected = judged.columns, pools.public(pools.n * pools.pd)
+    expected, rules = pools.public(pools.n * pools.pd), threshold_rules(policy)
     unseen = [
         gap_clause(pools, row, label) + f", which is {verdict.light}"
         for row, verdict in enumerate(judged.verdicts)
         if verdict.light and math.isnan(expected[row])
     ]
-    counts = {label: pools.labels, "n": pools.n, "defaults": pools.defaults}
+    table = {label: pools.labels, "n": pools.n, "defaults": pools.defaults, "expected": expected}
     place = judged.worst.place
-    points = map(columns.get, ("value", "low", "high", "light"))
-    layer = Layer("points", "Observed over expected", pools.labels, *points)
     return judged.measurement(
         n_rows=pools.rows,
         subject=f"The excess of observed over expected defaults in {label} {pools.labels[place]}",
@@ -175,18 +170,18 @@ def excess_by_pool(
             f"{format_value(expected[place])} expected",
             *unseen[:1],
         ],
-        table={**counts, "expected": expected, **columns},
-        percent=("value", "low", "high"),
         details=weight_of_a_default(sample),
-        chart=Plot(
-            category_axis(title),
+        **charted(
+            table | judged.columns,
             Axis("Excess of defaults", PERCENT),
-            (layer,),
-            threshold_rules(policy),
+            title,
+            rules=rules,
+            points={"Observed over expected": "value"},
         ),
     )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class BinomialTest(CalibrationCheck, UsesGrade):
     """The two-sided binomial test of the number of defaults in each grade, given its mean PD.
@@ -226,17 +221,15 @@ class BinomialTest(CalibrationCheck, UsesGrade):
 
     spec = Spec(
         title="Binomial test",
-        topic="calibration",
         formula="The number of grades whose defaults lie outside the range for their mean PD",
         reading="The default rate of each grade should be inside its range. Above the range, the "
         "PD underestimates the risk (red). Below it, the PD is conservative (yellow).",
         registry_ids=("r_6_2_Binomial_test",),
-        direction="lower",
-        range=(0, math.inf),
         needs=("target", "prediction", "grade"),
         response="probability",
         metric="binomial_test_failures",
         p_side="one-sided",
+        **DISTANCE_SCALE,
     )
     confidence: float = 0.99
     method: BinomialMethod = "exact"
@@ -274,7 +267,7 @@ class BinomialTest(CalibrationCheck, UsesGrade):
         table |= JudgedTable(
             self.policy, {"grade": pools.labels}, pools.rate.tolist(), verdicts
         ).light_columns
-        band = f"{format_value(self.confidence, PERCENT)} range"
+        band = f"{percent(self.confidence)} range"
         statement = f"Every grade's defaults lie in the {band} for its PD"
         if outside:
             candidates = np.flatnonzero(ranges.side == ranges.side[ranges.side != 0].max())
@@ -286,27 +279,24 @@ class BinomialTest(CalibrationCheck, UsesGrade):
             )
             for side, how in ((1, "too many"), (-1, "too few")):
                 named = compress(pools.labels, (ranges.side == side) & (outside > 1))
-                if grades := list_some(list(map(str, named)), outside):
+                if grades := list_some(named, outside):
                     statement += (
                         f"; there are {how} defaults in grade{'s' * (' and ' in grades)} {grades}"
                     )
-        allowed = table["mean_pd"], table["low"], table["high"]
-        layers = (
-            Layer("band", f"PD and its {band}", pools.labels, *allowed),
-            Layer("points", "Observed", pools.labels, pools.rate, lights=table.get("light")),
-        )
+        allowed = {f"PD and its {band}": table | {"value": table["mean_pd"], "light": None}}
+        observed = {"Observed": table | {"low": None, "high": None}}
         return Measurement(
             value=outside,
             p_value=float(tails(Pools.of(sums.pooled()), correlation)[0][0]),
             n_rows=pools.rows,
             statement=statement,
             verdict=verdict,
-            table=table,
             percent=("mean_pd", "value", "low", "high"),
-            chart=Plot(category_axis("Grade"), Axis("Default rate", PERCENT), layers),
+            **charted(table, DEFAULT_RATE, band=allowed, points=observed),
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Jeffreys(CalibrationCheck, UsesGrade):
     """The ECB's Jeffreys test of whether the PD is too low, for the portfolio and for each grade.
@@ -340,16 +330,13 @@ class Jeffreys(CalibrationCheck, UsesGrade):
 
     spec = Spec(
         title="Jeffreys test",
-        topic="calibration",
         formula="The Beta(D + ½, N − D + ½) distribution function at the PD",
         reading="A small p-value means that the PD underestimates the risk. A conservative PD "
         "passes the test.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         response="probability",
         metric="jeffreys_p_value",
         p_side="one-sided",
+        **P_VALUE_SCALE,
     )
     thresholds: Thresholds = P_VALUE_THRESHOLDS
 
@@ -365,7 +352,7 @@ class Jeffreys(CalibrationCheck, UsesGrade):
         whole = Pools.of(grade_sums(sample).pooled()) if scaled else portfolio(sample)
         whole = whole.named(["(all)"])
         pools = Pools.of(grade_sums(sample)) if graded else whole
-        rate, pd = (format_value(side[0], PERCENT) for side in (whole.rate, whole.pd))
+        rate, pd = (percent(side[0]) for side in (whole.rate, whole.pd))
         measurement = portfolio_and_pools(
             self.policy,
             tests(whole)[0],
@@ -381,7 +368,6 @@ class Jeffreys(CalibrationCheck, UsesGrade):
         measurement.chart = pool_plot(pools, "Grade", measurement.table.get("light"), correlation)
         if graded:
             measurement.table = {**pool_table(pools, "grade"), **measurement.table}
-            measurement.percent = ("mean_pd", "default_rate")
         self._disclose_formula(measurement, whole, pools if graded else None)
         return measurement
 
@@ -402,6 +388,7 @@ class Jeffreys(CalibrationCheck, UsesGrade):
             measurement.remarks = [*measurement.remarks, remark]
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ObservedToExpectedByPeriod(CalibrationCheck, UsesPeriod):
     """The ratio of observed to expected defaults, minus 1, in each period.
@@ -430,15 +417,12 @@ class ObservedToExpectedByPeriod(CalibrationCheck, UsesPeriod):
 
     spec = Spec(
         title="Observed to expected by period",
-        topic="calibration",
         formula="Defaults / Σ PD − 1 in the period where it is furthest from zero",
         reading="Each point should be near zero. Above zero, the PD underestimated the risk in "
         "that period.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         needs=("target", "prediction", "date"),
         response="probability",
+        **EXCESS_SCALE,
     )
     thresholds: Thresholds = (0.2, 0.5)
 

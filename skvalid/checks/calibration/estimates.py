@@ -11,14 +11,16 @@ from skvalid.checks.by_exposure import BY_EXPOSURE, UsesExposure
 from skvalid.checks.calibration import pooling
 from skvalid.checks.calibration.pooling import CalibrationCheck, correlation_of, pool_table
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
-from skvalid.core.charts import category_axis, named_bars
+from skvalid.core.charts import DEFAULT_RATE, category_axis, named_bars
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import BinCount
+from skvalid.core.spec import DISTANCE_SCALE, EXCESS_SCALE
 from skvalid.data import Sample
-from skvalid.data.limits import MAX_BINS, require_count
 from skvalid.measures import errors
 from skvalid.measures.exposure import require_shown_classes
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.disclosure import outwards
 from skvalid.stats.intervals import Estimate
 from skvalid.stats.rates.binomial import FEW_DEFAULTS, detectable_ratio, rate_estimates
@@ -48,6 +50,7 @@ def log_loss_of(sample: Sample) -> Measurement:
     return against_constant("Log loss", found[0], constant, found.rows)
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Brier(ModelCheck):
     """The Brier score: the mean squared difference between the probability and the outcome.
@@ -72,7 +75,6 @@ class Brier(ModelCheck):
 
     spec = Spec(
         title="Brier score",
-        topic="calibration",
         formula="Mean of (probability − outcome)²",
         reading="The overall error of the probabilities. It depends on the default rate, so "
         "compare it with the constant forecast and not with other portfolios.",
@@ -88,7 +90,7 @@ class Brier(ModelCheck):
         found, rate = errors.BRIER(sample), default_rate(sample)
         constant = rate * (1 - rate)
         skill = 1 - found.value / constant if constant > 1e-15 else math.nan
-        how = f"{format_value(abs(skill), PERCENT)} {'better' if skill >= 0 else 'worse'}"
+        how = f"{percent(abs(skill))} {'better' if skill >= 0 else 'worse'}"
         return replace(
             against_constant("Brier score", found[0], constant, found.rows),
             remarks=[] if math.isnan(skill) else [f"that is {how} than a constant forecast"],
@@ -96,6 +98,7 @@ class Brier(ModelCheck):
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ObservedToExpected(CalibrationCheck, UsesExposure):
     """The ratio of observed to expected defaults, minus 1.
@@ -116,17 +119,14 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
 
     spec = Spec(
         title="Observed to expected",
-        topic="calibration",
         formula="Defaults / Σ PD − 1",
         reading="A value of +20% means that there were 20% more defaults than the model expected. "
         "Below zero, the model is conservative.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         response="probability",
         measure=errors.EXCESS,
         metric="observed_to_expected",
         percent_details=BY_EXPOSURE,
+        **EXCESS_SCALE,
     )
     thresholds: Thresholds = (0.1, 0.25)
 
@@ -155,6 +155,7 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
         return super().by_exposure(sample)
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class CalibrationLine(CalibrationCheck):
     """The calibration slope minus 1.
@@ -184,9 +185,9 @@ class CalibrationLine(CalibrationCheck):
     red 0.5
     """
 
+    requests = "own rows"
     spec = Spec(
         title="Calibration slope − 1",
-        topic="calibration",
         formula="Slope − 1 of the logistic recalibration",
         reading="The points should be on the diagonal. A value below zero means that the "
         "probabilities are too extreme. A value above zero means that they vary too little.",
@@ -194,11 +195,8 @@ class CalibrationLine(CalibrationCheck):
         response="probability",
         metric="calibration_slope_error",
     )
-    n_bins: int = 10
+    n_bins: BinCount = 10
     thresholds: Thresholds = (0.15, 0.3)
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def for_segments(self, *, full: bool) -> Self:
         """Run in any case, since a segment's low Gini counts only if the slope is low too."""
@@ -222,9 +220,8 @@ class CalibrationLine(CalibrationCheck):
                 f" and the intercept {format_value(fit.intercept)}"
             ],
             table=pool_table(pools, "band"),
-            percent=("mean_pd", "default_rate"),
             details={"slope": fit.slope, "intercept": fit.intercept},
-            chart=Plot(Axis("Predicted", PERCENT), Axis("Default rate", PERCENT), layers),
+            chart=Plot(Axis("Predicted", PERCENT), DEFAULT_RATE, layers),
         )
 
 
@@ -253,15 +250,13 @@ class LogLoss(ModelCheck):
 
     spec = Spec(
         title="Log loss",
-        topic="calibration",
         formula="Mean of −ln(the probability of the actual outcome)",
         reading="The overall error of the probabilities. Confident predictions that are wrong "
         "count most. Compare it with the constant forecast and not with other portfolios.",
-        direction="lower",
-        range=(0, math.inf),
         response="probability",
         measure=errors.LOG_LOSS,
         metric="log_loss",
+        **DISTANCE_SCALE,
     )
 
     def measure(self, sample: Sample) -> Measurement:

@@ -13,10 +13,12 @@ from scipy import special
 from skvalid.checks.by_exposure import UsesExposure, gaps_clause
 from skvalid.checks.discrimination.generalized_auc import ECB_SEGMENT_EDGES, holds_fractions
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds, UsesGrade
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import level_plot
 from skvalid.core.judged_table import JudgedTable
+from skvalid.core.membership import in_presets
 from skvalid.core.policy import P_VALUE_THRESHOLDS, Verdict
 from skvalid.core.pools import portfolio_and_pools
+from skvalid.core.spec import P_VALUE_SCALE
 from skvalid.core.wording import noise_clause
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
@@ -24,7 +26,7 @@ from skvalid.exceptions import Undefined
 from skvalid.measures import errors
 from skvalid.measures.exposure import amount_sums, rows_without_exposure, shown_amounts
 from skvalid.measures.means import Influence
-from skvalid.results import Axis, Layer, Plot
+from skvalid.results import Axis, Plot
 from skvalid.results.formatting import P_VALUE, format_value
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
@@ -95,13 +97,10 @@ def _plot(
     powers: GroupSums,
     table: Mapping[str, Any] | pd.DataFrame,
 ) -> Plot:
-    realised, margins = table["realised"], critical_value(0.05) * np.sqrt(powers.mean_variance())
-    ends = realised - margins, realised + margins
-    layers = (
-        Layer("points", "Realised", labels, realised, *ends, table.get("light")),
-        Layer("connected", "Estimated", labels, table["estimated"]),
-    )
-    return Plot(category_axis(title), Axis("Mean"), layers)
+    mean, margins = table["realised"], critical_value(0.05) * np.sqrt(powers.mean_variance())
+    bounds = {"low": mean - margins, "high": mean + margins, "light": table.get("light")}
+    points, line = {"Realised": {"value": mean, **bounds}}, {"Estimated": table["estimated"]}
+    return level_plot({title: labels}, Axis("Mean"), title, points=points, connected=line)
 
 
 def _by_exposure(
@@ -123,6 +122,7 @@ def _by_exposure(
     }
 
 
+@in_presets("lgd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class MeanErrorTest(RegressionCheck, UsesGrade, UsesExposure):
     """The paired t-test of whether the realised LGD, CCF or EAD is higher than the estimate.
@@ -160,15 +160,12 @@ class MeanErrorTest(RegressionCheck, UsesGrade, UsesExposure):
 
     spec = Spec(
         title="Mean error test",
-        topic="calibration",
         formula="One-sided p-value of the paired t-test that realised exceeds estimated",
         reading="A small p-value means that the estimates are too low on average.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         response="predict",
         metric="mean_error_p_value",
         p_side="one-sided",
+        **P_VALUE_SCALE,
     )
     thresholds: Thresholds = P_VALUE_THRESHOLDS
 

@@ -9,14 +9,15 @@ import numpy as np
 from scipy import special, stats
 
 from skvalid.core import ModelCheck
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import DEFAULT_RATE, level_plot
+from skvalid.core.judged_table import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.limits import require_between, require_choice
 from skvalid.exceptions import InputError, Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results import Plot
+from skvalid.results.formatting import percent
 from skvalid.stats.arrays import ratio
 from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.intervals import (
@@ -196,22 +197,18 @@ def pool_table(pools: Pools, label: str) -> dict[str, Any]:
 
 def pool_plot(pools: Pools, title: str, lights: Any = None, correlation: float = 0.0) -> Plot:
     """Draw predicted and observed rates, the observed with their intervals."""
-    rates = rate_estimates(pools, correlation)
-    low, high = zip(*(rate.bounds(0.05) for rate in rates), strict=True)
-    layers = (
-        Layer("connected", "Observed", pools.labels, pools.rate, low, high, lights),
-        Layer("connected", "Predicted", pools.labels, pools.public(pools.pd)),
-    )
-    return Plot(category_axis(title), Axis("Default rate", PERCENT), layers)
+    rates = evidence_columns(rate_estimates(pools, correlation))
+    lines = {"Observed": {**rates, "light": lights}, "Predicted": pools.public(pools.pd)}
+    return level_plot({title: pools.labels}, DEFAULT_RATE, title, connected=lines)
 
 
 def gap_clause(pools: Pools, place: int, label: str) -> str:
     """Say how one pool's default rate compares with its prediction."""
     rate, pd = pools.rate[place], pools.public(pools.pd)[place]
-    said = f"{label} {pools.labels[place]} defaulted at {format_value(rate, PERCENT)}"
+    said = f"{label} {pools.labels[place]} defaulted at {percent(rate)}"
     if math.isnan(pd):
         return f"{said}, with {TOO_FEW}"
-    return f"{said} against {format_value(pd, PERCENT)} predicted"
+    return f"{said} against {percent(pd)} predicted"
 
 
 def clearest_gap(pools: Pools) -> int:

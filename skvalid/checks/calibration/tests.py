@@ -16,10 +16,12 @@ from skvalid.checks.calibration.pooling import (
 )
 from skvalid.checks.stability.periods import require_periods
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade, UsesPeriod
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import BinCount
 from skvalid.core.policy import P_VALUE_THRESHOLDS
+from skvalid.core.spec import P_VALUE_SCALE
 from skvalid.data import Sample
-from skvalid.data.limits import MAX_BINS, require_choice, require_count
-from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
+from skvalid.results.formatting import count_of, format_value, list_some, percent
 from skvalid.stats.intervals import Significance
 from skvalid.stats.rates.calibration import HosmerLemeshowTest, Pools, normal_test, thin_periods
 from skvalid.stats.rates.design_effects import pool_correlation
@@ -29,6 +31,7 @@ from skvalid.stats.significance import WORTH_SIMULATING, monte_carlo_p
 _AMPLE_DEFAULTS = 500
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class HosmerLemeshow(CalibrationCheck, UsesGrade):
     """The Hosmer-Lemeshow test over the grades, or over quantile bands if there are no grades.
@@ -66,27 +69,20 @@ class HosmerLemeshow(CalibrationCheck, UsesGrade):
 
     spec = Spec(
         title="Hosmer-Lemeshow test",
-        topic="calibration",
         formula="χ² p-value of Σ n (rate − pd)² / (pd (1 − pd)) over grades or bands",
         reading="A small p-value means that the predicted and observed rates differ by more than "
         "chance explains. In a large sample even a small difference is significant, so look at its "
         "size in the figure.",
         registry_ids=("r_2_8_HL_test",),
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         response="probability",
         metric="hosmer_lemeshow_p_value",
         p_side="two-sided",
+        **P_VALUE_SCALE,
     )
-    n_bins: int = 10
+    n_bins: BinCount = 10
     in_sample: bool = False
     thresholds: Thresholds = P_VALUE_THRESHOLDS
     random_state: int = 0
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
-        require_choice("in_sample", self.in_sample, (True, False))
 
     def measure(self, sample: Sample) -> Measurement:
         sums, correlation = pooling.grade_or_band_sums(sample, self.n_bins), correlation_of(sample)
@@ -104,7 +100,6 @@ class HosmerLemeshow(CalibrationCheck, UsesGrade):
             subject="The Hosmer-Lemeshow p-value",
             remarks=[f"at the clearest gap, {gap_clause(pools, clearest_gap(pools), label)}"],
             table={**pool_table(pools, label), "contribution": contributions},
-            percent=("mean_pd", "default_rate"),
             details={
                 "statistic": test.statistic,
                 "degrees_of_freedom": test.degrees,
@@ -118,6 +113,7 @@ class HosmerLemeshow(CalibrationCheck, UsesGrade):
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Spiegelhalter(CalibrationCheck):
     """Spiegelhalter's two-sided test of the Brier score against its expected value.
@@ -148,16 +144,13 @@ class Spiegelhalter(CalibrationCheck):
 
     spec = Spec(
         title="Spiegelhalter test",
-        topic="calibration",
         formula="Two-sided p-value of the Brier score against its expectation",
         reading="A small p-value means that the probabilities of the individual rows are not well "
         "calibrated.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         response="probability",
         metric="spiegelhalter_p_value",
         p_side="two-sided",
+        **P_VALUE_SCALE,
     )
     thresholds: Thresholds = P_VALUE_THRESHOLDS
     random_state: int = 0
@@ -172,7 +165,7 @@ class Spiegelhalter(CalibrationCheck):
             loadings /= np.linalg.norm(loadings) or 1.0
             simulated = np.abs(loadings @ bands.simulated_z(self.random_state, correlation))
             exact = max(monte_carlo_p(simulated, abs(z)), p_value)
-        rate, pd = (format_value(side[0], PERCENT) for side in (whole.rate, whole.pd))
+        rate, pd = (percent(side[0]) for side in (whole.rate, whole.pd))
         return Measurement(
             value=Significance(p_value, exact),
             n_rows=whole.rows,
@@ -184,6 +177,7 @@ class Spiegelhalter(CalibrationCheck):
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class NormalTest(ModelCheck, UsesPeriod):
     """The Basel Committee's test of whether default rates exceed the PDs over several periods.
@@ -220,22 +214,16 @@ class NormalTest(ModelCheck, UsesPeriod):
 
     spec = Spec(
         title="Normal test",
-        topic="calibration",
         formula="One-sided p-value of Σ e / (√T × sd(e)), with e = rate − PD in T periods",
         reading="A small p-value means that the observed default rate is consistently above the "
         "predicted rate over the periods.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         needs=("target", "prediction", "date"),
         response="probability",
         p_side="one-sided",
+        **P_VALUE_SCALE,
     )
     student: bool = True
     thresholds: Thresholds = P_VALUE_THRESHOLDS
-
-    def validate_params(self) -> None:
-        require_choice("student", self.student, (True, False))
 
     def screen(self, sample: Sample) -> None:
         require_periods(sample, "year", 2)
@@ -247,7 +235,7 @@ class NormalTest(ModelCheck, UsesPeriod):
         thin = thin_periods(every)
         pools = Pools.of(sums.take(np.flatnonzero(~thin)))
         left_out = [str(every.labels[period]) for period in np.flatnonzero(thin)]
-        gap = format_value(float((pools.rate - pools.pd).mean()), PERCENT)
+        gap = percent(float((pools.rate - pools.pd).mean()))
         return Measurement(
             value=Significance(p_value, normal_test(every, student=True, overlap=overlap)[1]),
             n_rows=pools.rows,
@@ -260,7 +248,6 @@ class NormalTest(ModelCheck, UsesPeriod):
             if left_out
             else Measurement.dropped_because,
             table=pool_table(pools, "period"),
-            percent=("mean_pd", "default_rate"),
             details={"statistic": z},
             chart=pool_plot(pools, "Period"),
         )
@@ -291,23 +278,17 @@ class MannWhitney(CalibrationCheck):
 
     spec = Spec(
         title="Mann-Whitney test",
-        topic="calibration",
         formula="One-sided p-value that mean predictions lie below mean targets over the bands",
         reading="A small p-value means that the model underestimates the risk. A large p-value is "
         "weak evidence, because the test has low power.",
         registry_ids=("r_2_9_MW_test",),
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         response="probability",
         metric="mann_whitney_p_value",
         p_side="one-sided",
+        **P_VALUE_SCALE,
     )
-    n_bins: int = 50
+    n_bins: BinCount = 50
     thresholds: Thresholds = P_VALUE_THRESHOLDS
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def measure(self, sample: Sample) -> Measurement:
         pools = pooling.bands(sample, self.n_bins)
@@ -325,6 +306,5 @@ class MannWhitney(CalibrationCheck):
                 f"the default rate exceeds the PD in {above} of {count_of(len(pools.n), 'band')}"
             ],
             table={"number": numbers, **pool_table(pools, "band")},
-            percent=("mean_pd", "default_rate"),
             chart=pool_plot(pools.named(numbers), "Band number, safest first"),
         )

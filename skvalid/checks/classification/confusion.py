@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.classes import positive_class, require_one_spelling, show_labels
 from skvalid.data.cutoff import Cutoff
-from skvalid.data.limits import MAX_CLASSES, require_between, require_choice
+from skvalid.data.limits import MAX_CLASSES, require_choice
 from skvalid.data.predictions import has_scores_to_cut
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, Ints
@@ -29,13 +29,6 @@ _UNDEFINED_BECAUSE = {
     "recall": "no row is positive",
     "f1": "no row is positive or predicted to be",
 }
-
-
-def check_label_params(cutoff: float | None, average: str = "binary") -> None:
-    """Refuse a bad ``cutoff`` or ``average``."""
-    if cutoff is not None:
-        require_between("cutoff", cutoff, -math.inf, math.inf)
-    require_choice("average", average, ("binary", "micro", "macro", "weighted", "auto"))
 
 
 def cutoff_for(sample: Sample, own: float | None) -> float | None:
@@ -138,6 +131,7 @@ class Confusion:
 
     def averaged(self, measure: LabelMeasure, average: Average) -> Estimate:
         """Estimate a measure as scikit-learn averages it."""
+        require_choice("average", average, get_args(Average))
         if average == "auto":
             average = "macro" if len(self.labels) > 2 else "binary"
         if average == "micro":

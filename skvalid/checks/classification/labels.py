@@ -9,28 +9,27 @@ from skvalid.checks.classification.confusion import (
     Average,
     Confusion,
     LabelMeasure,
-    check_label_params,
 )
 from skvalid.checks.data.distributions import homogeneity_measurement
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
-from skvalid.core.charts import category_axis, named_bars
+from skvalid.core.charts import category_axis, charted, named_bars
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
 from skvalid.core.parameters import role
 from skvalid.core.policy import P_VALUE_THRESHOLDS
+from skvalid.core.spec import SHARE_SCALE
 from skvalid.data import Sample
 from skvalid.data.estimators import Response
-from skvalid.data.limits import require_choice
 from skvalid.exceptions import InputError
-from skvalid.results import Axis, Heatmap, Layer, Plot
-from skvalid.results.formatting import P_VALUE, PERCENT, format_value
-from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod
+from skvalid.results import Axis, Heatmap
+from skvalid.results.formatting import P_VALUE, PERCENT, percent
+from skvalid.stats.significance import ChiSquareMethod
 
 
 def _spec(title: str, registry_id: str, formula: str, metric: str | None, **rest: Any) -> Spec:
     judged: dict[str, Any] = {"direction": "higher", "range": (0, 1)} if metric else {}
     return Spec(
         title=title,
-        topic="classification",
         formula=formula,
         registry_ids=(registry_id,),
         response="predict",
@@ -56,9 +55,6 @@ class LabelCheck(ModelCheck):
     def response(self) -> Response:
         return "predict" if self.cutoff is None else "score"
 
-    def validate_params(self) -> None:
-        check_label_params(self.cutoff)
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AveragedLabelCheck(LabelCheck):
@@ -74,13 +70,9 @@ class AveragedLabelCheck(LabelCheck):
     label_measure: ClassVar[LabelMeasure]
     average: Average = "binary"
 
-    def validate_params(self) -> None:
-        check_label_params(self.cutoff, self.average)
-
     def measure(self, sample: Sample) -> Measurement:
         confusion = Confusion.of(sample, self.cutoff)
         by_class = evidence_columns(confusion.by_class(self.label_measure))
-        bars = Layer("bars", self.spec.title, confusion.labels, *by_class.values())
         averaged = self.average not in ("binary", "auto") or len(confusion.labels) > 2
         how = "macro" if self.average == "auto" else self.average
         return Measurement(
@@ -88,11 +80,14 @@ class AveragedLabelCheck(LabelCheck):
             n_rows=confusion.rows,
             subject=self.spec.title + (f" ({how} average)" if averaged else ""),
             remarks=[confusion.remark],
-            table={"class": confusion.labels, "n": confusion.weight.sum(axis=1), **by_class},
-            chart=Plot(category_axis("Class"), Axis(self.spec.title), (bars,)),
+            **charted(
+                {"class": confusion.labels, "n": confusion.weight.sum(axis=1), **by_class},
+                Axis(self.spec.title),
+            ),
         )
 
 
+@in_presets("classifier", average="auto")
 @dataclass(kw_only=True, eq=False, repr=False)
 class F1(AveragedLabelCheck):
     """The harmonic mean of precision and recall.
@@ -123,6 +118,7 @@ class F1(AveragedLabelCheck):
     label_measure = "f1"
 
 
+@in_presets("classifier", average="auto")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Precision(AveragedLabelCheck):
     """The share of predicted positives that are actually positive.
@@ -153,6 +149,7 @@ class Precision(AveragedLabelCheck):
     label_measure = "precision"
 
 
+@in_presets("classifier", average="auto")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Recall(AveragedLabelCheck):
     """The share of actual positives that are predicted as positive.
@@ -183,6 +180,7 @@ class Recall(AveragedLabelCheck):
     label_measure = "recall"
 
 
+@in_presets("classifier")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ChiSquareClasses(LabelCheck):
     """The χ² test that the actual and the predicted classes have the same distribution.
@@ -225,10 +223,6 @@ class ChiSquareClasses(LabelCheck):
     method: ChiSquareMethod = "homogeneity"
     random_state: int = 0
 
-    def validate_params(self) -> None:
-        super().validate_params()
-        require_choice("method", self.method, CHI_SQUARE_TESTS)
-
     def measure(self, sample: Sample) -> Measurement:
         confusion = Confusion.of(sample, self.cutoff)
         sides = {"actual": confusion.weight.sum(axis=1), "predicted": confusion.weight.sum(axis=0)}
@@ -240,6 +234,7 @@ class ChiSquareClasses(LabelCheck):
         return measurement
 
 
+@in_presets("classifier")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ConfusionMatrix(LabelCheck):
     """The number of rows for each combination of actual and predicted class.
@@ -283,7 +278,7 @@ class ConfusionMatrix(LabelCheck):
         accuracy = cells.trace() / cells.sum()
         return Measurement(
             n_rows=confusion.rows,
-            statement=f"{format_value(accuracy, PERCENT)} of the predicted classes are right",
+            statement=f"{percent(accuracy)} of the predicted classes are right",
             remarks=[confusion.remark],
             table={
                 "actual": [label for label in labels for _ in labels],
@@ -311,6 +306,7 @@ class ConfusionMatrix(LabelCheck):
             return None
 
 
+@in_presets("classifier")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Accuracy(LabelCheck):
     """The share of rows whose predicted class is the actual one.
@@ -335,23 +331,20 @@ class Accuracy(LabelCheck):
 
     spec = Spec(
         title="Accuracy",
-        topic="classification",
         formula="The share of rows whose predicted class is the actual one",
         reading="Compare it with the accuracy of always predicting the most common class. If one "
         "class is rare, even a useless model is correct most of the time.",
-        direction="higher",
-        range=(0, 1),
-        unit=PERCENT,
         response="predict",
         metric="accuracy_score",
         percent_details=("commonest_class",),
+        **SHARE_SCALE,
     )
 
     def measure(self, sample: Sample) -> Measurement:
         confusion = Confusion.of(sample, self.cutoff)
         accuracy = confusion.averaged("recall", "micro")
         naive = float(confusion.weight.sum(axis=1).max() / confusion.weight.sum())
-        remarks = [f"always predicting the commonest class gives {format_value(naive, PERCENT)}"]
+        remarks = [f"always predicting the commonest class gives {percent(naive)}"]
         shares = {"Model": accuracy.value, "Commonest class": naive}
         return Measurement(
             value=accuracy,

@@ -11,16 +11,17 @@ from scipy import special
 from skvalid.checks.calibration import pooling
 from skvalid.checks.calibration.estimates import against_constant, default_rate, log_loss_of
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import charted
 from skvalid.core.judged_table import JudgedTable, evidence_columns
+from skvalid.core.membership import given, in_presets
+from skvalid.core.spec import AUC_SCALE, DISTANCE_SCALE, EXCESS_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.class_probabilities import ClassProbabilities, has_many_classes
-from skvalid.data.limits import require_choice
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.measures import errors
 from skvalid.measures.errors import surprise
-from skvalid.results import Axis, Layer, Plot
+from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats
 from skvalid.stats.intervals import Estimate
@@ -63,6 +64,7 @@ def _mean_and_shares(
     return sums.mean_estimates(within=(0, most))[0], weights / weights.sum(), sums.n_rows
 
 
+@in_presets("classifier", when=given("estimator"), advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class MulticlassAuc(ProbabilitiesCheck):
     """The unweighted mean of the classes' AUCs, as in scikit-learn's ``roc_auc_score``.
@@ -98,19 +100,14 @@ class MulticlassAuc(ProbabilitiesCheck):
 
     spec = Spec(
         title="Multiclass AUC",
-        topic="classification",
         formula="The mean AUC of each class against the rest, or of each pair of classes",
         reading="How well each class's probability separates that class from the others: 0.5 is "
         "random and 1 is perfect.",
-        direction="higher",
-        range=(0, 1),
         response="probability",
         metric="multiclass_auc_score",
+        **AUC_SCALE,
     )
     multi_class: Literal["ovr", "ovo"] = "ovr"
-
-    def validate_params(self) -> None:
-        require_choice("multi_class", self.multi_class, ("ovr", "ovo"))
 
     def for_segments(self, *, full: bool) -> Self:
         """Run in any case, since it says how far a segment's low ``Skill`` counts."""
@@ -139,15 +136,15 @@ class MulticlassAuc(ProbabilitiesCheck):
 
         mean = float(np.mean([auc.value for auc in aucs]))
         columns = evidence_columns(aucs)
-        bars = Layer("bars", "AUC", list(parts), columns["value"], columns["low"], columns["high"])
         return Measurement(
             value=Estimate(mean, limits, decisive=all(auc.decisive for auc in aucs)),
             n_rows=next(iter(parts.values())).auc().rows,
             subject=f"The mean AUC, {how}," if many else "The AUC",
             remarks=remarks,
-            table={"class": list(parts), **{n: columns[n] for n in ("value", "low", "high")}},
-            keys=["class"],
-            chart=Plot(category_axis("Class"), Axis("AUC"), (bars,)),
+            **charted(
+                {"class": list(parts), **{n: columns[n] for n in ("value", "low", "high")}},
+                Axis("AUC"),
+            ),
         )
 
 
@@ -163,6 +160,7 @@ def _pairwise_aucs(sample: Sample, parts: dict[Hashable, Sample]) -> list[Estima
     return [Estimate(value) for value in ((aucs + aucs.T).sum(1) / (2 * len(parts) - 2)).tolist()]
 
 
+@in_presets("classifier", when=given("estimator"), advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class MulticlassLogLoss(ProbabilitiesCheck):
     """The mean negative logarithm of the probability predicted for the actual class.
@@ -192,14 +190,12 @@ class MulticlassLogLoss(ProbabilitiesCheck):
 
     spec = Spec(
         title="Multiclass log loss",
-        topic="classification",
         formula="Mean of −ln(the probability of the actual class)",
         reading="The overall error of the classes' probabilities, in which confident mistakes "
         "count most. Compare it with the constant forecast.",
-        direction="lower",
-        range=(0, math.inf),
         response="probability",
         metric="multiclass_log_loss",
+        **DISTANCE_SCALE,
     )
 
     def measure(self, sample: Sample) -> Measurement:
@@ -211,6 +207,7 @@ class MulticlassLogLoss(ProbabilitiesCheck):
         return against_constant("Log loss", loss, float(special.entr(shares).sum()), n_rows)
 
 
+@in_presets("classifier", when=given("estimator"), advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class MulticlassBrier(ProbabilitiesCheck):
     """The mean squared difference between probabilities and outcomes, summed over the classes.
@@ -241,7 +238,6 @@ class MulticlassBrier(ProbabilitiesCheck):
 
     spec = Spec(
         title="Multiclass Brier score",
-        topic="classification",
         formula="Mean of Σ (probability − outcome)² over the classes, halved for two classes",
         reading="The overall error of the classes' probabilities. Compare it with the constant "
         "forecast.",
@@ -260,6 +256,7 @@ class MulticlassBrier(ProbabilitiesCheck):
         return against_constant("Brier score", score, float(1 - shares @ shares), n_rows)
 
 
+@in_presets("classifier", when=given("estimator"), advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class CalibrationByClass(ProbabilitiesCheck):
     """The relative difference between the observed and the expected count of each class.
@@ -284,14 +281,11 @@ class CalibrationByClass(ProbabilitiesCheck):
 
     spec = Spec(
         title="Calibration by class",
-        topic="classification",
         formula="The worst class's rows / Σ its probability − 1",
         reading="A value of +20% means that a class has 20% more rows than the model expected.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         response="probability",
         metric="calibration_by_class",
+        **EXCESS_SCALE,
     )
     thresholds: Thresholds = (0.1, 0.25)
 
@@ -311,8 +305,6 @@ class CalibrationByClass(ProbabilitiesCheck):
         if judged.worst is None:
             raise Undefined("the probability is zero in every row")
         place, columns = judged.worst.place, judged.columns
-        ends = (columns[name] for name in ("value", "low", "high"))
-        bars = Layer("bars", "Excess", list(parts), *ends)
         return judged.measurement(
             n_rows=pools[0].rows,
             subject=f"The excess of observed over expected rows in class {list(parts)[place]}",
@@ -320,6 +312,9 @@ class CalibrationByClass(ProbabilitiesCheck):
                 f"there were {format_value(observed[place])} against "
                 f"{format_value(expected[place])} expected"
             ],
-            table={"class": list(parts), "observed": observed, "expected": expected, **columns},
-            chart=Plot(category_axis("Class"), Axis("Observed over expected", PERCENT), (bars,)),
+            **charted(
+                {"class": list(parts), "observed": observed, "expected": expected, **columns},
+                Axis("Observed over expected", PERCENT),
+                bars={"Excess": columns | {"light": None}},
+            ),
         )

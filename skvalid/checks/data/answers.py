@@ -6,7 +6,14 @@ import pandas as pd
 
 from skvalid.checks.stability.seasons import usual_shifts
 from skvalid.core.counting import COUNTS, GREEN, NOTES, YELLOW, Counts, Terms
-from skvalid.core.phrases import alarming_rows, has_no_value, percent, signed, worst_first, worst_of
+from skvalid.core.phrases import (
+    alarming_rows,
+    has_no_value,
+    rough,
+    signed,
+    worst_first,
+    worst_of,
+)
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import format_value, list_some
 
@@ -18,16 +25,16 @@ def _excluded(result: Result, light: Light, terms: Terms) -> str:
     unscored = result.details.get("unscored_positives", 0)
     if light.is_alarm and unscored > 2 * result.value:
         return (
-            f"{percent(unscored)} of the rows with a positive outcome, such as a default, lack a "
+            f"{rough(unscored)} of the rows with a positive outcome, such as a default, lack a "
             "prediction and were left out"
         )
-    lacking = f"{percent(result.value)} of the rows lack an outcome or a prediction"
+    lacking = f"{rough(result.value)} of the rows lack an outcome or a prediction"
     if "undated" in result.details:
-        lacking = f"{percent(result.value)} of the rows lack a date, an outcome or a prediction"
+        lacking = f"{rough(result.value)} of the rows lack a date, an outcome or a prediction"
     if refused := result.details.get("refused_without_outcome"):
         rest = f", and another {lacking}" if result.value else ""
         return (
-            f"{percent(refused)} of the applicants were refused and have no outcome, so the model "
+            f"{rough(refused)} of the applicants were refused and have no outcome, so the model "
             f"is judged on the others{rest}"
         )
     if not result.value:
@@ -114,11 +121,11 @@ def _overlap(result: Result, light: Light, terms: Terms) -> str:
     shared, twice = (result.details.get(name) or 0 for name in ("shared_share", "duplicate_share"))
     if shared >= twice - (usual := result.details.get("reference_duplicate_share", 0)):
         return (
-            f"about {percent(shared)} of the rows are also in the reference, so the test is not "
+            f"about {rough(shared)} of the rows are also in the reference, so the test is not "
             "independent"
         )
-    before = f", against {percent(usual)} in the reference" if usual else ""
-    return f"about {percent(twice)} of the rows repeat another row{before}"
+    before = f", against {rough(usual)} in the reference" if usual else ""
+    return f"about {rough(twice)} of the rows repeat another row{before}"
 
 
 def _leaks(result: Result, terms: Terms) -> pd.DataFrame:
@@ -130,7 +137,7 @@ def _leaks(result: Result, terms: Terms) -> pd.DataFrame:
 def _leakage(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
-    names = list_some(list(map(str, _leaks(result, terms)["feature"])))
+    names = list_some(_leaks(result, terms)["feature"])
     return f"the outcome is nearly given away by {names}, which may be known only afterwards"
 
 

@@ -3,20 +3,22 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from scipy import stats
 
 from skvalid.core import Check, ColumnCheck, Measurement, Spec, Thresholds, UsesModel
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import charted
+from skvalid.core.parameters import counting
 from skvalid.core.policy import P_VALUE_THRESHOLDS
+from skvalid.core.spec import DISTANCE_SCALE, P_VALUE_SCALE
 from skvalid.data import Sample, terms
-from skvalid.data.limits import MAX_LEVELS, require_choice, require_count
+from skvalid.data.limits import MAX_LEVELS
 from skvalid.data.requests import Binned, Extent, Filled, Number
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Direction, Layer, Plot
-from skvalid.results.formatting import P_VALUE, PERCENT, format_value
+from skvalid.results.formatting import format_value, percent
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import rounded
 from skvalid.stats.intervals import Estimate, Interval, Significance, critical_value
@@ -48,9 +50,7 @@ def _spec(title: str, registry_id: str, formula: str, **rest: Any) -> Spec:
         "columns": ("column",),
         "reading": f"{formula}.",
     }
-    return Spec(
-        title=title, topic="data", formula=formula, registry_ids=(registry_id,), **defaults | rest
-    )
+    return Spec(title=title, formula=formula, registry_ids=(registry_id,), **defaults | rest)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -74,7 +74,6 @@ class UserDirected(Check):
         return "higher" if self.higher_is_better else "lower"
 
     def validate_params(self) -> None:
-        require_choice("higher_is_better", self.higher_is_better, (True, False, None))
         if self.thresholds is not None and self.higher_is_better is None:
             raise InputError("thresholds need a direction: pass higher_is_better=True or False.")
 
@@ -214,10 +213,7 @@ class Mode(ColumnCheck):
     """
 
     spec = _spec("Mode", "cd_1_3_Mode", "The most common value of the column")
-    top: int = 10
-
-    def validate_params(self) -> None:
-        require_count("top", self.top, 1, MAX_LEVELS)
+    top: Annotated[int, counting(1, MAX_LEVELS)] = 10
 
     def measure(self, sample: Sample) -> Measurement:
         column = self.column_in(sample)
@@ -237,15 +233,14 @@ class Mode(ColumnCheck):
             value=float(mode) if isinstance(mode, int | float) else math.nan,
             n_rows=counts.rows,
             statement=f"The most common value of {column} is {mode}, in "
-            f"{format_value(n[0] / counts.total, PERCENT)} of the rows",
+            f"{percent(n[0] / counts.total)} of the rows",
             remarks=(["another value is as common"] if tied else []),
-            table={"level": labels, "n": n, "share": n / counts.total},
-            percent=("share",),
             details={"mode": mode},
-            chart=Plot(
-                category_axis(str(column)),
+            **charted(
+                {"level": labels, "n": n, "share": n / counts.total},
                 Axis("Rows"),
-                (Layer("bars", "Rows", labels, n),),
+                str(column),
+                bars="n",
                 horizontal=True,
             ),
         )
@@ -305,9 +300,8 @@ class MissingCount(ColumnCheck):
         "Missing values",
         "cd_1_7_Null_count",
         "The number of missing values in the column",
-        direction="lower",
-        range=(0, math.inf),
         percent_details=("share",),
+        **DISTANCE_SCALE,
     )
 
     def measure(self, sample: Sample) -> Measurement:
@@ -354,10 +348,8 @@ class ShapiroWilk(ColumnCheck):
         "p-value that the column is normally distributed",
         reading="A small p-value means that the column is not normally distributed. The figure "
         "shows how it differs from a normal distribution.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         weighted=False,
+        **P_VALUE_SCALE,
     )
     thresholds: Thresholds = P_VALUE_THRESHOLDS
     random_state: int = 0

@@ -14,18 +14,20 @@ from skvalid.core import (
     Thresholds,
     Verdict,
 )
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import SHARE_OF_ROWS, level_plot
+from skvalid.core.membership import OF_FEATURES, OF_MODELS, in_presets
 from skvalid.core.parameters import role
+from skvalid.core.spec import FAULT_SCALE, SHARE_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.cutoff import Cutoff
 from skvalid.data.requests import Filled
 from skvalid.exceptions import InputError
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, count_of, format_value
+from skvalid.results.formatting import count_of, percent
 from skvalid.stats.intervals import Estimate, proportion
 
 
+@in_presets(*OF_FEATURES, "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class FillRate(FeatureCheck):
     """The share of rows in which each feature has a value. Null, NaN and blank text are missing.
@@ -44,15 +46,12 @@ class FillRate(FeatureCheck):
 
     spec = Spec(
         title="Fill rate",
-        topic="data",
         formula="Per feature, the share of rows with a value",
         reading="A short bar marks a feature that is often missing. The model's predictions then "
         "depend on how the missing values are imputed.",
         registry_ids=("cd_2_7_Fill_Pct",),
-        direction="higher",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("features",),
+        **SHARE_SCALE,
     )
     quantity = "fill rate"
 
@@ -121,6 +120,7 @@ def _immature_from(sample: Sample) -> Hashable:
     return None if start is None else rows.labels[start]
 
 
+@in_presets(*OF_MODELS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class ExcludedRows(ModelCheck):
     """The share of rows that lack a target or a prediction, and that other checks leave out.
@@ -144,15 +144,12 @@ class ExcludedRows(ModelCheck):
 
     spec = Spec(
         title="Excluded rows",
-        topic="data",
         formula="The share of rows that lack a target or a prediction",
         reading="The other checks do not use these rows. If there are many, the results of those "
         "checks may not describe the whole portfolio.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         response="predict",
         percent_details=("unscored_positives", "refused_without_outcome"),
+        **FAULT_SCALE,
     )
     target_kind = None
     thresholds: Thresholds = (0.01, 0.05)
@@ -164,17 +161,12 @@ class ExcludedRows(ModelCheck):
         refused = _refused_without_outcome(sample)
         counts = sums.totals[:, 0] - [refused, 0, refused]
         shares = (counts / sums.weight[0]).round(14).clip(0, 1)
-        table = {
-            "lacking": ["target", "prediction", "either"],
-            "n": counts,
-            "value": shares,
-        }
+        table = {"lacking": ["target", "prediction", "either"], "n": counts, "value": shares}
         # Rows without a weight are left out too. They count as of average weight.
         undated = sample.notes.get("undated", 0)
         dated = sample.source.n_rows + sample.notes.get("open_windows", 0)
         weighed = sums.n_rows / sample.n_rows * dated / (dated + undated)
         excluded = float(shares[2] * weighed + (1 - weighed))
-        bars = Layer("bars", "Share of rows", table["lacking"], shares)
         empty = sample.source.whole.n_empty_rows
         since = _immature_from(sample)
         details: dict[str, Any] = {"immature_from": since} if since else {}
@@ -192,7 +184,7 @@ class ExcludedRows(ModelCheck):
             own_verdict=own,
             details=details,
             remarks=[
-                f"{format_value(unscored.value, PERCENT)} of the positives have no prediction, "
+                f"{percent(unscored.value)} of the positives have no prediction, "
                 f"which is {verdict.light}"
                 if unscored and verdict != own
                 else "",
@@ -208,8 +200,5 @@ class ExcludedRows(ModelCheck):
             + (" or a weight" if sums.n_rows < sample.n_rows else "")
             + (" or a date" if undated else ""),
             table=table,
-            percent=("value",),
-            chart=Plot(category_axis("Lacking"), Axis("Share of rows", PERCENT), (bars,))
-            if shares[2]
-            else None,
+            chart=level_plot(table, SHARE_OF_ROWS) if shares[2] else None,
         )

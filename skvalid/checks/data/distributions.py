@@ -3,20 +3,23 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from skvalid.checks.data.column_statistics import extremes, values_of
 from skvalid.core import ColumnCheck, Measurement, Spec, Thresholds, UsesFeatures
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import SHARE_OF_ROWS, charted, level_plot
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import BinCount, counting
 from skvalid.core.policy import P_VALUE_THRESHOLDS
+from skvalid.core.spec import P_VALUE_SCALE
 from skvalid.data import Sample, terms
-from skvalid.data.limits import MAX_BINS, MAX_LEVELS, as_columns, require_choice, require_count
+from skvalid.data.limits import MAX_LEVELS, as_columns
 from skvalid.data.requests import Filled, Number
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Panels, Plot
-from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value, list_some
+from skvalid.results.formatting import count_of, format_value, list_some, percent
 from skvalid.stats.bins.binning import (
     MAX_UNPOOLED_LEVELS,
     Bins,
@@ -44,6 +47,7 @@ class _EveryColumn(UsesFeatures):
         return sample.features if given is not None and as_columns(given) else sample.source.columns
 
 
+@in_presets("data_profile", exact_extremes=False)
 @dataclass(kw_only=True, eq=False, repr=False)
 class Describe(_EveryColumn):
     """Summary statistics of every column, or of the ``features``.
@@ -69,7 +73,6 @@ class Describe(_EveryColumn):
 
     spec = Spec(
         title="Description",
-        topic="data",
         formula="Missing, count, mean, deviation, minimum, quartiles and maximum per column",
         reading="Look for impossible minimums and maximums, and for columns that are mostly empty.",
         registry_ids=("cd_2_1_Df_Stats", "cd_2_2_Df_Stats_features"),
@@ -118,6 +121,7 @@ class Describe(_EveryColumn):
         )
 
 
+@in_presets("data_profile")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Densities(_EveryColumn):
     """The distribution of every numeric column, or of the numeric ``features``.
@@ -143,17 +147,13 @@ class Densities(_EveryColumn):
 
     spec = Spec(
         title="Densities",
-        topic="data",
         formula="A histogram or a density line per numeric column",
         reading="Look for spikes, such as a code for missing values, and for long tails.",
         registry_ids=("cd_2_3_Density_Distr", "cd_2_4_Density_Distr_features"),
         needs=(),
     )
-    max_categories: int = 10
+    max_categories: Annotated[int, counting(1, MAX_LEVELS)] = 10
     split: bool = False
-
-    def validate_params(self) -> None:
-        require_count("max_categories", self.max_categories, 1, MAX_LEVELS)
 
     def measure(self, sample: Sample) -> Measurement:
         def plot(column: Hashable) -> Plot | None:
@@ -169,8 +169,10 @@ class Densities(_EveryColumn):
             bins = sample.bins(column, max(self.max_categories, 2))
             weight = sample.bin_counts(column, bins).weight[:-1]
             held, names = np.flatnonzero(weight), bins.labels
-            bars = Layer("bars", str(column), [names[i] for i in held], weight[held] / weight.sum())
-            return Plot(category_axis(str(column)), Axis("Share of rows", PERCENT), (bars,))
+            shares = {str(column): weight[held] / weight.sum()}
+            return level_plot(
+                {"bin": [names[i] for i in held]}, SHARE_OF_ROWS, str(column), bars=shares
+            )
 
         columns = self.features_of(sample)
         drawn = zip(map(str, columns), sample.each(plot, columns), strict=True)
@@ -206,17 +208,13 @@ class Histogram(ColumnCheck):
 
     spec = Spec(
         title="Histogram",
-        topic="data",
         formula="Rows in each bin of the column",
         reading="Each bar counts the rows in one range or level of the column.",
         registry_ids=("cd_3_1_Histogram",),
         needs=(),
         columns=("column",),
     )
-    n_bins: int = 30
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
+    n_bins: BinCount = 30
 
     def measure(self, sample: Sample) -> Measurement:
         column = self.column_in(sample)
@@ -235,11 +233,9 @@ class Histogram(ColumnCheck):
         return Measurement(
             n_rows=int(rows.sum()),
             statement=f"The fullest of {count_of(len(n), 'bin')} of {column} is {labels[fullest]}, "
-            f"with {format_value(n[fullest] / n.sum(), PERCENT)} of the rows",
-            table={"bin": labels, "n": n, "share": n / n.sum()},
-            percent=("share",),
-            chart=Plot(
-                category_axis(str(column)), Axis("Rows"), (Layer("bars", "Rows", labels, n),)
+            f"with {percent(n[fullest] / n.sum())} of the rows",
+            **charted(
+                {"bin": labels, "n": n, "share": n / n.sum()}, Axis("Rows"), str(column), bars="n"
             ),
         )
 
@@ -259,7 +255,6 @@ class Percentiles(ColumnCheck):
 
     spec = Spec(
         title="Percentiles",
-        topic="data",
         formula="The 10th, 20th, …, 90th percentile of the column",
         reading="A steep part of the line is a range with few rows. A flat part is a value that "
         "many rows share.",
@@ -292,17 +287,15 @@ def homogeneity_measurement(
     shares = {name: counts / counts.sum() for name, counts in sides.items()}
     first, second = shares.values()
     widest = int(np.abs(first - second).round(12).argmax())
-    gap = " against ".join(format_value(side[widest], PERCENT) for side in (first, second))
-    bars = tuple(Layer("bars", name, labels, side) for name, side in shares.items())
+    gap = " against ".join(percent(side[widest]) for side in (first, second))
     return Measurement(
         value=test.significance(random_state),
         remarks=(
             [f"the shares differ most at {labels[widest]}, {gap}"] if test.statistic > 1e-12 else []
         ),
-        table={"level": labels, **shares},
         percent=list(shares),
         details={"statistic": test.statistic, "degrees_of_freedom": test.degrees},
-        chart=Plot(category_axis("Level"), Axis("Share of rows", PERCENT), bars),
+        **charted({"level": labels, **shares}, SHARE_OF_ROWS, bars=shares),
     )
 
 
@@ -346,26 +339,19 @@ class ChiSquareColumns(ColumnCheck):
 
     spec = Spec(
         title="Chi-square test of two columns",
-        topic="data",
         formula="p-value of the homogeneity of the two columns' counts",
         reading="A small p-value means that the two columns are distributed differently.",
         registry_ids=("cd_4_3_Chi_Square_features",),
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         needs=("column", "other"),
         columns=("column", "other"),
         p_side="two-sided",
+        **P_VALUE_SCALE,
     )
     other: Hashable = None
-    n_bins: int = 10
+    n_bins: BinCount = 10
     thresholds: Thresholds = P_VALUE_THRESHOLDS
     method: ChiSquareMethod = "homogeneity"
     random_state: int = 0
-
-    def validate_params(self) -> None:
-        require_choice("method", self.method, CHI_SQUARE_TESTS)
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def measure(self, sample: Sample) -> Measurement:
         columns, bins = (self.column, self.other), self._bins(sample)

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from skvalid.core import Check, ColumnCheck, Measurement, ModelCheck, Spec
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import DEFAULT_RATE, category_axis, charted, level_plot
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.limits import MAX_FILTER_LEVELS, as_columns, require_choice
+from skvalid.data.predictions import has_classes
 from skvalid.exceptions import InputError, Undefined
-from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
+from skvalid.results import Axis, Heatmap, Panels, Plot
 from skvalid.results.formatting import PERCENT, count_of, format_value
 from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.labels import apart_from
@@ -74,7 +75,6 @@ class PivotTable(Check):
 
     spec = Spec(
         title="Pivot table",
-        topic="data",
         formula="`values` by `index` under each of `aggregations`",
         reading="Each row aggregates one level. The buttons filter the data before it is "
         "aggregated.",
@@ -161,7 +161,6 @@ class GroupedBars(PivotTable):
 
     spec = Spec(
         title="Grouped bars",
-        topic="data",
         formula="One column of `values` by `index`, as bars",
         reading="Each bar aggregates one level. The buttons filter the data before it is "
         "aggregated.",
@@ -177,9 +176,9 @@ class GroupedBars(PivotTable):
 
     def draw(self, view: dict[str, list[Any]]) -> Plot:
         ways, (column,) = list(map(str, as_columns(self.aggregations))), as_columns(self.values)
-        bars = tuple(Layer("bars", how, view["level"], view[f"{column}_{how}"]) for how in ways)
+        bars = {how: f"{column}_{how}" for how in ways}
         title = f"{ways[0].capitalize()} of {column}" if len(ways) == 1 else str(column)
-        return Plot(category_axis(str(self.index)), Axis(title), bars)
+        return level_plot(view, Axis(title), str(self.index), bars=bars)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -205,7 +204,6 @@ class TargetRateBySegment(ModelCheck, ColumnCheck):
 
     spec = Spec(
         title="Target rate by segment",
-        topic="data",
         formula="Mean target and mean prediction per level of the column",
         reading="In each pair the bars should be of equal height.",
         registry_ids=("cd_3_2_Target_Variables_Rates",),
@@ -216,9 +214,7 @@ class TargetRateBySegment(ModelCheck, ColumnCheck):
     target_kind = None
 
     def measure(self, sample: Sample) -> Measurement:
-        found = sample.levels(target := sample.column_of("target"))
-        whole = found.n_levels <= 2 and not any(isinstance(x, float) for x in found.labels)
-        binary = whole or sample.source.kind(target) == "category"
+        binary = has_classes(sample)
         inputs = (
             (sample.outcome, sample.probability) if binary else (sample.actual, sample.forecast)
         )
@@ -234,24 +230,15 @@ class TargetRateBySegment(ModelCheck, ColumnCheck):
         clearest = int(np.nanargmax((np.abs(actual - predicted) * np.sqrt(sums.row_size)).round(9)))
         unit = PERCENT if binary else ""
         has, was = (format_value(side[clearest], unit) for side in (actual, predicted))
-        bars = (
-            Layer("bars", "Observed", levels, actual),
-            Layer("bars", "Predicted", levels, predicted),
-        )
+        means = {"mean_target": actual, "mean_prediction": predicted}
+        bars = {"Observed": actual, "Predicted": predicted}
+        axis = DEFAULT_RATE if binary else Axis("Mean")
         return Measurement(
             n_rows=sums.n_rows,
             statement=f"Over the levels of {self.column} the clearest gap is at "
             f"{levels[clearest]}, with {has} observed against {was} predicted",
-            table={
-                "level": levels,
-                "n": sums.weight,
-                "mean_target": actual,
-                "mean_prediction": predicted,
-            },
-            percent=(("mean_target", "mean_prediction") if binary else ()),
-            chart=Plot(
-                category_axis(str(self.column)),
-                Axis("Default rate" if binary else "Mean", unit),
-                bars,
+            percent=list(means) if binary else (),
+            **charted(
+                {"level": levels, "n": sums.weight, **means}, axis, str(self.column), bars=bars
             ),
         )

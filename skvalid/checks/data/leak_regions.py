@@ -81,19 +81,16 @@ def number_regions(of_events: Distribution, of_others: Distribution) -> list[Reg
     cuts, sides = np.unique(of_events.quantiles(_CUTS)), (of_events, of_others)
     usual = of_others.quantiles([0.5])
 
-    def at(side: Distribution, values: Floats) -> Floats:
-        return side.weight_up_to(values) - side.weight_up_to(values, "left")
-
     low = [side.weight_up_to(cuts) for side in sides]
     high = [side.total - side.weight_up_to(cuts, "left") for side in sides]
     return [
         Regions("is high", high[0], high[1], is_tail=True),
         Regions("is low", low[0], low[1], is_tail=True),
-        Regions("has one particular value", at(of_events, cuts), at(of_others, cuts)),
+        Regions("has one particular value", of_events.weight_at(cuts), of_others.weight_at(cuts)),
         Regions(
             "differs from its usual value",
-            of_events.total - at(of_events, usual),
-            of_others.total - at(of_others, usual),
+            of_events.total - of_events.weight_at(usual),
+            of_others.total - of_others.weight_at(usual),
         ),
     ]
 

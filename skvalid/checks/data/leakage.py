@@ -6,11 +6,13 @@ from typing import Any
 
 from skvalid.checks.data import leak_regions
 from skvalid.core import FeatureCheck, FeatureMeasurement, Spec, Thresholds, UsesTarget
+from skvalid.core.membership import OF_MODELS, in_presets
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.limits import MAX_NUMBERED_CLASSES
+from skvalid.data.predictions import holds_amounts
 from skvalid.exceptions import NotApplicable, Undefined
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import percent
 from skvalid.stats.bins.binning import CategoryBins, NumericBins
 from skvalid.stats.intervals import proportion
 from skvalid.stats.labels import natural_key
@@ -37,6 +39,7 @@ class _Split:
         return isinstance(self.key, ask.Outcome) or not (self.is_median or regions.is_tail)
 
 
+@in_presets(*OF_MODELS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class Leakage(FeatureCheck, UsesTarget):
     """Target leakage: the share of the positives, such as defaults, that one feature reveals.
@@ -70,17 +73,15 @@ class Leakage(FeatureCheck, UsesTarget):
     recovery_fee red
     """
 
+    requests = "sorted features"
     spec = Spec(
         title="Leakage",
-        topic="data",
         formula="Per feature, the share of the positives in a region that holds next to "
         "nothing else",
         reading="A long bar marks a feature that predicts the outcome almost perfectly, which "
         "suggests target leakage. Check that its value was known before the outcome.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("target", "features"),
+        **FAULT_SCALE,
     )
     target_kind = None
     quantity = "leakage"
@@ -109,8 +110,8 @@ class Leakage(FeatureCheck, UsesTarget):
         ]
         share, stray, where, split = max(found, key=lambda one: round(one[0] - one[1], 12))
         note = (
-            f"it {where} for {format_value(share, PERCENT)} of {split.name} and for "
-            f"{format_value(round(stray, 12), PERCENT)} of the others"
+            f"it {where} for {percent(share)} of {split.name} and for "
+            f"{percent(round(stray, 12))} of the others"
         )
         leakage = proportion(share, split.events.size)
         if share:
@@ -139,9 +140,7 @@ def _find_splits(sample: Sample) -> list[_Split]:
         ways.append((ask.Outcome(target, found.labels[-1]), names, False))
     elif found.n_levels <= 2:
         ways.append((sample.outcome, ("the negative outcomes", "the positive outcomes"), False))
-    elif sample.source.kind(target) == "number" and (
-        found.n_levels > MAX_NUMBERED_CLASSES or any(isinstance(x, float) for x in found.labels)
-    ):
+    elif holds_amounts(sample.source.whole, target):
         amounts = sample.distribution(sample.actual.column)
         if not amounts.rows:
             return []

@@ -26,9 +26,7 @@ def common_values(column: Distribution, min_rows: float) -> dict[float, tuple[fl
     least = max(_LEAST_SHARE, min_rows / column.size) * (1 - 1e-9)
     # A common value spans one of these marks, so most columns need not be read in full.
     marks = column.quantiles(np.arange(0, 1, _LEAST_SHARE / 2))
-    if (
-        column.weight_up_to(marks) - column.weight_up_to(marks, "left")
-    ).max() < least * column.total:
+    if column.weight_at(marks).max() < least * column.total:
         return {}
     starts = column.run_starts()
     values = column.values[starts]

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from skvalid.core import Measurement, Spec, Thresholds, UsesDate, Verdict
+from skvalid.core.membership import OF_FEATURES, in_presets
 from skvalid.core.parameters import role
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.engines.memory.source import MemorySource
@@ -16,7 +18,7 @@ from skvalid.data.limits import as_columns
 from skvalid.data.roles import Attached, Features
 from skvalid.exceptions import InputError
 from skvalid.results import Light
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import percent
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, difference, proportion
 from skvalid.stats.summaries.sketches import RowSketch
 from skvalid.storable import storable
@@ -59,6 +61,7 @@ class _Part:
     remark: str = ""
 
 
+@in_presets(*OF_FEATURES, "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class SampleOverlap(UsesDate):
     """The share of rows that duplicate another row of the sample, or a row of the reference.
@@ -87,19 +90,17 @@ class SampleOverlap(UsesDate):
     red
     """
 
+    requests = "own rows"
     spec = Spec(
         title="Sample overlap",
-        topic="data",
         formula="The share of rows that copy another row or one of the reference, beyond chance",
         reading="Duplicate rows make a sample look larger than it is. Rows shared with the "
         "reference make the model look better and more stable than it is.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=(),
         reference="optional",
         weighted=False,
         percent_details=("duplicate_share", "shared_share", "reference_duplicate_share"),
+        **FAULT_SCALE,
     )
     thresholds: Thresholds = (0.05, 0.2)
     target: Hashable = role()
@@ -217,7 +218,7 @@ def _shared(sample: Sample, kept: KeptRows | None) -> _Part:
         return _Part(remark=f"{unknown}, which has too few distinct rows")
     anywhere, once = (count / now.rows for count in now.matches(before))
     anywhere = min(anywhere / drawn, 1.0)
-    remark = f"{format_value(anywhere, PERCENT)} of the rows are also in the reference"
+    remark = f"{percent(anywhere)} of the rows are also in the reference"
     # Good and Turing's estimate of how often a new row equals one that the reference has once.
     chance = 2 * before.occurring(2) / before.rows
     if chance > _MOST_CHANCE or before.occurring(1) < before.rows / 2:
@@ -245,7 +246,7 @@ def _duplicates(sample: Sample, kept: KeptRows | None) -> _Part:
     if not rows.rows:
         return _Part()
     share, size = rows.repeated_share, len(rows.counts)
-    remark = f"{format_value(share, PERCENT)} of the rows repeat another" if share else ""
+    remark = f"{percent(share)} of the rows repeat another" if share else ""
     if share < _NOTABLE:
         return _Part(share, proportion(share, size), remark)
     is_dated = sample.roles.date is not None or any(sample.each(sample.source.holds_dates, columns))
@@ -259,7 +260,7 @@ def _duplicates(sample: Sample, kept: KeptRows | None) -> _Part:
         usual = proportion(before.repeated_share, len(before.counts))
         excess = difference(proportion(share, size), usual.map(lambda own: min(own * growth, 1.0)))
         if before.repeated_share * growth <= _MOST_CHANCE:
-            remark += f", against {format_value(before.repeated_share, PERCENT)} in the reference"
+            remark += f", against {percent(before.repeated_share)} in the reference"
             return _Part(share, excess.map(lambda gap: max(gap, 0.0)), remark)
     if is_dated and _are_detailed(sample, columns, size):
         copies = (rows.counts[rows.counts <= _MOST_COPIES] - 1).sum()

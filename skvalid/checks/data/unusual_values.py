@@ -10,11 +10,13 @@ import numpy as np
 from skvalid.checks.data.missing_codes import common_values, plausible_range
 from skvalid.checks.features.binned import UsesEdges
 from skvalid.core import FeatureCheck, FeatureMeasurement, Spec, Thresholds
+from skvalid.core.membership import OF_FEATURES, in_presets
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.results.formatting import format_value, list_some, percent
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.binning import CategoryBins
 from skvalid.stats.bins.given_bins import without_codes
@@ -77,6 +79,7 @@ class _Finding:
     note: str
 
 
+@in_presets(*OF_FEATURES, "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class UnusualValues(UsesEdges, FeatureCheck):
     """The share of rows with a value that is implausible, given the reference.
@@ -113,18 +116,16 @@ class UnusualValues(UsesEdges, FeatureCheck):
     0.2 red
     """
 
+    requests = "sorted features"
     spec = Spec(
         title="Unusual values",
-        topic="data",
         formula="Per feature, the share of rows far out of range, with a new level, or with a "
         "code that has jumped or vanished",
         reading="A long bar points to a fault in the data feed, such as a new code for missing "
         "values, a new unit or renamed levels.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("features",),
         reference="required",
+        **FAULT_SCALE,
     )
     quantity = "share of unusual values"
     thresholds: Thresholds = (0.04, 0.1)
@@ -230,10 +231,6 @@ def _excess(now: float, size: float, before: float, size_before: float) -> Estim
     return difference(proportion(now, size), proportion(before, size_before))
 
 
-def _percent(share: float) -> str:
-    return format_value(share, PERCENT)
-
-
 def _learn_levels(
     sample: Sample, feature: Hashable, size: float, declared: Sequence[Hashable]
 ) -> UsualLevels:
@@ -262,9 +259,9 @@ def _learn_levels(
 def _new_levels(sample: Sample, feature: Hashable, usual: UsualLevels, size: float) -> _Finding:
     weight = _level_weights(sample, feature, CategoryBins(usual.levels))
     share = float(weight[-1] / weight.sum())
-    note = f"{_percent(share)} of its values are levels that are new"
+    note = f"{percent(share)} of its values are levels that are new"
     if usual.others:
-        note += f" or were rare, where {_percent(usual.others)} are expected"
+        note += f" or were rare, where {percent(usual.others)} are expected"
     return _Finding(_excess(share, size, usual.others, usual.size), note)
 
 
@@ -284,8 +281,8 @@ def _odd_numbers(
 
     def moves(codes: list[float]) -> list[str]:
         return [
-            f"the value {format_value(code, digits=6)} went from {_percent(before(code))} to "
-            f"{_percent(now(code))} of its values"
+            f"the value {format_value(code, digits=6)} went from {percent(before(code))} to "
+            f"{percent(now(code))} of its values"
             for code in codes
         ]
 
@@ -307,5 +304,5 @@ def _odd_numbers(
     gone = _excess(sum(map(before, vanished)), usual.size, sum(map(now, vanished)), size)
     notes = moves(vanished + jumped)
     if (rest := outside - sum(now(value) for value in jumped if value not in inside)) >= 0.001:
-        notes.append(f"{_percent(rest)} of its values lie far outside the reference's range")
+        notes.append(f"{percent(rest)} of its values lie far outside the reference's range")
     return _Finding(gone if gone.value > max(arrived.value, 0) else arrived, list_some(notes))

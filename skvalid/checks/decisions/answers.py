@@ -6,12 +6,12 @@ from skvalid.core.counting import COUNTS, NOTES, RED, YELLOW, Counts, Terms
 from skvalid.core.phrases import alarming_rows, signed, worst_first
 from skvalid.core.wording import as_clause
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.results.formatting import list_some, percent
 
 
 def _coefficients(result: Result, light: Light, terms: Terms) -> str:
     if share := result.details.get("not_reproduced"):
-        return f"the coefficients do not give the predictions of {_percent(share)} of the rows"
+        return f"the coefficients do not give the predictions of {percent(share)} of the rows"
     if not light.is_alarm:
         return "a refit proves no large change in the coefficients"
     turned, unexpected = result.details["reversed"], result.details["against_signs"]
@@ -28,10 +28,6 @@ def _red_if_another_model(result: Result, terms: Terms) -> Light:
     return RED if result.details.get("not_reproduced") else YELLOW
 
 
-def _percent(share: float) -> str:
-    return format_value(share, PERCENT)
-
-
 def _measured(report: Report, name: str) -> Result | None:
     result = report.get(name)
     return result if result is not None and not math.isnan(result.value) else None
@@ -41,7 +37,7 @@ def _cutoff(report: Report) -> str:
     if (result := _measured(report, "cutoff_table")) is None:
         unjudged = report.get("cutoff_table")
         return as_clause(unjudged.message.partition("; ")[0]) if unjudged else ""
-    approved, rate = _percent(result.details["approval_rate"]), _percent(result.value)
+    approved, rate = percent(result.details["approval_rate"]), percent(result.value)
     return f"the cut-off approves {approved} of the applicants, with a default rate of {rate}"
 
 
@@ -59,7 +55,7 @@ def _challenger(report: Report) -> str:
     )
     whole = report.get("gini")
     if whole and result.n_dropped > whole.n_dropped + 0.01 * whole.n_rows:
-        share = _percent(1 - (result.n_dropped - whole.n_dropped) / whole.n_rows)
+        share = percent(1 - (result.n_dropped - whole.n_dropped) / whole.n_rows)
         return f"on the {share} of the rows that both score, {clause} against the model's {own}"
     return clause
 
@@ -72,7 +68,7 @@ def _swap(report: Report) -> str:
         return "the challenger would approve the same applicants"
     if result.interval is None or result.interval[0] <= 0 <= result.interval[1]:
         return "at the same approval rate, the challenger shows no clear change in defaults"
-    before, after = (_percent(result.details[n]) for n in ("default_rate", "challenger_rate"))
+    before, after = (percent(result.details[n]) for n in ("default_rate", "challenger_rate"))
     way = "lower" if result.value > 0 else "raise"
     among = " among the rows that both score" if result.n_dropped else ""
     return (

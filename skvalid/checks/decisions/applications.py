@@ -10,7 +10,7 @@ from skvalid.data import Sample
 from skvalid.data.cutoff import CutoffSteps, require_cutoff, scored
 from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.measures.exposure import exposure_of
-from skvalid.results.formatting import PERCENT, count_of, format_value
+from skvalid.results.formatting import count_of
 from skvalid.stats.summaries.groups import GroupSums
 
 # Refused applicants have an outcome only if someone overrode the model, and those are the best of
@@ -26,11 +26,6 @@ def amount(xp: Any, exposure: Any, *others: Any) -> Any:
 def defaulted_amount(xp: Any, exposure: Any, outcome: Any) -> Any:
     """Take the exposure of a default."""
     return exposure * outcome
-
-
-def percent(share: float) -> str:
-    """Show a share in a message."""
-    return format_value(share, PERCENT)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -3,23 +3,27 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from operator import itemgetter
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from skvalid.checks.decisions.refitting import Changes, Refitting, complete_rows, has_classes
+from skvalid.checks.decisions.refitting import Changes, Refitting, complete_rows
 from skvalid.checks.decisions.reproduction import Reproduction
 from skvalid.core import JudgedTable, Measurement, ModelCheck, Spec, Thresholds, UsesFeatures
 from skvalid.core.charts import judged_bars
+from skvalid.core.membership import OF_AMOUNTS, given, in_presets
+from skvalid.core.parameters import lying
 from skvalid.core.policy import Policy, Verdict
 from skvalid.core.spec import ReferenceUse
 from skvalid.core.wording import as_clause
 from skvalid.data import Sample, linear_models
 from skvalid.data.adapters import name_of
 from skvalid.data.estimators import Response
-from skvalid.data.limits import require_between, require_choice
+from skvalid.data.limits import require_choice
 from skvalid.data.linear_models import LinearModel
+from skvalid.data.predictions import has_classes
 from skvalid.exceptions import InputError, NotApplicable, Undefined, did_you_mean
 from skvalid.results import Axis, Light
 from skvalid.results.formatting import count_of, format_value, list_some
@@ -31,6 +35,9 @@ from skvalid.stats.refit import Link
 _SEPARATES = "it separates the outcomes, so it has no finite estimate"
 
 
+@in_presets(
+    "pd_model", *OF_AMOUNTS, when=given("coefficients"), coefficients=itemgetter("coefficients")
+)
 @dataclass(kw_only=True, eq=False, repr=False)
 class Coefficients(ModelCheck, UsesFeatures):
     """How much the coefficients of a logistic or linear model change in a refit on this sample.
@@ -78,7 +85,6 @@ class Coefficients(ModelCheck, UsesFeatures):
 
     spec = Spec(
         title="Coefficients",
-        topic="decisions",
         formula="Per term, (refitted − given coefficient) × its standard deviation given the rest",
         reading="A bar far from zero marks a term whose effect on the outcome is now larger or "
         "smaller than in the model.",
@@ -94,7 +100,7 @@ class Coefficients(ModelCheck, UsesFeatures):
     link: Literal["logit", "identity"] | None = None
     penalised: bool | None = None
     signs: Mapping[Any, int] | None = None
-    tolerance: float = 0.01
+    tolerance: Annotated[float, lying(0, math.inf, "[)")] = 0.01
     thresholds: Thresholds = (0.1, 0.25)
 
     @property
@@ -110,9 +116,6 @@ class Coefficients(ModelCheck, UsesFeatures):
         return ("prediction", "client", "weight")
 
     def validate_params(self) -> None:
-        require_choice("link", self.link, ("logit", "identity", None))
-        require_choice("penalised", self.penalised, (True, False, None))
-        require_between("tolerance", self.tolerance, 0, math.inf, ends="[)")
         if not isinstance(self.signs, Mapping | None):
             raise InputError("signs maps a term to its expected sign: {'dti': 1, 'income': -1}.")
         for term, sign in (self.signs or {}).items():

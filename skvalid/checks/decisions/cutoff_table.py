@@ -11,13 +11,14 @@ import numpy as np
 from skvalid.checks.decisions.applications import (
     LEAST_KNOWN,
     DecisionCheck,
-    percent,
     without_exposure,
     without_outcome,
 )
 from skvalid.core import Measurement, Spec
 from skvalid.core.charts import threshold_rules
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, scored
@@ -25,7 +26,7 @@ from skvalid.data.limits import require_between, require_count
 from skvalid.exceptions import InputError, Undefined
 from skvalid.measures.exposure import held_cells
 from skvalid.results import Axis, Layer, Plot, Rule
-from skvalid.results.formatting import PERCENT, format_interval, format_value
+from skvalid.results.formatting import PERCENT, format_interval, format_value, percent
 from skvalid.stats.arrays import Floats, Mask, ratio
 from skvalid.stats.bins.edges import rounding_of
 from skvalid.stats.disclosure import amounts_shown
@@ -36,12 +37,9 @@ _MAX_CUTOFFS = 100
 # Fewer outcomes than this can be missing by chance.
 _FEWEST_TO_MISS = 20
 _NO_VALUE = Estimate(math.nan)
-_PERCENT_COLUMNS = (
-    *("approval_rate", "value", "low", "high"),
-    *("mean_pd", "exposure_share", "rate_by_exposure"),
-)
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class CutoffTable(DecisionCheck):
     """The default rate of the approved applications, at the current cut-off and at other cut-offs.
@@ -69,18 +67,15 @@ class CutoffTable(DecisionCheck):
 
     spec = Spec(
         title="Cut-off table",
-        topic="decisions",
         formula="The default rate among the rows that are safer than `cutoff`",
         reading="Each point is a cut-off. Further to the right, more applicants are approved, and "
         "their default rate is higher.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("target", "prediction", "cutoff"),
         percent_details=(
             *("approval_rate", "approval_rate_low", "approval_rate_high"),
             *("rate_by_exposure", "rate_by_exposure_low", "rate_by_exposure_high"),
         ),
+        **FAULT_SCALE,
     )
     cutoffs: int | Sequence[float] = 10
 
@@ -169,7 +164,6 @@ class CutoffTable(DecisionCheck):
             remarks=remarks if approved[own] else (),
             table=table,
             keys=["cutoff"],
-            percent=_PERCENT_COLUMNS,
             details=details,
             chart=self._chart(table, own),
         )

@@ -11,6 +11,7 @@ from skvalid.caching import cached_property
 from skvalid.core.policy import CONCLUSIVE_P
 from skvalid.data import Sample
 from skvalid.data.linear_models import LinearModel
+from skvalid.data.predictions import has_classes
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, Mask, ratio
 from skvalid.stats.disclosure import MIN_CLIENTS
@@ -19,14 +20,6 @@ from skvalid.stats.refit import Link, Refit, Rows
 
 # With fewer of the rarer outcome for each term, a refit is too biased to settle a light.
 _EVENTS_PER_TERM = 5
-
-
-def has_classes(sample: Sample) -> bool:
-    """Tell whether the target holds classes, and not amounts."""
-    target = sample.column_of("target")
-    found = sample.levels(target)
-    whole = not any(isinstance(label, float) for label in found.labels)
-    return sample.source.kind(target) != "number" or (found.n_levels <= 2 and whole)
 
 
 def complete_rows(sample: Sample, terms: Floats, response: Floats) -> Rows:

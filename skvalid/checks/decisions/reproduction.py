@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from skvalid.data.linear_models import LinearModel
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import format_value, percent
 from skvalid.stats.arrays import Floats
 from skvalid.stats.refit import Rows
 
@@ -58,7 +58,7 @@ class Reproduction:
         if not self.share:
             return f"coefficients reproduce {column}{self.proviso}"
         return (
-            f"coefficients do not reproduce {column} in {format_value(self.share, PERCENT)} of "
+            f"coefficients do not reproduce {column} in {percent(self.share)} of "
             f"the rows, where it differs by up to {format_value(self.largest_gap)}"
         )
 

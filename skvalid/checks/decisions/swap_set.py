@@ -10,20 +10,19 @@ import numpy as np
 from skvalid.checks.decisions.applications import (
     LEAST_KNOWN,
     DecisionCheck,
-    percent,
     without_exposure,
     without_outcome,
 )
 from skvalid.core import Measurement, Spec
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import DEFAULT_RATE, charted
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
 from skvalid.core.parameters import role
 from skvalid.data import Sample
 from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, scored
 from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import held_cells
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.arrays import Floats, Mask, ratio
 from skvalid.stats.disclosure import amounts_shown
 from skvalid.stats.intervals import Estimate, difference, normal
@@ -72,6 +71,7 @@ class _Swap:
         return _Swap(self.model, self.challenger, float(np.clip(whole, 0, 1)))
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class SwapSet(DecisionCheck):
     """How much a challenger lowers the default rate of the approved, at the same approval rate.
@@ -99,7 +99,6 @@ class SwapSet(DecisionCheck):
 
     spec = Spec(
         title="Swap set",
-        topic="decisions",
         formula="Default rate among the approved, less that under `challenger` at the same "
         "approval rate",
         reading="The challenger is better if the applicants that only it refuses (swapped out) "
@@ -171,7 +170,6 @@ class SwapSet(DecisionCheck):
             table["exposure"] = amounts_shown(swap.members(amounts) @ amounts.totals[0], sized)
             table["rate_by_exposure"] = amounts_shown(ratio(lost, lent), rated)
             remarks.append(without_exposure(cells, amounts))
-        bars = Layer("bars", "Default rate", SETS, table["value"], table["low"], table["high"])
         return Measurement(
             value=gain,
             n_rows=cells.n_rows,
@@ -182,9 +180,7 @@ class SwapSet(DecisionCheck):
             if math.isnan(gain.value)
             else None,
             remarks=[*remarks, without_outcome(cells, judged)],
-            table=table,
             keys=["set"],
-            percent=("share", "value", "low", "high", "rate_by_exposure"),
             details={
                 "approval_rate": approval,
                 "swapped_share": swapped,
@@ -192,7 +188,7 @@ class SwapSet(DecisionCheck):
                 "challenger_rate": after,
                 **({"ranks_backwards": True} if backwards else {}),
             },
-            chart=Plot(category_axis("Applicants"), Axis("Default rate", PERCENT), (bars,)),
+            **charted(table, DEFAULT_RATE, "Applicants"),
         )
 
     def _swap(self, sample: Sample) -> _Swap:
@@ -209,9 +205,7 @@ class SwapSet(DecisionCheck):
             who = "nobody" if approved is None else "everybody"
             raise Undefined(f"the cut-off approves {who}, so there is nobody to swap")
         values = np.concatenate([approved.values, refused.values])
-        weights = [
-            np.ones(len(s.values)) if s.weights is None else s.weights for s in (approved, refused)
-        ]
+        weights = [s.masses for s in (approved, refused)]
         scores = Distribution.of(-values if safer else values, np.concatenate(weights))
         limits = _limits_around(scores, approved.total / scores.total)
         own = tuple(0.0 - limit if safer else limit for limit in limits)

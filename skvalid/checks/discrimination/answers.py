@@ -16,7 +16,7 @@ from skvalid.core.counting import (
     Terms,
     beside_training,
 )
-from skvalid.core.phrases import between, doubt_about, percent, signed
+from skvalid.core.phrases import between, doubt_about, rough, signed
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import PERCENT, format_apart, format_value
 
@@ -79,9 +79,9 @@ def _skill(result: Result, light: Light, terms: Terms) -> str:
     naive = "always giving the overall rate" if details["kind"] == "probabilities" else naive
     losses = {"classes": "errors", "counts": "deviance", "probabilities": "Brier score"}
     loss = losses.get(details["kind"], "squared error")
-    size = f"it removes {percent(result.value)} of the {loss}"
+    size = f"it removes {rough(result.value)} of the {loss}"
     if result.value < 0:
-        size = f"it adds {percent(result.value)} to the {loss}"
+        size = f"it adds {rough(result.value)} to the {loss}"
     if result.value <= -1:
         size = f"it has {format_value(1 - result.value, digits=2)} times the {loss}"
     if light == GREY or (light == GREEN and result.value <= 0):
@@ -96,11 +96,11 @@ def _skill(result: Result, light: Light, terms: Terms) -> str:
             f"the model is {'less' if right < rule else 'no more'} accurate than always choosing "
             f"the largest class, at {format_apart(right, (rule,), PERCENT)} against "
             f"{format_apart(rule, (right,), PERCENT)}\nit still tells the classes apart, getting "
-            f"{percent(details['balanced_accuracy'])} of each right on average"
+            f"{rough(details['balanced_accuracy'])} of each right on average"
         )
     return (
-        f"the model is {how} than guessing: it is right for {percent(right)} of the rows, where "
-        f"guessing gets {percent(1 - details['naive_error'])}"
+        f"the model is {how} than guessing: it is right for {rough(right)} of the rows, where "
+        f"guessing gets {rough(1 - details['naive_error'])}"
     )
 
 

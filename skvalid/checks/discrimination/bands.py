@@ -22,7 +22,7 @@ def score_bands(
         starts = np.append(0, ends[:-1])
         held = ends > starts
         if held.any():
-            mass = np.ones(len(part.values)) if part.weights is None else part.weights
+            mass = part.masses
             weight[held] = np.add.reduceat(mass, starts[held])
             scores[held] += np.add.reduceat(mass * part.values, starts[held])
             lowest[held] = np.minimum(lowest[held], part.values[starts[held]])

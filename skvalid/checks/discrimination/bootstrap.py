@@ -1,6 +1,7 @@
 """How low could Gini be, given the sample's size?"""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
@@ -12,22 +13,17 @@ from skvalid.core import (
     Spec,
     Thresholds,
 )
-from skvalid.core.parameters import role
+from skvalid.core.parameters import counting, lying, role
+from skvalid.core.spec import GINI_SCALE
 from skvalid.data import Sample
-from skvalid.data.limits import MAX_RESAMPLES, require_between, require_count
+from skvalid.data.limits import MAX_RESAMPLES
 from skvalid.results import Axis, Layer, Plot, Rule
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.densities import even_edges
 from skvalid.stats.ranks.ranking import Ranking
 from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE
 from skvalid.stats.ranks.resampling import GiniBootstrap, percentile_estimate
-
-
-def check_bootstrap_params(n_resamples: int, percentile: float) -> None:
-    """Refuse a bad number of resamples or percentile."""
-    require_count("n_resamples", n_resamples, 2, MAX_RESAMPLES)
-    require_between("percentile", percentile, 0, 100, ends="[]")
 
 
 def resampled_ginis(
@@ -60,13 +56,10 @@ class UsesBootstrap(Check):
         The seed of the resampling.
     """
 
-    percentile: float = 2.5
-    n_resamples: int = 1_000
+    percentile: Annotated[float, lying(0, 100, "[]")] = 2.5
+    n_resamples: Annotated[int, counting(2, MAX_RESAMPLES)] = 1_000
     random_state: int = 0
     n_jobs: int | None = role()
-
-    def validate_params(self) -> None:
-        check_bootstrap_params(self.n_resamples, self.percentile)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -85,16 +78,13 @@ class BootstrapGini(ModelCheck, UsesBootstrap):
 
     spec = Spec(
         title="Bootstrap Gini",
-        topic="discrimination",
         formula="The `percentile` of Gini over resamples drawn within each class",
         reading="A conservative estimate of Gini: the model's true Gini is very likely at least "
         "this high.",
         registry_ids=("r_2_3_Gini_bootstrap_model",),
-        direction="higher",
-        range=(-1, 1),
-        unit=PERCENT,
         metric="bootstrap_gini_score",
         percent_details=("gini", "standard_error"),
+        **GINI_SCALE,
     )
     thresholds: Thresholds = (0.45, 0.3)
 
@@ -114,7 +104,7 @@ class BootstrapGini(ModelCheck, UsesBootstrap):
             n_rows=ranking.rows,
             subject=f"Percentile {self.percentile:g} of the resampled Gini",
             remarks=[
-                f"on the whole sample Gini is {format_value(ranking.gini, PERCENT)}",
+                f"on the whole sample Gini is {percent(ranking.gini)}",
                 *ranking_remarks(sample),
             ],
             details={"gini": ranking.gini, "standard_error": draws.std(ddof=1)},

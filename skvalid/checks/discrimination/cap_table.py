@@ -16,7 +16,7 @@ from skvalid.data import Sample
 from skvalid.data.limits import MAX_BINS, require_between, require_count
 from skvalid.data.roles import Attached
 from skvalid.exceptions import InputError, Undefined
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.results.formatting import PERCENT, list_some, percent
 from skvalid.stats.arrays import Floats
 from skvalid.stats.ranks.ranking_intervals import Auc
 
@@ -55,7 +55,6 @@ class CapTable(ModelCheck):
 
     spec = Spec(
         title="CAP table",
-        topic="discrimination",
         formula="Rows and defaults at each cut-off or riskier, and the accuracy ratio over them",
         reading="The nearer a curve lies to the perfect model's, the better that model ranks.",
         range=(-1, 1),
@@ -103,7 +102,7 @@ class CapTable(ModelCheck):
             )
             curves[name if name not in curves else f"{name} ({model})"] = (x, y)
             used.append(rows)
-        found = [f"{format_value(ratio, PERCENT)} for {model}" for model, ratio in ratios.items()]
+        found = [f"{percent(ratio)} for {model}" for model, ratio in ratios.items()]
         remarks = [
             direction_remark(self._auc(sample, models[model]), str(model), "check higher_is_safer")
             for model, ratio in ratios.items()

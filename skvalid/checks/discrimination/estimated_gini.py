@@ -12,12 +12,15 @@ from skvalid.core import (
     Spec,
     UsesPeriod,
 )
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import charted
+from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
+from skvalid.core.spec import GINI_SCALE
 from skvalid.data import Sample
 from skvalid.data.requests import Extent
 from skvalid.exceptions import NotApplicable, Undefined
-from skvalid.results import Axis, Layer, Plot, Rule
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results import Axis, Rule
+from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.intervals import ALPHA, Interval, normal
 from skvalid.stats.ranks.expected_gini import ExpectedGini
 from skvalid.stats.ranks.ranking import Ranking
@@ -72,6 +75,7 @@ def _training_slope(fit: LogisticFit, goods: Distribution, bads: Distribution) -
     return slope.value if is_probability and too_steep else None
 
 
+@in_presets("monitoring", thresholds="auto")
 @dataclass(kw_only=True, eq=False, repr=False)
 class EstimatedGini(ModelCheck, UsesPeriod):
     """The expected Gini before outcomes are known, overall and in each period.
@@ -118,18 +122,15 @@ class EstimatedGini(ModelCheck, UsesPeriod):
 
     spec = Spec(
         title="Estimated Gini",
-        topic="discrimination",
         formula="Gini with each row a default by its probability, calibrated on the reference",
         reading="The Gini to expect if scores and defaults are still related as in the reference. "
         "It shows the effect of a changed population, but cannot show that the model has "
         "deteriorated.",
-        direction="higher",
-        range=(-1, 1),
-        unit=PERCENT,
         needs=("prediction",),
         reference="required",
         reference_needs=("target", "prediction"),
         percent_details=("reference", "change"),
+        **GINI_SCALE,
     )
 
     def screen(self, sample: Sample) -> None:
@@ -187,9 +188,8 @@ class EstimatedGini(ModelCheck, UsesPeriod):
             found = sample.distributions(column, sample.period("quarter"))
             parts = {str(period): part for (period,), part in found.items()} or parts
         rows = [expected(part).estimate(covariance) for part in parts.values()]
-        values = [row.value for row in rows]
-        low, high = zip(*(row.bounds(ALPHA) for row in rows), strict=True)
-        layers = (Layer("connected", "Estimated Gini", list(parts), values, low, high),)
+        table = {"period": list(parts), "n": [part.total for part in parts.values()]}
+        line, rules = {"Estimated Gini": "value"}, (Rule("y", learned.gini, "reference"),)
         # Automatic limits stand for a fall, and the fall is known more precisely than the level.
         judged = [change.map(lambda step: before.value + step)]
         return Measurement(
@@ -197,25 +197,14 @@ class EstimatedGini(ModelCheck, UsesPeriod):
             verdict=self.policy.verdicts(judged)[0] if self.thresholds == "auto" else None,
             n_rows=scores.rows,
             remarks=[
-                f"on the reference Gini was {format_value(learned.gini, PERCENT)}",
+                f"on the reference Gini was {percent(learned.gini)}",
                 f"the shift of the scores changes it by {_points(change.value)} points "
                 f"({' to '.join(map(_points, change.bounds(ALPHA)))})",
                 "this holds under population shift only, not if the model has decayed",
             ],
-            table={
-                "period": list(parts),
-                "n": [part.total for part in parts.values()],
-                "value": values,
-                "low": low,
-                "high": high,
-            },
-            percent=("value", "low", "high"),
             details={"reference": learned.gini, "change": change.value},
-            chart=Plot(
-                category_axis("Period"),
-                Axis("Gini", PERCENT),
-                layers,
-                (Rule("y", learned.gini, "reference"),),
+            **charted(
+                table | evidence_columns(rows), Axis("Gini", PERCENT), connected=line, rules=rules
             ),
         )
 

@@ -10,10 +10,12 @@ from scipy import special
 
 from skvalid.core import Measurement, RegressionCheck, Spec, UsesGrade
 from skvalid.core.charts import category_axis
-from skvalid.core.spec import ReferenceUse
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import Fraction
+from skvalid.core.spec import AUC_SCALE, ReferenceUse
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.limits import checked_edges, require_between, require_choice
+from skvalid.data.limits import checked_edges
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import P_VALUE, format_value
@@ -81,6 +83,7 @@ def segment_table(sample: Sample, edges: list[float], *, by_grade: bool) -> Segm
     return SegmentTable(estimated, names, weight, auc, sums.n_rows, of_pools is not None)
 
 
+@in_presets("lgd_model", thresholds=(0.55, 0.5))
 @dataclass(kw_only=True, eq=False, repr=False)
 class GeneralizedAuc(RegressionCheck, UsesGrade):
     """The ECB's generalised AUC: how well LGD or CCF estimates rank the realised values.
@@ -123,20 +126,18 @@ class GeneralizedAuc(RegressionCheck, UsesGrade):
 
     spec = Spec(
         title="Generalised AUC",
-        topic="discrimination",
         formula="(Somers' D + 1) / 2 on the table of estimated by realised class",
         reading="0.5 means that the estimates do not rank the losses, and 1 that they rank them "
         "perfectly. Most rows should lie near the diagonal.",
-        direction="higher",
-        range=(0, 1),
         response="predict",
         reference="optional",
         metric="generalized_auc_score",
         p_side="one-sided",
+        **AUC_SCALE,
     )
     edges: Sequence[float] | None = None
     on: Literal["prediction", "grade"] = "prediction"
-    initial: float | None = None
+    initial: Fraction | None = None
 
     @property
     def reference(self) -> ReferenceUse:
@@ -151,10 +152,7 @@ class GeneralizedAuc(RegressionCheck, UsesGrade):
         return ("prediction", "client", "weight") if self.on == "grade" else ("client", "weight")
 
     def validate_params(self) -> None:
-        require_choice("on", self.on, ("prediction", "grade"))
         checked_edges(self.edges)
-        if self.initial is not None:
-            require_between("initial", self.initial, 0, 1, ends="[]")
 
     def learn(self, sample: Sample) -> GeneralizedAucValue:
         return self._table(sample).auc

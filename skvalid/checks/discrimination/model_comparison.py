@@ -10,6 +10,7 @@ from skvalid.checks.discrimination.ranking import direction_remark
 from skvalid.core import Measurement, ModelCheck, Spec
 from skvalid.core.charts import roc_plot
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
 from skvalid.core.parameters import role
 from skvalid.data import Sample
 from skvalid.measures.rankings import scored_rows
@@ -19,6 +20,7 @@ from skvalid.stats.ranks.paired import auc_difference
 from skvalid.stats.ranks.ranking_intervals import Auc
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ModelComparison(ModelCheck):
     """The AUC of a challenger minus the AUC of the prediction, with DeLong's paired test.
@@ -46,7 +48,6 @@ class ModelComparison(ModelCheck):
 
     spec = Spec(
         title="Model comparison",
-        topic="discrimination",
         formula="AUC of `challenger` − AUC of the prediction, with the paired DeLong test",
         reading="Above zero, the challenger ranks better. If the interval includes zero, the "
         "difference is not statistically significant.",

@@ -7,10 +7,12 @@ import numpy as np
 from skvalid.checks.discrimination.ranking import ranking_remarks, shown_cutoff
 from skvalid.core import Measurement, ModelCheck, Spec
 from skvalid.core.charts import cap_plot, curve
+from skvalid.core.membership import in_presets
+from skvalid.core.spec import AUC_SCALE
 from skvalid.data import Sample, terms
 from skvalid.measures.rankings import AVERAGE_PRECISION, RARE
 from skvalid.results import Axis, Layer, Plot, Rule
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.ranks.ranking import Ranking
 from skvalid.stats.ranks.ranking_intervals import AveragePrecision
 
@@ -38,7 +40,6 @@ class GainCurve(ModelCheck):
 
     spec = Spec(
         title="Gain curve",
-        topic="discrimination",
         formula="Share of positives against share of rows, riskiest first",
         reading="The curve shows the share of all defaults that a review of the riskiest rows "
         "would find.",
@@ -50,8 +51,7 @@ class GainCurve(ModelCheck):
         gains = np.interp(tops, *ranking.cap)
         return Measurement(
             n_rows=ranking.rows,
-            statement=f"The riskiest 20% of rows hold {format_value(gains[1], PERCENT)} "
-            "of the positives",
+            statement=f"The riskiest 20% of rows hold {percent(gains[1])} of the positives",
             remarks=ranking_remarks(sample),
             table={"share_of_rows": tops, "share_of_positives": gains},
             percent=("share_of_rows", "share_of_positives"),
@@ -59,6 +59,7 @@ class GainCurve(ModelCheck):
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class PrAuc(ModelCheck):
     """Average precision: the area under the precision-recall curve.
@@ -81,15 +82,13 @@ class PrAuc(ModelCheck):
 
     spec = Spec(
         title="Average precision",
-        topic="discrimination",
         formula="The mean, over the positives, of the precision at their score",
         reading="The higher the curve, the better. The precision of a random model equals the "
         "default rate, so the value is not comparable across portfolios.",
         registry_ids=("cvc_2_5_PR_Curve_PRC_AUC",),
-        direction="higher",
-        range=(0, 1),
         measure=AVERAGE_PRECISION,
         metric="average_precision_score",
+        **AUC_SCALE,
     )
 
     def measure(self, sample: Sample) -> Measurement:

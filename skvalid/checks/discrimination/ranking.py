@@ -3,19 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from skvalid.checks.discrimination.bands import score_bands
 from skvalid.core import Measurement, ModelCheck, Policy, Spec, Thresholds, Verdict
-from skvalid.core.charts import cap_plot, roc_plot, threshold_rules
+from skvalid.core.charts import DEFAULT_RATE, cap_plot, charted, roc_plot, threshold_rules
+from skvalid.core.membership import GINI_FLOORS, in_presets
+from skvalid.core.parameters import BinCount, lying
 from skvalid.core.policy import UNJUDGED
+from skvalid.core.spec import AUC_SCALE, GINI_SCALE, SHARE_SCALE
 from skvalid.data import Sample
 from skvalid.data import requests as ask
-from skvalid.data.limits import MAX_BINS, require_between, require_count
 from skvalid.measures import Measure, rankings
 from skvalid.results import Axis, Layer, Light, Plot, Rule
-from skvalid.results.formatting import PERCENT, count_of, format_value
+from skvalid.results.formatting import PERCENT, count_of, format_value, percent
 from skvalid.stats.arrays import CURVE_POINTS, ratio
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import outwards, rounded
@@ -68,6 +71,7 @@ def shown_cutoff(sample: Sample, risk: float) -> float:
     return -risk if sample.higher_is_safer else risk
 
 
+@in_presets("pd_model", thresholds=GINI_FLOORS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class Gini(ModelCheck):
     """The Gini coefficient, 2·AUC − 1, with DeLong's confidence interval.
@@ -90,17 +94,14 @@ class Gini(ModelCheck):
 
     spec = Spec(
         title="Gini",
-        topic="discrimination",
         formula="2·AUC − 1, signed",
         reading="How well the model ranks defaults ahead of non-defaults: 0% is random and 100% "
         "is perfect. The further the curve lies above the diagonal, the better.",
         registry_ids=("cvc_2_7_Gini_model", "r_2_1_Gini_model"),
-        direction="higher",
-        range=(-1, 1),
-        unit=PERCENT,
         measure=rankings.GINI,
         metric="gini_score",
         percent_details=("standard_error",),
+        **GINI_SCALE,
     )
     thresholds: Thresholds = (0.6, 0.4)
 
@@ -115,6 +116,7 @@ class Gini(ModelCheck):
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class AccuracyRatio(Gini):
     """The accuracy ratio of the cumulative accuracy profile (CAP). It equals Gini.
@@ -137,21 +139,19 @@ class AccuracyRatio(Gini):
 
     spec = Spec(
         title="Accuracy ratio",
-        topic="discrimination",
         formula="Area between the CAP curve and the diagonal, over the perfect model's",
         reading="How close the model's curve is to that of a perfect model: 0% is random and 100% "
         "is perfect. It equals Gini.",
         registry_ids=("cvc_2_4_CAP_Curve_accuracy_rate",),
-        direction="higher",
-        range=(-1, 1),
-        unit=PERCENT,
         measure=rankings.GINI,
         metric="accuracy_ratio",
         percent_details=("standard_error",),
+        **GINI_SCALE,
     )
     thresholds: Thresholds = None
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class RocAuc(ModelCheck):
     """The area under the ROC curve, with DeLong's confidence interval.
@@ -172,15 +172,13 @@ class RocAuc(ModelCheck):
 
     spec = Spec(
         title="ROC AUC",
-        topic="discrimination",
         formula="The chance that a positive outranks a negative, a tie counting a half",
         reading="The probability that a default is scored as riskier than a non-default: 0.5 is "
         "random and 1 is perfect.",
         registry_ids=("cvc_2_1_ROC_AUC",),
-        direction="higher",
-        range=(0, 1),
         measure=rankings.AUC,
         metric="roc_auc_score",
+        **AUC_SCALE,
     )
 
     def measure(self, sample: Sample) -> Measurement:
@@ -199,14 +197,15 @@ def ks_measurement(ranking: Ranking, policy: Policy, title: str) -> Measurement:
     measurement = Measurement(value=ks_estimate(ranking), n_rows=ranking.rows)
     if ranking.gini < -1e-12 and policy.light(ranking.ks) in (Light.GREEN, Light.YELLOW):
         conclusive = ranks_backwards(Auc.of(ranking))
-        gini = format_value(ranking.gini, PERCENT)
+        gini = percent(ranking.gini)
         chance = f"the ranking is no better than chance (Gini {gini})"
         flaw = "the wrong way" if conclusive else chance
         measurement.verdict = Verdict(Light.RED, conclusive)
-        measurement.statement = f"{title} is {format_value(ranking.ks, PERCENT)}, but {flaw}"
+        measurement.statement = f"{title} is {percent(ranking.ks)}, but {flaw}"
     return measurement
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class KS(ModelCheck):
     """The Kolmogorov-Smirnov statistic between the scores of the negatives and the positives.
@@ -237,17 +236,14 @@ class KS(ModelCheck):
 
     spec = Spec(
         title="KS",
-        topic="discrimination",
         formula="Largest gap between the score distributions of goods and bads",
         reading="The widest gap between the two curves: how well the best single cut-off "
         "separates defaults from non-defaults.",
         registry_ids=("cvc_2_8_KS_Test_Predicts",),
-        direction="higher",
-        range=(0, 1),
-        unit=PERCENT,
         measure=rankings.KS,
         metric="ks_score",
         p_side="two-sided",
+        **SHARE_SCALE,
     )
     thresholds: Thresholds = (0.4, 0.3)
 
@@ -277,6 +273,7 @@ class KS(ModelCheck):
         return Plot(Axis("Prediction"), y, tuple(layers), (Rule("x", score, "largest gap"),))
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Lift(ModelCheck):
     """The share of all positives that lie in the riskiest ``top`` of the rows, divided by ``top``.
@@ -302,7 +299,6 @@ class Lift(ModelCheck):
 
     spec = Spec(
         title="Lift",
-        topic="discrimination",
         formula="Share of positives in the riskiest `top`, over `top`",
         reading="How many times more defaults the riskiest rows contain than a random sample of "
         "the same size would.",
@@ -312,11 +308,8 @@ class Lift(ModelCheck):
         metric="lift_score",
         percent_details=("captured",),
     )
-    top: float = 0.1
+    top: Annotated[float, lying(0, 1, "(]")] = 0.1
     thresholds: Thresholds = "auto"
-
-    def validate_params(self) -> None:
-        require_between("top", self.top, 0, 1, ends="(]")
 
     @property
     def measured(self) -> Measure:
@@ -326,7 +319,7 @@ class Lift(ModelCheck):
         return (3.5, 3.0) if self.top == 0.1 else None
 
     def measure(self, sample: Sample) -> Measurement:
-        ranking, top = sample.ranking(), format_value(self.top, PERCENT)
+        ranking, top = sample.ranking(), percent(self.top)
         tops = np.union1d(np.linspace(0.01, 1, 100).round(2), [self.top])
         best = 1 / max(self.top, ranking.positive_rate)
         measurement = Measurement(
@@ -350,12 +343,13 @@ class Lift(ModelCheck):
             measurement.statement = (
                 f"{measurement.subject} is {format_value(ranking.captured(self.top) / self.top)} "
                 f"but cannot be judged: at a default rate of "
-                f"{format_value(ranking.positive_rate, PERCENT)} even a perfect model reaches only "
+                f"{percent(ranking.positive_rate)} even a perfect model reaches only "
                 f"{format_value(best)}, which is not green"
             )
         return measurement
 
 
+@in_presets("pd_model", exact_extremes=False)
 @dataclass(kw_only=True, eq=False, repr=False)
 class ScoreBands(ModelCheck):
     """A table of quantile bands of the score, riskiest first, with cumulative recall and lift.
@@ -382,17 +376,13 @@ class ScoreBands(ModelCheck):
 
     spec = Spec(
         title="Score bands",
-        topic="discrimination",
         formula="Rows, positives and cumulative recall, precision and lift per quantile band",
         reading="The default rate should fall steadily from the riskiest band to the safest.",
         registry_ids=("cvc_2_9_Barometers_by_bins",),
     )
-    n_bins: int = 20
+    n_bins: BinCount = 20
     edges: Sequence[float] | None = None
     exact_extremes: bool = True
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def measure(self, sample: Sample) -> Measurement:
         column, safer = sample.prediction.column, sample.higher_is_safer
@@ -421,16 +411,11 @@ class ScoreBands(ModelCheck):
             "precision": captured / passed,
             "lift": ratio(captured / passed, captured[-1] / passed[-1]),
         }
-        first, last = (format_value(table["default_rate"][end], PERCENT) for end in (0, -1))
+        first, last = (percent(table["default_rate"][end]) for end in (0, -1))
         return Measurement(
             n_rows=sum(part.rows for part in classes),
             statement=f"Over {count_of(len(n), 'band')}, the default rate runs from {first} in "
             f"the riskiest to {last} in the safest",
-            table=table,
             percent=("default_rate", "recall", "precision"),
-            chart=Plot(
-                Axis("Band, riskiest first", scale="category"),
-                Axis("Default rate", PERCENT),
-                (Layer("bars", "Default rate", table["band"], table["default_rate"]),),
-            ),
+            **charted(table, DEFAULT_RATE, "Band, riskiest first", bars="default_rate"),
         )

@@ -10,9 +10,9 @@ import numpy as np
 from skvalid.checks.features.binned import UsesEdges
 from skvalid.checks.features.strength import evidence_table
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import charted
+from skvalid.core.parameters import BinCount
 from skvalid.data import Sample, terms
-from skvalid.data.limits import MAX_BINS, require_count
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.stats.arrays import Floats
@@ -92,7 +92,6 @@ class InformationValue(UsesEdges, ModelCheck):
 
     spec = Spec(
         title="Information value",
-        topic="discrimination",
         formula="Σ (good − bad) ln(good / bad) over the prediction's bins",
         reading="The weight of evidence should move steadily from the safest bin to the riskiest.",
         registry_ids=("r_2_6_IV_model",),
@@ -101,12 +100,8 @@ class InformationValue(UsesEdges, ModelCheck):
         metric="information_value",
         p_side="two-sided",
     )
-    n_bins: int = 10
+    n_bins: BinCount = 10
     thresholds: Thresholds = (0.3, 0.1)
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
-        super().validate_params()
 
     def measure(self, sample: Sample) -> Measurement:
         column, safer = sample.prediction.column, sample.higher_is_safer
@@ -115,13 +110,11 @@ class InformationValue(UsesEdges, ModelCheck):
             raise Undefined("no row has both an outcome and a prediction")
         goods, bads = sample.class_counts(column, bins)
         divergence, table = evidence_table(bins, goods, bads)
-        bars = Layer("bars", "Weight of evidence", table["bin"], table["woe"])
         return Measurement(
             value=divergence.estimate(),
             n_rows=goods.rows + bads.rows,
-            table=table,
             details={"corrected": divergence.corrected},
-            chart=Plot(category_axis("Prediction"), Axis("Weight of evidence"), (bars,)),
+            **charted(table, Axis("Weight of evidence"), "Prediction", bars="woe"),
         )
 
 
@@ -143,7 +136,6 @@ class Divergence(ModelCheck):
 
     spec = Spec(
         title="Divergence",
-        topic="discrimination",
         formula="(mean of goods − mean of bads)² over the average of their variances",
         reading="The less the two curves overlap, the higher the divergence. It has no sign, so "
         "it does not show whether a score ranks in reverse order.",

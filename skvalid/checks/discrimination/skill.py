@@ -7,20 +7,21 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from skvalid.checks.classification.confusion import Confusion, check_label_params, cutoff_for
+from skvalid.checks.classification.confusion import Confusion, cutoff_for
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import named_bars
 from skvalid.core.fitted import Fitted
+from skvalid.core.membership import OF_AMOUNTS, in_presets, kind_predicted
 from skvalid.core.parameters import role
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes, regresses
-from skvalid.data.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES, require_choice
-from skvalid.data.predictions import holds_counts
+from skvalid.data.limits import MAX_CLASSES
+from skvalid.data.predictions import holds_amounts, holds_counts
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.measures.errors import BRIER_SKILL, R2, deviance_skill
 from skvalid.results import Axis, Result
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.intervals import Estimate, Interval, critical_value, normal
 
 Kind: TypeAlias = Literal["amounts", "counts", "classes", "probabilities"]
@@ -32,6 +33,7 @@ _RARE_SHARE = 0.05
 _ROUNDING = 1e-6
 
 
+@in_presets("classifier", *OF_AMOUNTS, target_holds=kind_predicted, as_floor=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class Skill(ModelCheck):
     """The skill score: the share of a naive prediction's error that the model removes.
@@ -75,7 +77,6 @@ class Skill(ModelCheck):
 
     spec = Spec(
         title="Skill",
-        topic="discrimination",
         formula="1 − the model's error / the naive error: R², Cohen's kappa or the Brier skill",
         reading="0% is no better than predicting the mean or guessing the class, 100% is perfect, "
         "and a negative value is worse than having no model.",
@@ -93,10 +94,6 @@ class Skill(ModelCheck):
     cutoff: float | None = role()
     target_holds: Literal["amounts", "classes"] | None = None
     as_floor: bool = False
-
-    def validate_params(self) -> None:
-        check_label_params(self.cutoff)
-        require_choice("target_holds", self.target_holds, (None, "amounts", "classes"))
 
     def auto_thresholds(self) -> tuple[float, float]:
         return self._limits
@@ -134,8 +131,7 @@ class Skill(ModelCheck):
             return "classes"
         found = sample.summary(ask.Frequent(target))
         numeric = self.target_holds is None and sample.source.kind(target) == "number"
-        fractions = any(isinstance(label, float) for label in found.labels)
-        if numeric and (regresses(model) or fractions or found.n_levels > MAX_NUMBERED_CLASSES):
+        if numeric and (regresses(model) or holds_amounts(sample.source, target)):
             return "amounts"
         values = sample.distribution(sample.finite(column, "prediction").column)
         labels = values.distinct(MAX_CLASSES if found.n_levels > 2 else 2)
@@ -212,8 +208,8 @@ def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
         n_rows=confusion.rows,
         subject="Skill against guessing (Cohen's kappa)",
         remarks=[
-            f"{format_value(1 - error, PERCENT)} of the predicted classes are right, against "
-            f"{format_value(1 - naive, PERCENT)} by guessing",
+            f"{percent(1 - error)} of the predicted classes are right, against "
+            f"{percent(1 - naive)} by guessing",
             confusion.remark,
         ],
     )

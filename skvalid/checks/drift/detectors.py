@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -19,9 +19,11 @@ from skvalid.core import (
     UsesModel,
     Verdict,
 )
+from skvalid.core.membership import OF_AMOUNTS, in_presets
+from skvalid.core.parameters import counting, lying
+from skvalid.core.spec import DISTANCE_SCALE
 from skvalid.core.wording import as_clause
 from skvalid.data import Sample
-from skvalid.data.limits import require_between, require_choice, require_count
 from skvalid.data.requests import Number
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Light, Panels, Plot, Rule
@@ -38,6 +40,7 @@ _SERIES_POINTS = 300
 # A longer lead-in takes time and hardly changes when a detector alarms.
 _LONGEST_LEAD_IN = 50_000
 _LONG_SERIES = 100_000
+_Rows: TypeAlias = Annotated[int, counting(1, 1_000_000)]
 # The name under which the prediction's series is learnt and shown.
 _PREDICTION = "prediction"
 
@@ -304,20 +307,19 @@ class DriftDetector(Guard, UsesModel, UsesDate):
 def _detector_spec(title: str, registry_id: str) -> Spec:
     return Spec(
         title=title,
-        topic="drift",
         formula="The largest shift of the mean after an alarm, in standard deviations",
         reading="Each vertical line marks where the detector found a change in the mean. The light "
         "depends on the size of the largest change, not on the number of alarms.",
         registry_ids=(registry_id,),
-        direction="lower",
-        range=(0, math.inf),
         needs=(),
         columns=("column",),
         reference="optional",
         weighted=False,
+        **DISTANCE_SCALE,
     )
 
 
+@in_presets("pd_model", *OF_AMOUNTS, "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ADWIN(DriftDetector):
     """Adaptive windowing (ADWIN), which detects a change in the mean of a series.
@@ -360,20 +362,13 @@ class ADWIN(DriftDetector):
     red
     """
 
+    requests = "own rows"
     spec = _detector_spec("ADWIN", "dd_1_ADWIN")
-    delta: float = 0.002
-    clock: int = 32
-    max_buckets: int = 5
-    min_window_length: int = 5
-    grace_period: int = 10
-
-    def validate_params(self) -> None:
-        super().validate_params()
-        require_between("delta", self.delta, 0, 1)
-        for name in ("clock", "min_window_length", "grace_period"):
-            require_count(name, getattr(self, name), 1, 1_000_000)
-        # river merges two buckets of a size at a time, and panics where it may keep only one.
-        require_count("max_buckets", self.max_buckets, 2, 1_000_000)
+    delta: Annotated[float, lying(0, 1)] = 0.002
+    clock: _Rows = 32
+    max_buckets: Annotated[int, counting(2, 1_000_000)] = 5
+    min_window_length: _Rows = 5
+    grace_period: _Rows = 10
 
     def block_for(self, n_rows: int) -> int:
         is_long = self.standardize and n_rows > _LONG_SERIES
@@ -427,19 +422,11 @@ class PageHinkley(DriftDetector):
     """
 
     spec = _detector_spec("Page-Hinkley test", "dd_2_PageHinkleyTest")
-    delta: float = 0.25
-    threshold: float = 30.0
-    alpha: float = 1.0
-    min_instances: int = 30
-    mode: str = "both"
-
-    def validate_params(self) -> None:
-        super().validate_params()
-        require_between("delta", self.delta, 0, math.inf, ends="[)")
-        require_between("threshold", self.threshold, 0, math.inf)
-        require_between("alpha", self.alpha, 0, 1, ends="(]")
-        require_count("min_instances", self.min_instances, 1)
-        require_choice("mode", self.mode, ("both", "up", "down"))
+    delta: Annotated[float, lying(0, math.inf, "[)")] = 0.25
+    threshold: Annotated[float, lying(0, math.inf)] = 30.0
+    alpha: Annotated[float, lying(0, 1, "(]")] = 1.0
+    min_instances: Annotated[int, counting(1)] = 30
+    mode: Literal["both", "up", "down"] = "both"
 
     def lead_in(self, level: Level, block: int) -> Floats:
         # The test keeps only a mean, and the swings of an unscaled series would set it off.

@@ -82,7 +82,7 @@ def _largest_errors(report: Report) -> str:
 def cause_of_shift(terms: Terms, broken: Sequence[Hashable]) -> str:
     """Say what moved the model's output: a broken feed, the features, or something else."""
     if broken:
-        return f"the likely cause is the feed of {list_some(list(map(str, broken)))}"
+        return f"the likely cause is the feed of {list_some(broken)}"
     result = terms.report.get("drift_impact")
     if result is None or "r2" not in (details := result.details):
         return ""

@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.drawn_rows import DrawsRows, bins_of, left_out_clause, usable
+from skvalid.checks.drawn_rows import DrawsRows, bins_of, can_be_explained, left_out_clause, usable
 from skvalid.checks.explanation.cross_tables import AdditiveFit
 from skvalid.core import Measurement, Spec, UsesModel
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import level_plot
+from skvalid.core.membership import OF_MODELS, Settings, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.adapters import adapted, n_classes
 from skvalid.data.engines.memory.threads import without_blas_threads
 from skvalid.exceptions import NotApplicable, Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_interval, format_value, list_some
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT, format_interval, format_value, list_some, percent
 from skvalid.stats.arrays import Floats, Ints, Mask
 from skvalid.stats.bins.binning import BinCounts, Bins
 from skvalid.stats.disclosure import MIN_CLIENTS
@@ -73,6 +75,12 @@ class Drivers:
     share_drawn: float
 
 
+def _has_a_mean(settings: Settings) -> bool:
+    two_classes = n_classes(adapted(settings.get("estimator"))) == 2
+    return can_be_explained(settings) and (settings["preset"] != "classifier" or two_classes)
+
+
+@in_presets(*OF_MODELS, "monitoring", when=_has_a_mean)
 @dataclass(kw_only=True, eq=False, repr=False)
 class DriftImpact(DrawsRows, UsesModel):
     """The change in the mean prediction, and the part of it that each feature's shift explains.
@@ -94,9 +102,9 @@ class DriftImpact(DrawsRows, UsesModel):
     'dti'
     """
 
+    requests = "own rows"
     spec = Spec(
         title="Drift impact",
-        topic="explanation",
         formula="The change in the mean prediction. Per feature, Σ (current − reference share) × "
         "the bin's effect in an additive model of the prediction",
         reading="Each bar is how far one feature's shift has moved the mean prediction. A feature "
@@ -173,8 +181,8 @@ class DriftImpact(DrawsRows, UsesModel):
         largest = [f"{name} ({amount(impacts[name]['value'])})" for name in features[:3]]
         unseen = [str(name) for name in features if impacts[name]["unseen"] >= NOTABLE_UNSEEN]
         scale, points = (100, ", in percentage points") if before.is_share else (1, "")
-        drawn = ([scale * cell for cell in table[name]] for name in ("value", "low", "high"))
-        bars = Layer("bars", "Impact", features, *drawn)
+        drawn = {name: np.multiply(scale, table[name]) for name in ("value", "low", "high")}
+        axis = Axis(f"Impact on the mean prediction{points}")
         return Measurement(
             value=change,
             n_rows=n_rows,
@@ -190,7 +198,7 @@ class DriftImpact(DrawsRows, UsesModel):
                 else "",
                 left_out_clause(left_out),
                 f"the impacts come from an additive model that explains "
-                f"{format_value(before.r2, PERCENT, digits=2)} of the prediction's variance on "
+                f"{percent(before.r2, digits=2)} of the prediction's variance on "
                 f"{self.drawn_from(before.share_drawn, 'rows of the reference')}",
             ],
             table=table,
@@ -204,12 +212,7 @@ class DriftImpact(DrawsRows, UsesModel):
                 "share_drawn": before.share_drawn,
                 "features_left_out": left_out,
             },
-            chart=Plot(
-                category_axis("Feature"),
-                Axis(f"Impact on the mean prediction{points}"),
-                (bars,),
-                horizontal=True,
-            ),
+            chart=level_plot(table, axis, bars={"Impact": drawn}, horizontal=True),
         )
 
 

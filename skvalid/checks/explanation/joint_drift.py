@@ -75,7 +75,6 @@ class JointDrift(DrawsRows):
 
     spec = Spec(
         title="Joint drift",
-        topic="explanation",
         formula="The held-out Gini of a classifier that tells the current rows from the reference",
         reading="At 0% the two samples cannot be told apart, and at 100% they always can. A "
         "pair's bar shows how well the change in its dependence alone tells them apart.",
@@ -149,7 +148,6 @@ class JointDrift(DrawsRows):
             ],
             table=table,
             keys=("features",),
-            percent=("value", "low", "high"),
             details={
                 "share_drawn": share,
                 "reference_share_drawn": before.share,

@@ -10,7 +10,7 @@ from skvalid.checks.drawn_rows import DrawnRows
 from skvalid.checks.explanation.conditions import conditions_on
 from skvalid.checks.explanation.slices import Fault, Feature, Scored, Suspect
 from skvalid.data.predictions import Predicts
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.bins.binning import Bins, NumericBins
 from skvalid.stats.halves import Half
@@ -118,7 +118,7 @@ def in_words(row: Mapping[Any, Any], predicts: Predicts) -> tuple[str, str]:
     """Name a slice with its size, and say what is wrong in it."""
     unit = "" if predicts == "amounts" else PERCENT
     seen, claimed = (format_value(row[name], unit) for name in ("observed", "predicted"))
-    share, gap = (format_value(row[name], PERCENT, digits=2) for name in ("share", "value"))
+    share, gap = (percent(row[name], digits=2) for name in ("share", "value"))
     outcome = "the outcome averages" if predicts == "amounts" else "the default rate is"
     level = f"{outcome} {seen} against {claimed} predicted"
     finding = {

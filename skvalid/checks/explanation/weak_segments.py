@@ -3,11 +3,18 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from skvalid.checks.drawn_rows import DrawsRows, bins_of, left_out_clause, level_numbers, usable
+from skvalid.checks.drawn_rows import (
+    DrawsRows,
+    bins_of,
+    can_be_explained,
+    left_out_clause,
+    level_numbers,
+    usable,
+)
 from skvalid.checks.explanation.suspects import (
     ALL_ROWS,
     TOO_HIGH,
@@ -17,14 +24,16 @@ from skvalid.checks.explanation.suspects import (
     suspects_in,
 )
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, Verdict
-from skvalid.core.charts import category_axis, threshold_rules
+from skvalid.core.charts import level_plot, threshold_rules
+from skvalid.core.membership import OF_MODELS, Settings, in_presets, kind_predicted
 from skvalid.data import Sample
+from skvalid.data.adapters import adapted, n_classes
 from skvalid.data.class_probabilities import chance_of_error
-from skvalid.data.limits import MAX_CLASSES, require_choice
+from skvalid.data.limits import MAX_CLASSES
 from skvalid.data.predictions import Predicts, holds_hard_labels, what_it_predicts
 from skvalid.exceptions import Undefined
-from skvalid.results import Axis, Layer, Light, Plot
-from skvalid.results.formatting import PERCENT, count_of, format_interval, format_value
+from skvalid.results import Axis, Light, Plot
+from skvalid.results.formatting import PERCENT, count_of, format_interval, percent
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.binning import Bins, CategoryBins
 from skvalid.stats.intervals import Estimate
@@ -33,6 +42,13 @@ from skvalid.stats.intervals import Estimate
 _EFFORT = {4_000: (20, 12), 1_000: (10, 8), 0: (5, 4)}
 
 
+def _limits(settings: Settings) -> Thresholds:
+    # A right classifier errs more near its boundary, and only its probabilities say how much.
+    claims = settings["preset"] != "classifier" or n_classes(adapted(settings.get("estimator"))) > 2
+    return WeakSegments.thresholds if claims else None
+
+
+@in_presets(*OF_MODELS, when=can_be_explained, predicts=kind_predicted, thresholds=_limits)
 @dataclass(kw_only=True, eq=False, repr=False)
 class WeakSegments(DrawsRows, ModelCheck):
     """The worst slice of one or two features, where the model is wrong beyond chance.
@@ -64,29 +80,25 @@ class WeakSegments(DrawsRows, ModelCheck):
     ['purpose is car', 'prediction too low']
     """
 
+    requests = "own rows"
     spec = Spec(
         title="Weak segments",
-        topic="explanation",
         formula="The largest confirmed gap in calibration, ranking or error, relative to what is "
         "expected, in a slice of one or two features",
         reading="Each bar is a suspect slice, under its number in the table. It is weak if the bar "
         "passes the yellow limit and its whole interval lies above zero. A grey bar is neither "
         "shown to be weak nor cleared.",
-        direction="lower",
-        range=(0, math.inf),
         unit=PERCENT,
         needs=("target", "prediction", "features"),
         response="probability",
+        direction="lower",
+        range=(0, math.inf),
     )
     target_kind = None
 
     thresholds: Thresholds = (0.25, 0.5)
     predicts: Predicts | None = None
     max_rows: int = 50_000
-
-    def validate_params(self) -> None:
-        super().validate_params()
-        require_choice("predicts", self.predicts, (None, *get_args(Predicts)))
 
     def needs_scores(self, sample: Sample) -> bool:
         return self.predicts == "probabilities" and holds_hard_labels(sample)
@@ -149,9 +161,8 @@ class WeakSegments(DrawsRows, ModelCheck):
             )
         ]
         lights = [light or Light.GREY for light in table["light"]] if "light" in table else None
-        bars = Layer("bars", "Gap", labels, table["value"], table["low"], table["high"], lights)
-        x, rules = category_axis("Segment"), threshold_rules(self.policy)
-        return Plot(x, Axis("Gap", PERCENT), (bars,), rules, horizontal=True)
+        drawn, rules = {**table, "number": labels, "light": lights}, threshold_rules(self.policy)
+        return level_plot(drawn, Axis("Gap", PERCENT), "Segment", rules=rules, horizontal=True)
 
     def _light(self, row: dict[str, Any]) -> Light | None:
         """Colour a slice that is shown to be weak or sound. One that is neither has no light."""
@@ -174,7 +185,7 @@ class WeakSegments(DrawsRows, ModelCheck):
             finding += ", an infinite gap"
         else:
             if top["fault"] in (TOO_LOW, TOO_HIGH):
-                gap = format_value(top["value"], PERCENT, digits=2)
+                gap = percent(top["value"], digits=2)
                 finding += f", a gap of {gap} beyond any that the other rows share"
             finding += f" (95% interval {format_interval((top['low'], top['high']), PERCENT)})"
         if not is_confirmed(top):
@@ -182,7 +193,7 @@ class WeakSegments(DrawsRows, ModelCheck):
         if self.policy.thresholds is None:
             return f"The model is weakest {finding}"
         light = self.policy.light(top["value"])
-        limit = format_value(self.policy.thresholds[light == Light.RED], PERCENT)
+        limit = percent(self.policy.thresholds[light == Light.RED])
         if light == Light.GREEN:
             return f"No confirmed gap reaches the yellow limit of {limit}; the largest is {finding}"
         return f"The model is weakest {finding}, at or above the {light} limit of {limit}"

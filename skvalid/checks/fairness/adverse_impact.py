@@ -20,10 +20,11 @@ from skvalid.checks.fairness.refusals import GroupCheck, Refusals
 from skvalid.core import Measurement, Spec, Thresholds
 from skvalid.core.charts import category_axis, judged_bars
 from skvalid.core.judged_table import JudgedTable, evidence_columns
+from skvalid.core.membership import OF_AMOUNTS, given, in_presets
 from skvalid.data import Sample
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Light, Panels
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.results.formatting import PERCENT, list_some, percent
 from skvalid.stats.intervals import ALPHA, Estimate, proportion
 from skvalid.stats.rates.calibration import Pools
 
@@ -119,6 +120,9 @@ class Approvals:
         return {pool: ratio(pool) for pool in range(len(rates)) if pool != control}
 
 
+@in_presets("pd_model", *OF_AMOUNTS, when=given("cutoff"))
+@in_presets("classifier")
+@in_presets("monitoring", use_predict=False)
 @dataclass(kw_only=True, eq=False, repr=False)
 class AdverseImpact(GroupCheck):
     """The lowest ratio of a group's approval rate to the control's. It needs no outcomes.
@@ -145,7 +149,6 @@ class AdverseImpact(GroupCheck):
 
     spec = Spec(
         title="Adverse impact ratio",
-        topic="fairness",
         formula="Lowest approval rate of a group / that of the control",
         reading="At 80%, a group is approved four fifths as often as the control. The ratio does "
         "not say why, and it is no legal finding.",
@@ -200,7 +203,7 @@ class AdverseImpact(GroupCheck):
         top, highest = int(np.argmax(np.round(rates, 12))), dict[str, Any]()
         if chosen and rates[top] > rates[control] * (1 + 1e-9):
             highest = {"highest": levels[top], "ratio_to_highest": min(rates) / rates[top]}
-        own, base = (format_value(rates[pool], PERCENT) for pool in (worst, control))
+        own, base = (percent(rates[pool]) for pool in (worst, control))
         return judged.measurement(
             n_rows=found.pools.rows,
             dropped_because="for lack of a group or a prediction, or to hide a tiny group",
@@ -215,7 +218,6 @@ class AdverseImpact(GroupCheck):
                 *unjudged_clauses(judged.not_judged),
             ],
             table=table,
-            percent=("approval_rate", "control_rate", "value", "low", "high"),
             details={
                 "attribute": str(groups.key.column),
                 "control": levels[control],
@@ -234,7 +236,7 @@ class AdverseImpact(GroupCheck):
         policy, low = self.policy, ratio.bounds(ALPHA)[0]
         if not policy.thresholds or not policy.light(low) == Light.RED != policy.light(ratio.value):
             return ""
-        red = format_value(policy.thresholds[1], PERCENT, digits=6)
+        red = percent(policy.thresholds[1], digits=6)
         return f"there are too few rows to rule out a ratio of {red} or less"
 
     def _chart(self, found: Approvals, levels: list[Hashable], table: dict[str, Any]) -> Panels:
@@ -261,5 +263,5 @@ def highest_clause(details: Mapping[str, Any], attribute: str) -> str:
         return ""
     return (
         f"the highest rate is that of the smaller group {in_words(attribute, details['highest'])}, "
-        f"and the lowest ratio to that is {format_value(details['ratio_to_highest'], PERCENT)}"
+        f"and the lowest ratio to that is {percent(details['ratio_to_highest'])}"
     )

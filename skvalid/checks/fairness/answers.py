@@ -10,9 +10,9 @@ from skvalid.checks.fairness.adverse_impact import default_control, highest_clau
 from skvalid.checks.fairness.group_gaps import MEASURES, ZERO_IF_RIGHT
 from skvalid.checks.fairness.groups import MOST_ROWS, in_words
 from skvalid.core.counting import COUNTS, GREEN, NOTES, RED, YELLOW, Counts, Terms
-from skvalid.core.phrases import alarming_rows, between, percent, signed, worst_first
+from skvalid.core.phrases import alarming_rows, between, rough, signed, worst_first
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import PERCENT, format_apart, format_value, list_some
+from skvalid.results.formatting import PERCENT, format_apart, list_some, percent
 
 # The share of rows that may lack a prediction before the answer says so.
 _MOST_LEFT_OUT = 0.05
@@ -34,7 +34,7 @@ def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
 def _approvals(result: Result, light: Light, terms: Terms) -> str:
     rows = _rows((alarming_rows(result) if light.is_alarm else result.table).sort_values("value"))
     row, others = rows[0], [_named(result, other["group"]) for other in rows[1:]]
-    own, base = (format_value(row[name], PERCENT) for name in ("approval_rate", "control_rate"))
+    own, base = (percent(row[name]) for name in ("approval_rate", "control_rate"))
     figures = (
         f"the approval rate is {own} for {_named(result, row['group'])} against {base} for "
         f"{_control(result, default_control(result.details))}, a ratio of "
@@ -137,8 +137,8 @@ def _error_rates(report: Report) -> str:
         return ""
     row = _rows(worst_first(rows))[0]
     return (
-        f"the false positive rate is {percent(row['of_group'])} for {_named(result, row['group'])} "
-        f"against {percent(row['of_control'])} for {_named(result, result.details['control'])}, "
+        f"the false positive rate is {rough(row['of_group'])} for {_named(result, row['group'])} "
+        f"against {rough(row['of_control'])} for {_named(result, result.details['control'])}, "
         "which does not count, since a right model can have such a gap"
     )
 
@@ -163,9 +163,9 @@ def _left_out(report: Report) -> str:
         result.n_rows + result.n_dropped
     ):
         share = result.n_dropped / (result.n_rows + result.n_dropped)
-        return f"{percent(share)} of the rows lack a group or a prediction, and were not compared"
+        return f"{rough(share)} of the rows lack a group or a prediction, and were not compared"
     return (
-        f"{percent(ungrouped)} of the rows lack a group, and were not compared" if ungrouped else ""
+        f"{rough(ungrouped)} of the rows lack a group, and were not compared" if ungrouped else ""
     )
 
 

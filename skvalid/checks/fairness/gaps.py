@@ -154,7 +154,7 @@ def _promised_gini(
     """Give the Gini if each row defaulted at its PD, scaled to the group's own default rate."""
     parts = negatives, positives
     risks, cells = np.unique(np.concatenate([part.values for part in parts]), return_inverse=True)
-    weights = [np.ones(len(p.values)) if p.weights is None else p.weights for p in parts]
+    weights = [p.masses for p in parts]
     mass, chances = np.bincount(cells, np.concatenate(weights)), pds(risks).clip(1e-12)
     chances = (chances * positives.total / (mass @ chances)).clip(1e-12, 1 - 1e-12)
     return Ranking.of(*(Distribution(risks, 1, mass * p) for p in (1 - chances, chances))).gini

@@ -15,17 +15,19 @@ from skvalid.checks.fairness.groups import (
 )
 from skvalid.checks.fairness.refusals import GroupCheck, Refusals, predicted_refusal
 from skvalid.core import Measurement, Spec, Thresholds, UsesTarget
-from skvalid.core.charts import category_axis, threshold_rules
+from skvalid.core.charts import level_plot, threshold_rules
 from skvalid.core.judged_table import JudgedTable, evidence_columns
+from skvalid.core.membership import OF_AMOUNTS, in_presets
 from skvalid.core.parameters import role
 from skvalid.core.policy import Verdict
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.estimators import Response
-from skvalid.data.limits import MAX_NUMBERED_CLASSES, require_choice
+from skvalid.data.limits import require_choice
+from skvalid.data.predictions import holds_amounts
 from skvalid.exceptions import InputError, NotApplicable, Undefined
-from skvalid.results import Axis, Layer, Panels, Plot
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.results import Axis, Panels, Plot
+from skvalid.results.formatting import PERCENT, list_some, percent
 from skvalid.stats.intervals import Estimate
 from skvalid.stats.summaries.groups import GroupSums
 
@@ -47,6 +49,9 @@ _ERROR_RATES = ("false_positive_rate", "false_negative_rate")
 _UNSEEN_REFUSALS = "error rates need the outcomes of refused rows, and few or none have one"
 
 
+@in_presets("pd_model", target_holds="classes", use_predict=False)
+@in_presets("classifier", target_holds="classes", thresholds=None)
+@in_presets(*OF_AMOUNTS, target_holds="amounts")
 @dataclass(kw_only=True, eq=False, repr=False)
 class GroupGaps(GroupCheck, UsesTarget):
     """The largest gap between a group and the control in calibration, ranking or error rates.
@@ -89,7 +94,6 @@ class GroupGaps(GroupCheck, UsesTarget):
 
     spec = Spec(
         title="Gaps between groups",
-        topic="fairness",
         formula="Largest gap from the control in defaults / Σ PD, or in Gini beyond what the "
         "spread of the PDs explains",
         reading="At zero the model works as well for a group as for the control. Error rates and "
@@ -114,7 +118,6 @@ class GroupGaps(GroupCheck, UsesTarget):
 
     def validate_params(self) -> None:
         super().validate_params()
-        require_choice("target_holds", self.target_holds, (None, "amounts", "classes"))
         if self.judged is not None:
             if isinstance(self.judged, str) or not isinstance(self.judged, Sequence):
                 raise InputError("judged takes a list of measures, such as ['calibration'].")
@@ -158,7 +161,7 @@ class GroupGaps(GroupCheck, UsesTarget):
         whole = replace(judged, verdicts=[*judged.verdicts, *(Verdict() for _ in shown)])
         table = found.table([*rows, *shown]) | whole.light_columns
         name, figure = MEASURES[worst.measure]
-        own, base = (format_value(value, PERCENT) for value in (worst.own, worst.control))
+        own, base = map(percent, (worst.own, worst.control))
         return judged.measurement(
             n_rows=found.sums.n_rows,
             dropped_because="for lack of a group, an outcome or a prediction, or to hide a tiny "
@@ -192,11 +195,7 @@ class GroupGaps(GroupCheck, UsesTarget):
         if self.target_holds is not None:
             return self.target_holds == "amounts"
         whole, target = sample.source.whole, sample.column_of("target")
-        found = whole.summary(ask.Frequent(target))
-        fractions = any(isinstance(label, float) for label in found.labels)
-        return whole.kind(target) == "number" and (
-            found.n_levels > (2 if fractions else MAX_NUMBERED_CLASSES)
-        )
+        return holds_amounts(whole, target) and whole.summary(ask.Frequent(target)).n_levels > 2
 
     def _of_classes(self, sample: Sample, groups: Groups) -> "_Gaps":
         outcome, model = sample.outcome, sample.roles.estimator
@@ -243,17 +242,17 @@ class GroupGaps(GroupCheck, UsesTarget):
         return self.judged
 
     def _chart(self, table: dict[str, Any], found: "_Gaps", chosen: Sequence[str]) -> Panels:
+        axis = Axis(f"Gap from the control, {found.groups.named(found.control)}", PERCENT)
+        title = str(found.groups.key.column)
+
         def plot(measure: str) -> Plot:
             rows = [row for row, own in enumerate(table["measure"]) if own == measure]
             lit = ["light"] if measure in chosen and "light" in table else []
             names = "group", "value", "low", "high", *lit
-            cells = ([table[name][row] for row in rows] for name in names)
-            return Plot(
-                category_axis(str(found.groups.key.column)),
-                Axis(f"Gap from the control, {found.groups.named(found.control)}", PERCENT),
-                (Layer("bars", "Gap", *cells),),
-                threshold_rules(self.policy) if measure in chosen else (),
-                horizontal=True,
+            cells = {name: [table[name][row] for row in rows] for name in names}
+            rules = threshold_rules(self.policy) if measure in chosen else ()
+            return level_plot(
+                cells, axis, title, bars={"Gap": "value"}, rules=rules, horizontal=True
             )
 
         measures = list(dict.fromkeys(table["measure"]))

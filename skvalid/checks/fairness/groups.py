@@ -13,7 +13,7 @@ from skvalid.data.columns import as_label
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined, did_you_mean
 from skvalid.results import Light
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.results.formatting import list_some, percent
 from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.summaries.groups import GroupSums
 
@@ -144,7 +144,7 @@ def checked_control(sample: Sample, column: Hashable) -> Hashable:
 def unseen_majority(share: float, lack: str) -> dict[Hashable, str]:
     """Give an entry of ``not_judged`` if most rows were left out, since the rest may be unlike."""
     is_most = round(share, 9) > 0.5
-    return {MOST_ROWS: f"{format_value(share, PERCENT, 2)} lack {lack}"} if is_most else {}
+    return {MOST_ROWS: f"{percent(share, 2)} lack {lack}"} if is_most else {}
 
 
 def without_unearned_greens(table: JudgedTable, lacks: Sequence[tuple[str, str]]) -> JudgedTable:

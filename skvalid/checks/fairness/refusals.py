@@ -12,7 +12,7 @@ from skvalid.data.classes import positive_class
 from skvalid.data.columns import as_label
 from skvalid.data.cutoff import Cutoff, lower_class_refused, require_cutoff
 from skvalid.data.estimators import Response
-from skvalid.data.limits import MAX_NUMBERED_CLASSES, require_choice
+from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.exceptions import InputError
 from skvalid.stats.summaries.groups import GroupSums
 
@@ -36,9 +36,6 @@ class GroupCheck(UsesModel):
     @property
     def response(self) -> Response:
         return "predict" if self.cutoff is None and self.use_predict else "score"
-
-    def validate_params(self) -> None:
-        require_choice("use_predict", self.use_predict, (True, False))
 
     def columns_read(self, sample: Sample, *, fitting: bool = False) -> list[Hashable]:
         columns = super().columns_read(sample, fitting=fitting)
@@ -98,7 +95,7 @@ def predicted_refusal(sample: Sample, column: Hashable) -> ask.Outcome | None:
     ):
         return None
     found = whole.summary(ask.Frequent(column))
-    if found.n_levels > MAX_NUMBERED_CLASSES or any(isinstance(x, float) for x in found.labels):
+    if found.n_levels > MAX_NUMBERED_CLASSES or found.has_fractions:
         return None
     if found.n_levels <= 2:
         return ask.Outcome(column, positive_class(found.labels, pos_label, "the prediction"))

@@ -21,6 +21,8 @@ from skvalid.core import (
 )
 from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import OF_FEATURES, in_presets
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample
 from skvalid.data.requests import Number
 from skvalid.exceptions import NotApplicable, Undefined
@@ -64,6 +66,7 @@ def require_two_numbers(sample: Sample) -> None:
         raise NotApplicable("It needs two or more numeric features.")
 
 
+@in_presets(*OF_FEATURES, advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class VIF(UsesTerms, FeatureCheck):
     """The variance inflation factor (VIF) of each numeric feature.
@@ -94,9 +97,9 @@ class VIF(UsesTerms, FeatureCheck):
     debt red
     """
 
+    requests = "own rows"
     spec = Spec(
         title="Variance inflation",
-        topic="features",
         formula="Per numeric feature, 1 / (1 − R²) of its regression on the others",
         reading="1 means that a feature is uncorrelated with the others. A high factor means that "
         "the others predict it almost exactly, which makes coefficients unstable.",
@@ -150,6 +153,7 @@ class VIF(UsesTerms, FeatureCheck):
         return measurement
 
 
+@in_presets(*OF_FEATURES, advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class PearsonCorrelation(UsesTerms, UsesFeatures):
     """The largest absolute Pearson correlation between two numeric features.
@@ -172,18 +176,16 @@ class PearsonCorrelation(UsesTerms, UsesFeatures):
     0.76 red
     """
 
+    requests = "own rows"
     spec = Spec(
         title="Pearson correlation",
-        topic="features",
         formula="Largest magnitude of a correlation between two numeric features",
         reading="A dark cell off the diagonal marks two features that are strongly correlated.",
         registry_ids=("cd_4_1_Pearson_Correlations",),
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("features",),
         reference="optional",
         percent_details=("correlation",),
+        **FAULT_SCALE,
     )
     thresholds: Thresholds = (0.6, 0.75)
 
@@ -230,9 +232,7 @@ class PearsonCorrelation(UsesTerms, UsesFeatures):
             dropped_because="of that pair for lack of a value",
             subject=f"The strongest {self.spec.title}, of {names[0][0]} and {names[1][0]},",
             remarks=(
-                [f"there is none for {list_some(list(map(str, constant)))} (constant or empty)"]
-                if constant
-                else []
+                [f"there is none for {list_some(constant)} (constant or empty)"] if constant else []
             )
             + (
                 [f"the table lists the strongest {MAX_PAIRS} of {len(order):,} pairs"]
@@ -259,6 +259,7 @@ def _at_share_of_level(estimate: Estimate, share: float) -> Estimate:
     return Estimate(estimate.value, lambda alpha: estimate.bounds(alpha * share))
 
 
+@in_presets("data_profile", advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class SpearmanCorrelation(PearsonCorrelation):
     """The largest absolute Spearman rank correlation between two numeric features.

@@ -7,13 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from skvalid.core import ColumnCheck, Measurement, Spec, UsesTarget
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import DEFAULT_RATE, SHARE_OF_ROWS, category_axis
 from skvalid.data import Sample, terms
 from skvalid.data.grades import declared_scale, numeric_scale
 from skvalid.data.roles import describe
 from skvalid.exceptions import Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, list_some
+from skvalid.results import Layer, Plot
+from skvalid.results.formatting import list_some
 from skvalid.stats.intervals import Estimate, Interval, difference
 from skvalid.stats.rates.calibration import Pools
 from skvalid.storable import storable
@@ -57,7 +57,6 @@ class Monotonicity(UsesTarget, ColumnCheck):
 
     spec = Spec(
         title="Monotonicity",
-        topic="features",
         formula="The number of steps in the default rate that are flat or against the reference",
         reading="Both lines should rise at every level, or both should fall at every level.",
         registry_ids=("r_3_1_Monotony_field",),
@@ -123,7 +122,7 @@ class Monotonicity(UsesTarget, ColumnCheck):
             subject=f"The number of steps of {self.column_in(sample)} that break the reference's "
             f"{'rising' if trend.rising else 'falling'} default rate",
             remarks=[
-                (f"the trend breaks at {list_some(list(map(str, wrong)))}" if wrong else ""),
+                (f"the trend breaks at {list_some(wrong)}" if wrong else ""),
                 (
                     "the levels are ordered by the reference's default rates"
                     if trend.by_rate
@@ -135,9 +134,9 @@ class Monotonicity(UsesTarget, ColumnCheck):
             percent=list(table)[1:],
             chart=Plot(
                 category_axis(str(self.column_in(sample))),
-                Axis("Default rate", PERCENT),
+                DEFAULT_RATE,
                 tuple(layers),
-                y2=Axis("Share of rows", PERCENT),
+                y2=SHARE_OF_ROWS,
             ),
         )
 

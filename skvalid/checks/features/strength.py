@@ -18,10 +18,11 @@ from skvalid.core import (
     Thresholds,
     UsesTarget,
 )
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import BinCount
+from skvalid.core.spec import GINI_SCALE, SHARE_SCALE
 from skvalid.data import Sample
-from skvalid.data.limits import MAX_BINS, require_count
 from skvalid.exceptions import Undefined
-from skvalid.results.formatting import PERCENT
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.binning import BinCounts, Bins, NumericBins
 from skvalid.stats.bins.divergence import Divergence
@@ -82,6 +83,7 @@ def feature_auc(
     return replace(auc, rows=sample.levels(feature, labelled=True).rows)
 
 
+@in_presets("pd_model", "data_profile", advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class FeatureGini(FeatureCheck, UsesTarget):
     """The univariate Gini of each feature: the absolute value of 2·AUC − 1.
@@ -114,18 +116,16 @@ class FeatureGini(FeatureCheck, UsesTarget):
     2     dti   0.40
     """
 
+    requests = "sorted features"
     spec = Spec(
         title="Feature Gini",
-        topic="features",
         formula="Per feature, the magnitude of 2·AUC − 1",
         reading="How well each feature alone separates defaults from non-defaults. A sign of -1 "
         "marks a feature on which higher is safer.",
         registry_ids=("cd_4_2_Gini_features", "r_2_2_Gini_features"),
-        direction="higher",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("target", "features"),
         reference="optional",
+        **SHARE_SCALE,
     )
     quantity = "Gini"
     thresholds: Thresholds = (0.15, 0.05)
@@ -167,6 +167,7 @@ def evidence_table(
     }
 
 
+@in_presets("pd_model", "data_profile", advisory=True)
 @dataclass(kw_only=True, eq=False, repr=False)
 class FeatureInformationValue(UsesEdges, FeatureCheck, UsesTarget):
     """Each feature's information value, on the reference's bins when fitted.
@@ -198,9 +199,9 @@ class FeatureInformationValue(UsesEdges, FeatureCheck, UsesTarget):
     2     dti    0.5
     """
 
+    requests = "sorted features"
     spec = Spec(
         title="Feature information value",
-        topic="features",
         formula="Per feature, Σ (good − bad) ln(good / bad) over the bins",
         reading="How differently defaults and non-defaults are distributed over each feature's "
         "bins. The corrected value subtracts the part that is expected from sampling noise.",
@@ -212,12 +213,8 @@ class FeatureInformationValue(UsesEdges, FeatureCheck, UsesTarget):
         p_side="two-sided",
     )
     quantity = "information value"
-    n_bins: int = 10
+    n_bins: BinCount = 10
     thresholds: Thresholds = (0.3, 0.1)
-
-    def validate_params(self) -> None:
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
-        super().validate_params()
 
     def learn_feature(self, sample: Sample, feature: Hashable) -> Bins | Term:
         bins = self.bins_of(sample, feature, self.n_bins, labelled=True)
@@ -281,16 +278,13 @@ class FeatureBootstrapGini(FeatureCheck, UsesTarget, UsesBootstrap):
 
     spec = Spec(
         title="Feature bootstrap Gini",
-        topic="features",
         formula="Per feature, the `percentile` of its resampled Gini, turned to its own sign",
         reading="A conservative estimate of each feature's Gini. A feature near or below zero may "
         "have no predictive power.",
         registry_ids=("r_2_4_Gini_bootstrap_field",),
-        direction="higher",
-        range=(-1, 1),
-        unit=PERCENT,
         needs=("target", "features"),
         reference="optional",
+        **GINI_SCALE,
     )
     quantity = "bootstrap Gini"
     percent_columns = ("gini",)

@@ -24,12 +24,12 @@ from skvalid.core.phrases import (
     alarming_rows,
     between,
     has_no_value,
-    percent,
+    rough,
     signed,
     worst_first,
 )
 from skvalid.results import Light, Report, Result, worst_light
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.results.formatting import list_some, percent
 
 
 def _tested(result: Result) -> pd.DataFrame:
@@ -51,7 +51,7 @@ def _clearest(result: Result) -> "pd.Series[Any]":
 
 
 def _rates(row: "pd.Series[Any]", what: str = "of the loans followed that long defaulted") -> str:
-    rate, pd = (format_value(row[name] / row["n"], PERCENT) for name in ("defaults", "expected"))
+    rate, pd = (percent(row[name] / row["n"]) for name in ("defaults", "expected"))
     return f"{rate} {what}, against {pd} predicted"
 
 
@@ -164,8 +164,8 @@ def _incomplete(result: Result, light: Light, terms: Terms) -> str:
     columns = list_some(worst_first(table[table["value"] > 0])["column"].tolist())
     lack = f"lack a value{f' in {columns}' if columns else ''}, and were left out"
     if light.is_alarm and defaults > 2 * result.value:
-        return f"{percent(defaults)} of the loans that defaulted {lack}"
-    return f"{percent(result.value)} of the loans {lack}"
+        return f"{rough(defaults)} of the loans that defaulted {lack}"
+    return f"{rough(result.value)} of the loans {lack}"
 
 
 def _untested(report: Report) -> str:

@@ -13,7 +13,7 @@ from skvalid.data import requests as ask
 from skvalid.data.lifetimes import horizons_of, require_lifetimes
 from skvalid.exceptions import Undefined
 from skvalid.results import Layer
-from skvalid.results.formatting import PERCENT, format_value, list_some
+from skvalid.results.formatting import list_some, percent
 from skvalid.stats.intervals import ALPHA, Estimate
 
 ROLES = ("duration", "event", "predictions")
@@ -113,7 +113,7 @@ def no_pds(horizons: Sequence[float]) -> str:
 
 def gap_clause(row: Comparison) -> str:
     """Give the two rates that an excess compares."""
-    rate, pd = (format_value(share, PERCENT) for share in (row.rate.value, row.pd))
+    rate, pd = map(percent, (row.rate.value, row.pd))
     return f"of the loans followed that long, {rate} defaulted against {pd} predicted"
 
 

@@ -62,7 +62,7 @@ class Entries:
         """Join the groups' distributions."""
         columns = [np.empty((3, 0))]
         for part in parts.values():
-            weight = np.ones(len(part.values)) if part.weights is None else part.weights
+            weight = part.masses
             squares = weight if part.squares is None else part.squares
             columns.append(np.array([part.values, weight, squares]))
         group = np.repeat(np.arange(len(parts)), [len(part.values) for part in parts.values()])

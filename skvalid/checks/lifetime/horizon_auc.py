@@ -19,6 +19,8 @@ from skvalid.checks.lifetime.base import (
 from skvalid.checks.lifetime.cohort import UNKNOWN, Cohort, Entries, level_numbers
 from skvalid.core import Measurement, Spec, Thresholds
 from skvalid.core.charts import threshold_rules
+from skvalid.core.membership import in_presets
+from skvalid.core.spec import AUC_SCALE
 from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
@@ -127,6 +129,7 @@ def _row(sample: Sample, cohort: Cohort) -> _Row:
     return _Row(auc.estimate(), pooled.auc if pooled else math.nan, brier, defaults)
 
 
+@in_presets("lifetime_pd")
 @dataclass(kw_only=True, eq=False, repr=False)
 class HorizonAuc(LifetimeCheck):
     """The time-dependent AUC of the cumulative PD at each horizon. The value is the lowest.
@@ -152,14 +155,12 @@ class HorizonAuc(LifetimeCheck):
 
     spec = Spec(
         title="AUC by horizon",
-        topic="lifetime",
         formula="The lowest, over the horizons, of the chance that a loan which defaults by the "
         "horizon has a higher PD than one which does not",
         reading="0.5 is chance and 1 is perfect. It often falls a little with the horizon, since "
         "what was known at origination grows old.",
-        direction="higher",
-        range=(0, 1),
         needs=ROLES,
+        **AUC_SCALE,
     )
     thresholds: Thresholds = (0.6, 0.55)
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from skvalid.checks.lifetime.base import ROLES, LifetimeCheck
 from skvalid.core import Measurement, Spec, Thresholds, Verdict
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import level_plot
+from skvalid.core.membership import in_presets
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.lifetimes import horizons_of
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.intervals import Estimate, proportion
 from skvalid.stats.summaries.censoring import DEFAULT
 
@@ -31,6 +33,7 @@ def _lacking_defaults(sample: Sample, inputs: list[ask.Filled]) -> Estimate | No
     return proportion(min(float(sums.means[0, 0]), 1.0), size)
 
 
+@in_presets("lifetime_pd")
 @dataclass(kw_only=True, eq=False, repr=False)
 class IncompleteLoans(LifetimeCheck):
     """The share of loans that lack a duration, an event, a PD or, if it is given, a date.
@@ -52,15 +55,12 @@ class IncompleteLoans(LifetimeCheck):
 
     spec = Spec(
         title="Incomplete loans",
-        topic="lifetime",
         formula="The share of loans that lack a duration, an event, a cumulative PD or a date",
         reading="The other checks leave these loans out at one horizon or more. An open loan "
         "needs the event 0, and not a missing value.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=ROLES,
         percent_details=("incomplete_defaults",),
+        **FAULT_SCALE,
     )
     thresholds: Thresholds = (0.01, 0.05)
 
@@ -81,14 +81,16 @@ class IncompleteLoans(LifetimeCheck):
         if defaults and (proven := self.policy.verdicts([defaults])[0].proven):
             verdict = Verdict.combine([own, Verdict(proven, True)])
             if verdict != own:
-                size = format_value(defaults.value, PERCENT)
+                size = percent(defaults.value)
                 remark = f"among the defaults it is {size}, which is {verdict.light}"
         table = {
             "column": [str(one.column) for one in inputs],
             "n": [float(sums.totals[0, 0]) for sums in each],
             "value": [min(float(sums.means[0, 0]), 1.0) for sums in each],
         }
-        bars = Layer("bars", "Share of loans", table["column"], table["value"])
+        chart = level_plot(
+            table, Axis("Share without a value", PERCENT), bars={"Share of loans": "value"}
+        )
         return Measurement(
             value=share,
             verdict=verdict,
@@ -98,8 +100,5 @@ class IncompleteLoans(LifetimeCheck):
             details={"incomplete_defaults": defaults.value if defaults else 0.0},
             table=table,
             keys=["column"],
-            percent=("value",),
-            chart=Plot(category_axis("Column"), Axis("Share without a value", PERCENT), (bars,))
-            if share
-            else None,
+            chart=chart if share else None,
         )

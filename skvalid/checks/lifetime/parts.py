@@ -1,6 +1,5 @@
 """Is the lifetime PD right in each part of the book: each vintage, and each band of risk?"""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -20,6 +19,8 @@ from skvalid.checks.lifetime.base import (
 from skvalid.checks.lifetime.cohort import FEWEST_FOLLOWED, Cohort, Comparison
 from skvalid.core import JudgedTable, Measurement, Spec, Thresholds
 from skvalid.core.charts import category_axis
+from skvalid.core.membership import in_presets
+from skvalid.core.spec import EXCESS_SCALE
 from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Chart, Heatmap, Layer, Panels, Plot
@@ -131,6 +132,7 @@ def name_part(key: str, name: str) -> str:
     return f"vintage {name}" if key == "period" else f"the {name} fifth of the PDs"
 
 
+@in_presets("lifetime_pd")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Vintages(_ByPart):
     """Observed against predicted cumulative default for each period of origination.
@@ -152,15 +154,12 @@ class Vintages(_ByPart):
 
     spec = Spec(
         title="Vintages",
-        topic="lifetime",
         formula="Defaults / Σ cumulative PD − 1 for the vintage and horizon where it is furthest "
         "from zero",
         reading="Each cell should lie near zero. A row above it is a vintage whose risk the model "
         "understated. The curves show how the vintages defaulted as they aged.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         needs=(*ROLES, "date"),
+        **EXCESS_SCALE,
     )
     part_key = "period"
     part_noun = "vintage"
@@ -171,6 +170,7 @@ class Vintages(_ByPart):
             yield period, cohort.censoring.vintage == number
 
 
+@in_presets("lifetime_pd")
 @dataclass(kw_only=True, eq=False, repr=False)
 class LifetimeBands(_ByPart):
     """Observed against predicted cumulative default in each fifth of the PDs.
@@ -189,15 +189,12 @@ class LifetimeBands(_ByPart):
 
     spec = Spec(
         title="Lifetime PD by band",
-        topic="lifetime",
         formula="Defaults / Σ cumulative PD − 1 for the fifth of the PDs and the horizon where it "
         "is furthest from zero",
         reading="Each cell should lie near zero. Opposite signs in the lowest and the highest band "
         "mean that the PDs lie too far apart or too close together.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         needs=ROLES,
+        **EXCESS_SCALE,
     )
     part_key = "band"
     part_noun = "band"

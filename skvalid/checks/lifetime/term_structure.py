@@ -1,6 +1,5 @@
 """Do the loans default as often, and as early, as their cumulative PDs say?"""
 
-import math
 from dataclasses import dataclass
 
 from skvalid.checks.calibration.pooling import correlation_of
@@ -18,9 +17,11 @@ from skvalid.checks.lifetime.base import (
 from skvalid.checks.lifetime.cohort import UNKNOWN, Cohort, Comparison
 from skvalid.core import Measurement, Spec, Thresholds
 from skvalid.core.charts import category_axis
+from skvalid.core.membership import in_presets
+from skvalid.core.spec import EXCESS_SCALE
 from skvalid.data import Sample
 from skvalid.results import Axis, Panels, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, percent
 
 # From this difference between the two comparisons on, a reader of the table needs a word on it.
 _NOTABLE = 0.05
@@ -31,6 +32,7 @@ def _compared(sample: Sample, cohorts: list[Cohort]) -> list[Comparison]:
     return [one.compare(correlation) if one.is_reached else Comparison() for one in cohorts]
 
 
+@in_presets("lifetime_pd")
 @dataclass(kw_only=True, eq=False, repr=False)
 class TermStructure(LifetimeCalibration):
     """Observed against predicted cumulative default at each horizon.
@@ -56,15 +58,12 @@ class TermStructure(LifetimeCalibration):
 
     spec = Spec(
         title="Term structure",
-        topic="lifetime",
         formula="Defaults / Σ cumulative PD − 1 among the loans followed to a horizon, at the "
         "horizon where it is furthest from zero",
         reading="For the loans followed to each horizon, the two lines should lie together. For "
         "all loans they can part, if the young loans are riskier or safer than the old ones.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         needs=ROLES,
+        **EXCESS_SCALE,
     )
     thresholds: Thresholds = (0.1, 0.25)
 
@@ -109,7 +108,7 @@ def _unlike_clause(cohorts: list[Cohort], rows: list[Comparison]) -> str:
     for cohort, row in zip(cohorts[::-1], rows[::-1], strict=True):
         rates = cohort.timeline.observed, cohort.predicted
         if row.expected > 0 and abs(rates[0] / rates[1] - 1 - row.excess.value) >= _NOTABLE:
-            observed, predicted = (format_value(rate, PERCENT) for rate in rates)
+            observed, predicted = map(percent, rates)
             return (
                 f"the {observed} observed and {predicted} predicted for all loans by horizon "
                 f"{cohort.horizon:g} are not comparable, since the open loans differ from the rest"
@@ -117,6 +116,7 @@ def _unlike_clause(cohorts: list[Cohort], rows: list[Comparison]) -> str:
     return ""
 
 
+@in_presets("lifetime_pd", when=lambda settings: len(settings.get("predictions", ())) > 1)
 @dataclass(kw_only=True, eq=False, repr=False)
 class MarginalPd(LifetimeCalibration):
     """Defaults between one horizon and the next, against the rise of the cumulative PD.
@@ -137,15 +137,12 @@ class MarginalPd(LifetimeCalibration):
 
     spec = Spec(
         title="Marginal PD",
-        topic="lifetime",
         formula="Defaults between two horizons / Σ rise of the cumulative PD − 1, where it is "
         "furthest from zero",
         reading="The two lines should lie together. If they cross, the model expects the defaults "
         "too early or too late in a loan's life.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         needs=ROLES,
+        **EXCESS_SCALE,
     )
     thresholds: Thresholds = (0.2, 0.5)
 
@@ -165,7 +162,6 @@ class MarginalPd(LifetimeCalibration):
             subject="The excess of observed over expected defaults between horizons "
             f"{starts[place]:g} and {horizons[place]:g}",
             table={"horizon": horizons, "since": starts, **count_columns(rows), **judged.columns},
-            percent=("value", "low", "high"),
             chart=Plot(
                 category_axis("Horizon"),
                 Axis("Default rate since the previous horizon", PERCENT),

@@ -15,7 +15,7 @@ from skvalid.core.counting import (
     as_a_warning,
     by_side,
 )
-from skvalid.core.phrases import doubt_about, percent, signed
+from skvalid.core.phrases import doubt_about, rough, signed
 from skvalid.core.wording import as_clause
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import format_value
@@ -24,7 +24,7 @@ from skvalid.results.formatting import format_value
 def _amounts(result: Result, light: Light, what: str, found: str, predicted: str) -> str:
     """Give both amounts and their gap, and say how sure and how complete that is."""
     one, two = (format_value(result.details[f"{name}_amount"]) for name in (found, predicted))
-    gap = f"{percent(result.value)} {'above' if result.value > 0 else 'below'}"
+    gap = f"{rough(result.value)} {'above' if result.value > 0 else 'below'}"
     text = f"by exposure the {what} of {one} are {gap} the {two} {predicted}"
     text += doubt_about(result, light, lambda end: f"{round(100 * end):+d}%", "gap")
     gaps = gaps_clause(result.details)

@@ -9,13 +9,15 @@ import numpy as np
 from skvalid.checks.by_exposure import UsesExposure, gaps_clause
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds
 from skvalid.core.charts import DIAGONAL
+from skvalid.core.membership import OF_AMOUNTS, in_presets
+from skvalid.core.spec import GINI_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.predictions import holds_counts
 from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import amount_sums, rows_without_exposure, usual_exposure
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.intervals import Estimate, normal
 from skvalid.stats.ranks.capture import CaptureCurve, capture_ratio, capture_variance
 
@@ -69,6 +71,7 @@ def _with_interval(sample: Sample, value: float) -> Estimate:
     return Estimate(value, estimate.limits, decisive=size >= _FEWEST_LOANS - 1e-6)
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class LossCapture(RegressionCheck, UsesExposure):
     """The loss capture ratio: how well the LGD estimates rank the losses, measured in amounts.
@@ -95,16 +98,13 @@ class LossCapture(RegressionCheck, UsesExposure):
 
     spec = Spec(
         title="Loss capture ratio",
-        topic="losses",
         formula="Area of the loss capture curve above the diagonal, over that of the ideal order",
         reading="At 0%, the estimates rank the losses no better than a random order. At 100%, they "
         "rank the losses perfectly.",
-        direction="higher",
-        range=(-1, 1),
-        unit=PERCENT,
         needs=("target", "prediction", "exposure"),
         response="predict",
         percent_details=("by_count",),
+        **GINI_SCALE,
     )
     thresholds: Thresholds = (0.1, 0.0)
 
@@ -114,7 +114,7 @@ class LossCapture(RegressionCheck, UsesExposure):
         gaps, remarks, details = rows_without_exposure(sample, values), [], {}
         with contextlib.suppress(Undefined):
             details["by_count"] = _ratio_by_count(sample)
-            remarks.append(f"by count it is {format_value(details['by_count'], PERCENT)}")
+            remarks.append(f"by count it is {percent(details['by_count'])}")
         if any(isinstance(key, ask.Binned) for key in _orders(sample)):
             remarks.append(f"it is approximate, since values are pooled in {_FINE_BINS:,} bins")
         # Each step of the curves themselves is one loan's exposure and loss.

@@ -1,6 +1,5 @@
 """Do the predictions cover the amounts that were lost, or that defaulted?"""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +7,10 @@ import numpy as np
 from skvalid.checks.by_exposure import ONE_HOLDS_MOST, UsesExposure, gaps_clause
 from skvalid.checks.calibration import pooling
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import level_plot
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import OF_AMOUNTS, in_presets
+from skvalid.core.spec import EXCESS_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.predictions import holds_counts
@@ -22,8 +23,8 @@ from skvalid.measures.exposure import (
     rows_without_exposure,
     shown_amounts,
 )
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.arrays import ratio
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import amounts_shown
@@ -57,7 +58,7 @@ def _by_size(sample: Sample, excess_of: Ratio, names: tuple[str, str]) -> Measur
         excess = by_count[0] / by_count[1] - 1
         measurement.details = {**measurement.details, "by_count": excess}
         measurement.remarks = [
-            f"by count it is {format_value(excess, PERCENT)}",
+            f"by count it is {percent(excess)}",
             *measurement.remarks,
         ]
     unsure = "" if estimate.interval() else ONE_HOLDS_MOST
@@ -84,20 +85,18 @@ def _by_size(sample: Sample, excess_of: Ratio, names: tuple[str, str]) -> Measur
         **evidence,
     }
     measurement.keys, measurement.percent = ["exposure_band"], [*names, *evidence]
-    low, high = (
-        [(1 + end) * rate for end, rate in zip(evidence[side], rates[1], strict=True)]
-        for side in ("low", "high")
-    )
-    layers = (
-        Layer("points", names[0].capitalize(), labels, rates[0], low, high),
-        Layer("connected", names[1].capitalize(), labels, rates[1]),
-    )
-    measurement.chart = Plot(
-        category_axis("Size of the exposure"), Axis("Share of the exposure", PERCENT), layers
+    ends = {side: (1 + evidence[side]) * rates[1] for side in ("low", "high")}
+    measurement.chart = level_plot(
+        {"band": labels},
+        Axis("Share of the exposure", PERCENT),
+        "Size of the exposure",
+        points={names[0].capitalize(): {"value": rates[0], **ends}},
+        connected={names[1].capitalize(): rates[1]},
     )
     return measurement
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class LossShortfall(RegressionCheck, UsesExposure):
     """The ratio of the realised loss to the estimated loss, minus 1. A loss is LGD × exposure.
@@ -120,7 +119,6 @@ class LossShortfall(RegressionCheck, UsesExposure):
 
     spec = Spec(
         title="Loss shortfall",
-        topic="losses",
         formula="Σ realised × exposure / Σ estimated × exposure − 1",
         reading="A value of +20% means that the amount lost was 20% larger than the model "
         "estimated. Below zero, the model is conservative.",
@@ -141,6 +139,7 @@ class LossShortfall(RegressionCheck, UsesExposure):
         return not holds_counts(sample)
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ObservedToExpectedByExposure(pooling.CalibrationCheck, UsesExposure):
     """The ratio of the defaulted exposure to its expected amount, minus 1.
@@ -166,17 +165,14 @@ class ObservedToExpectedByExposure(pooling.CalibrationCheck, UsesExposure):
 
     spec = Spec(
         title="Observed to expected by exposure",
-        topic="losses",
         formula="Exposure that defaulted / Σ PD × exposure − 1",
         reading="A value of +20% means that 20% more exposure defaulted than the model expected. "
         "If this is higher than the value by count, the PDs of large exposures are too low.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         needs=("target", "prediction", "exposure"),
         response="probability",
         measure=errors.EXCESS.weighted(),
         percent_details=("by_count",),
+        **EXCESS_SCALE,
     )
     thresholds: Thresholds = (0.1, 0.25)
 

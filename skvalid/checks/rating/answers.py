@@ -15,9 +15,9 @@ from skvalid.core.counting import (
     Terms,
     as_a_warning,
 )
-from skvalid.core.phrases import alarming_rows, percent
+from skvalid.core.phrases import alarming_rows, rough
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import format_value, percent
 
 # The scale's and the model's expected defaults are taken as one figure if they are this close.
 _ALIKE = 0.05
@@ -26,7 +26,7 @@ _ALIKE = 0.05
 def _outside_bands(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
-    return f"in {percent(result.value)} of the rows the PD lies outside the band of the grade"
+    return f"in {rough(result.value)} of the rows the PD lies outside the band of the grade"
 
 
 def _long_run_rows(result: Result) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def _long_run(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
     row = _long_run_rows(result).sort_values("value", kind="stable").iloc[-1]
-    rate, chance = (format_value(row[name], PERCENT) for name in ("default_rate", "mean_pd"))
+    rate, chance = (percent(row[name]) for name in ("default_rate", "mean_pd"))
     return f"the long-run default rate of grade {row['grade']} is {rate} against a PD of {chance}"
 
 
@@ -82,7 +82,7 @@ def _overrides(report: Report) -> str:
     if result is None or "gini_change" not in result.details:
         return ""
     return (
-        f"{percent(result.value)} of the grades were overridden, and "
+        f"{rough(result.value)} of the grades were overridden, and "
         f"{effect_on_ranking(result.details)}"
     )
 

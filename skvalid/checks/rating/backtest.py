@@ -14,12 +14,14 @@ from skvalid.checks.calibration.pooling import (
     weight_of_a_default,
 )
 from skvalid.core import JudgedTable, Measurement, Spec, Thresholds, UsesGrade, UsesPeriod
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import DEFAULT_RATE, category_axis, level_plot
+from skvalid.core.membership import Settings, has_grades, has_pds, in_presets
+from skvalid.core.spec import EXCESS_SCALE
 from skvalid.data import Sample
 from skvalid.data.roles import PeriodName
 from skvalid.exceptions import Undefined
-from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
-from skvalid.results.formatting import PERCENT, count_of, format_value, list_some
+from skvalid.results import Heatmap, Panels
+from skvalid.results.formatting import count_of, list_some, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.rates.binomial import long_run_excess, tails
@@ -29,6 +31,12 @@ from skvalid.stats.summaries.groups import GroupSums
 LONG_RUN = "long run"
 
 
+def _can_be_backtested(settings: Settings) -> bool:
+    is_priced = "master_scale" in settings or has_pds(settings)
+    return "date" in settings and has_grades(settings) and is_priced
+
+
+@in_presets("pd_model", when=_can_be_backtested)
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradeBacktest(CalibrationCheck, UsesGrade, UsesPeriod):
     """The default rate of each grade in each year, and its long-run default rate against its PD.
@@ -63,17 +71,14 @@ class GradeBacktest(CalibrationCheck, UsesGrade, UsesPeriod):
 
     spec = Spec(
         title="Back-test of the grades",
-        topic="rating",
         formula="Mean of the yearly default rates / PD − 1, in the grade where it is furthest from "
         "zero",
         reading="The default rate of a single year may be above or below the PD. The long-run "
         "default rate of each grade should be near the PD.",
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         needs=("target", "prediction", "grade", "date"),
         response="probability",
         p_side="one-sided",
+        **EXCESS_SCALE,
     )
     period: PeriodName | None = "year"
     thresholds: Thresholds = (0.2, 0.5)
@@ -114,7 +119,7 @@ class GradeBacktest(CalibrationCheck, UsesGrade, UsesPeriod):
             **judged.columns,
         }
         worst = judged.worst.place
-        rate, pd = (format_value(side[worst], PERCENT) for side in (rates, pds))
+        rate, pd = (percent(side[worst]) for side in (rates, pds))
         return judged.measurement(
             n_rows=cells.n_rows,
             subject=f"The excess of the long-run default rate over the PD in grade {grades[worst]}",
@@ -127,7 +132,6 @@ class GradeBacktest(CalibrationCheck, UsesGrade, UsesPeriod):
             if thin
             else Measurement.dropped_because,
             table=_stacked(long_run, _by_period(cells, correlation), grades),
-            percent=("mean_pd", "default_rate", "value", "low", "high"),
             details={"periods": len(periods), **weight_of_a_default(sample)},
             chart=_chart(cells, periods, judged, rates, pds),
         )
@@ -175,7 +179,7 @@ def _stacked(
 def _chart(
     cells: GroupSums, periods: list[str], judged: JudgedTable, rates: Floats, pds: Floats
 ) -> Panels:
-    grades, axis, columns = judged.keys["grade"], Axis("Default rate", PERCENT), judged.columns
+    grades, axis, columns = judged.keys["grade"], DEFAULT_RATE, judged.columns
     defaults, n = (cells.spread(part, grades, periods) for part in (cells.totals[0], cells.weight))
     matrix = Heatmap(
         category_axis("Period"),
@@ -187,10 +191,7 @@ def _chart(
     )
     # A PD of zero has an infinite excess, from which no rate follows.
     scale = np.where(pds > 0, pds, np.nan)
-    low, high = ((1 + np.array(columns[end])) * scale for end in ("low", "high"))
-    layers = (
-        Layer("connected", "Long-run default rate", grades, rates, low, high, judged.lights),
-        Layer("connected", "PD", grades, pds),
-    )
-    plot = Plot(category_axis("Grade"), axis, layers)
+    ends = {end: (1 + np.array(columns[end])) * scale for end in ("low", "high")}
+    lines = {"Long-run default rate": {**columns, "value": rates, **ends}, "PD": pds}
+    plot = level_plot(judged.keys, axis, connected=lines)
     return Panels(("By grade and period", "Long run"), (matrix, plot), switch=True)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Annotated
 
 import numpy as np
 
@@ -17,15 +18,17 @@ from skvalid.core import (
     UsesGrade,
     UsesModel,
 )
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import SHARE_OF_ROWS, SIDES, charted
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import BinCount, lying
+from skvalid.core.spec import FAULT_SCALE, P_VALUE_SCALE
 from skvalid.data import Sample
 from skvalid.data.classes import require_one_spelling
-from skvalid.data.limits import MAX_BINS, require_between, require_count
 from skvalid.data.requests import Distinct, Sums
 from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import amount_sums, held_cells, shown_amounts
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import P_VALUE, PERCENT, count_of, format_value
+from skvalid.results.formatting import PERCENT, count_of, format_value, percent
 from skvalid.stats.bins.densities import even_edges
 from skvalid.stats.disclosure import TOO_FEW, amounts_shown, outwards
 from skvalid.stats.intervals import Estimate, Significance
@@ -50,6 +53,7 @@ def _grade_exposures(sample: Sample) -> GroupSums:
     return amount_sums(sample, of=(), by=[sample.grade]).weighted_by_first()
 
 
+@in_presets("pd_model", "lgd_model", "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class HHI(UsesGrade, UsesModel, UsesExposure):
     """The Herfindahl-Hirschman index of the grades: the sum of their squared shares.
@@ -76,16 +80,13 @@ class HHI(UsesGrade, UsesModel, UsesExposure):
 
     spec = Spec(
         title="Grade concentration (HHI)",
-        topic="rating",
         formula="Σ share² over the grades",
         reading="A high index means that most rows are in a few grades, so the scale separates "
         "them poorly. K grades of equal size give 1/K.",
         registry_ids=("r_5_1_HHI",),
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("grade",),
         percent_details=BY_EXPOSURE,
+        **FAULT_SCALE,
     )
     thresholds: Thresholds = (0.2, 0.3)
 
@@ -102,10 +103,8 @@ class HHI(UsesGrade, UsesModel, UsesExposure):
         by_count = Measurement(
             value=_herfindahl(sums, grades),
             n_rows=sums.n_rows,
-            remarks=[f"grade {grades[largest]} holds {format_value(shares[largest], PERCENT)}"],
-            table={"grade": grades, "n": n, "share": shares},
-            percent=("share",),
-            chart=Plot(category_axis("Grade"), Axis("Rows"), (Layer("bars", "Rows", grades, n),)),
+            remarks=[f"grade {grades[largest]} holds {percent(shares[largest])}"],
+            **charted({"grade": grades, "n": n, "share": shares}, Axis("Rows"), bars="n"),
         )
         both = self.beside_count(sample, by_count, by=[sample.grade])
         if "by_exposure" not in both.details:
@@ -116,13 +115,9 @@ class HHI(UsesGrade, UsesModel, UsesExposure):
         exposure, held = (
             amounts_shown(one, shown) for one in (exposure, exposure / exposure.sum())
         )
-        bars = Layer("bars", "By count", grades, shares), Layer("bars", "By exposure", grades, held)
-        return replace(
-            both,
-            table={**both.table, "exposure": exposure, "exposure_share": held},
-            percent=("share", "exposure_share"),
-            chart=Plot(category_axis("Grade"), Axis("Share", PERCENT), bars),
-        )
+        table = {**both.table, "exposure": exposure, "exposure_share": held}
+        bars = {"By count": shares, "By exposure": held}
+        return replace(both, **charted(table, Axis("Share", PERCENT), bars=bars))
 
 
 def grade_counts(sample: Sample) -> dict[Hashable, float]:
@@ -133,6 +128,7 @@ def grade_counts(sample: Sample) -> dict[Hashable, float]:
     return dict(zip(grades, sums.spread(sums.weight, grades).tolist(), strict=True))
 
 
+@in_presets("pd_model", "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class ConcentrationChange(UsesGrade, UsesModel):
     """The ECB's test of whether the rows are more concentrated in grades than in the reference.
@@ -160,16 +156,13 @@ class ConcentrationChange(UsesGrade, UsesModel):
 
     spec = Spec(
         title="Concentration change",
-        topic="rating",
         formula="The ECB's p-value that the grades' coefficient of variation has risen",
         reading="A small p-value means that the rows are now concentrated in fewer grades. The "
         "test has low power, so compare the two indices as well.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         needs=("grade",),
         reference="required",
         p_side="one-sided",
+        **P_VALUE_SCALE,
     )
 
     def learn(self, sample: Sample) -> dict[Hashable, float]:
@@ -192,18 +185,14 @@ class ConcentrationChange(UsesGrade, UsesModel):
         }
         indices = {name: normalised_herfindahl(side) for name, side in shares.items()}
         was, has = map(format_value, indices.values())
-        bars = tuple(
-            Layer("bars", name.capitalize(), grades, side) for name, side in shares.items()
-        )
         return Measurement(
             value=Significance(concentration_p_value(*shares.values())),
             n_rows=sample.sums(by=[sample.grade]).n_rows,
             subject="The p-value of the test for a rise in concentration",
             remarks=[f"the normalised Herfindahl index went from {was} to {has}"],
-            table={"grade": grades, **shares},
             percent=list(shares),
             details=indices,
-            chart=Plot(category_axis("Grade"), Axis("Share of rows", PERCENT), bars),
+            **charted({"grade": grades, **shares}, SHARE_OF_ROWS, bars=SIDES),
         )
 
 
@@ -224,7 +213,6 @@ class UniqueByGrade(UsesGrade, UsesModel, ColumnCheck):
 
     spec = Spec(
         title="Distinct values by grade",
-        topic="rating",
         formula="Rows and distinct values of `column` per grade",
         reading="If there are many more rows than clients, the rows are not independent. The "
         "intervals of other checks are then valid only if you give the column of clients as "
@@ -241,16 +229,12 @@ class UniqueByGrade(UsesGrade, UsesModel, ColumnCheck):
             raise Undefined("no row has a grade")
         found = sample.summary(Distinct(self.column, sample.grade))
         n, distinct = sums.spread(sums.rows, grades), [found.get(grade, 0) for grade in grades]
-        bars = (
-            Layer("bars", "Rows", grades, n),
-            Layer("bars", f"Distinct {self.column}", grades, distinct),
-        )
+        bars = {"Rows": n, f"Distinct {self.column}": distinct}
         return Measurement(
             n_rows=sums.n_rows,
             statement=f"Counted grade by grade, {count_of(sums.n_rows, 'row')} hold "
             f"{count_of(sum(distinct), 'distinct value')} of {self.column}",
-            table={"grade": grades, "n": n, "distinct": distinct},
-            chart=Plot(category_axis("Grade"), Axis("Count"), bars),
+            **charted({"grade": grades, "n": n, "distinct": distinct}, Axis("Count"), bars=bars),
         )
 
 
@@ -278,19 +262,14 @@ class ScoreDensity(UsesModel):
 
     spec = Spec(
         title="Score density",
-        topic="rating",
         formula="The slope of the cumulative share of rows against the score",
         reading="A peak is a range of scores that contains many rows. A small change of a cut-off "
         "in that range changes many decisions.",
         registry_ids=("r_5_3_Derivative_Score_Distribution",),
         needs=("prediction",),
     )
-    percentile: float = 0
-    n_bins: int = 50
-
-    def validate_params(self) -> None:
-        require_between("percentile", self.percentile, 0, 100, ends="[)")
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
+    percentile: Annotated[float, lying(0, 100, "[)")] = 0
+    n_bins: BinCount = 50
 
     def measure(self, sample: Sample) -> Measurement:
         values = values_of(sample, sample.prediction.column)
@@ -316,7 +295,6 @@ class ScoreDensity(UsesModel):
             n_rows=values.rows,
             statement=f"Scores are densest near {format_value(middles[slopes.argmax()])}",
             table={"score": middles, "density": slopes, "cumulative_share": shares[1:]},
-            percent=("cumulative_share",),
             chart=Plot(
                 Axis("Prediction"), Axis("Density"), (Layer("line", "Density", middles, slopes),)
             ),

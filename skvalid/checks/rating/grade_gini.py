@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass, replace
 
-from skvalid.checks.discrimination.ranking import direction_remark
 from skvalid.checks.rating.grade_names import order_by_name
-from skvalid.checks.rating.grade_ranking import grade_pools, grade_ranking
+from skvalid.checks.rating.grade_ranking import grade_pools, grade_ranking, rate_table, scale_remark
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import cap_plot
+from skvalid.core.membership import GINI_FLOORS, in_presets
+from skvalid.core.spec import GINI_SCALE
 from skvalid.data import Sample
-from skvalid.results.formatting import PERCENT
 from skvalid.stats.ranks.ranking_intervals import Auc
 
 _SHOWN_GRADES = 10
 
 
+@in_presets("pd_model", thresholds=GINI_FLOORS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradeGini(ModelCheck, UsesGrade):
     """The Gini coefficient of the ordered grades, for a rating that has no prediction.
@@ -33,14 +34,11 @@ class GradeGini(ModelCheck, UsesGrade):
 
     spec = Spec(
         title="Gini of the grades",
-        topic="rating",
         formula="2·AUC − 1 of the grades, from safest to riskiest",
         reading="How well the grades rank defaults as riskier than non-defaults: 0% is random and "
         "100% is perfect. The further the curve is above the diagonal, the better.",
-        direction="higher",
-        range=(-1, 1),
-        unit=PERCENT,
         needs=("target", "grade"),
+        **GINI_SCALE,
     )
     thresholds: Thresholds = (0.6, 0.4)
 
@@ -48,21 +46,11 @@ class GradeGini(ModelCheck, UsesGrade):
         graded = with_grade_order(sample)
         ranking, pools = grade_ranking(graded), grade_pools(graded)
         auc = Auc.of(ranking)
-        advice = "check pos_label, or pass grade_order= with the safest first"
         return Measurement(
             value=auc.gini(),
             n_rows=ranking.rows,
-            remarks=[
-                "" if graded is sample else order_assumption(graded),
-                direction_remark(auc, "the scale", advice),
-            ],
-            table={
-                "grade": pools.labels,
-                "n": pools.n,
-                "defaults": pools.defaults,
-                "default_rate": pools.rate,
-            },
-            percent=("default_rate",),
+            remarks=["" if graded is sample else order_assumption(graded), scale_remark(auc)],
+            table=rate_table(pools),
             details={"defaults": auc.positives, "order_assumed": graded is not sample},
             chart=cap_plot({"Grades": ranking.cap}, ranking.positive_rate),
         )

@@ -1,20 +1,22 @@
 """Do the grades order and separate the outcomes?"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from skvalid.checks.discrimination.ranking import direction_remark, ks_measurement
 from skvalid.core import JudgedTable, Measurement, ModelCheck, Spec, Thresholds, UsesGrade, Verdict
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import DEFAULT_RATE, charted
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
 from skvalid.core.policy import CONCLUSIVE_P, P_VALUE_THRESHOLDS
+from skvalid.core.spec import P_VALUE_SCALE, SHARE_SCALE
 from skvalid.data import Sample, terms
 from skvalid.exceptions import Undefined
-from skvalid.results import Axis, Layer, Light, Plot
-from skvalid.results.formatting import P_VALUE, PERCENT, format_value
+from skvalid.results import Axis, Light
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.arrays import Floats
 from skvalid.stats.intervals import Estimate, Significance
 from skvalid.stats.ranks.concentration import entropy_ratio
@@ -24,6 +26,8 @@ from skvalid.stats.rates.calibration import Pools
 from skvalid.stats.rates.design_effects import RankingEffects
 from skvalid.stats.significance import holm_adjusted, neighbour_p_values
 from skvalid.stats.summaries.distribution import Distribution
+
+_REORDER = "check pos_label, or pass grade_order= with the safest first"
 
 
 def grade_pools(sample: Sample) -> Pools:
@@ -48,6 +52,11 @@ def grade_ranking(sample: Sample) -> Ranking:
     return Ranking.of(*map(Distribution.with_effect, classes, RankingEffects.of(sums).classes))
 
 
+def scale_remark(auc: Auc) -> str:
+    """Say so if the grades rank backwards."""
+    return direction_remark(auc, "the scale", _REORDER)
+
+
 def ordering_p_values(pools: Pools) -> tuple[Floats, Floats]:
     """Give the plain and the Holm-adjusted p that each grade defaults more than the next."""
     if len(pools.labels) < 2:
@@ -57,12 +66,15 @@ def ordering_p_values(pools: Pools) -> tuple[Floats, Floats]:
     return p_values, holm_adjusted(p_values)
 
 
-def _rate_plot(pools: Pools, lights: Sequence[object] | None = None) -> Plot:
-    rates = evidence_columns(pools.rate_estimates())
-    bars = Layer(
-        "bars", "Default rate", pools.labels, pools.rate, rates["low"], rates["high"], lights
-    )
-    return Plot(category_axis("Grade"), Axis("Default rate", PERCENT), (bars,))
+def rate_table(pools: Pools) -> dict[str, Any]:
+    """Give the rows, defaults and default rate of each grade."""
+    counts = {"grade": pools.labels, "n": pools.n, "defaults": pools.defaults}
+    return {**counts, "default_rate": pools.rate}
+
+
+def _with_rates(pools: Pools, **columns: Any) -> dict[str, Any]:
+    rates = {**evidence_columns(pools.rate_estimates()), "light": columns.get("light")}
+    return charted(rate_table(pools) | columns, DEFAULT_RATE, bars={"Default rate": rates})
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -88,17 +100,14 @@ class GradeKS(ModelCheck, UsesGrade):
 
     spec = Spec(
         title="KS of the grades",
-        topic="rating",
         formula="Largest gap between the cumulative shares of goods and bads over the grades",
         reading="The largest distance between the two curves. It shows how well the best cut-off "
         "between two grades separates defaults from non-defaults.",
         registry_ids=("r_2_5_KS_on_scale",),
-        direction="higher",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("target", "grade"),
         metric="grade_ks_score",
         p_side="two-sided",
+        **SHARE_SCALE,
     )
     thresholds: Thresholds = (0.4, 0.3)
 
@@ -106,34 +115,19 @@ class GradeKS(ModelCheck, UsesGrade):
         ranking, pools = grade_ranking(sample), grade_pools(sample)
         goods, bads = (np.cumsum(n) / n.sum() for n in (pools.n - pools.defaults, pools.defaults))
         widest = pools.labels[int(np.abs(goods - bads).round(12).argmax())]
-        measurement = ks_measurement(ranking, self.policy, self.spec.title)
-        measurement.remarks = [
-            f"the gap is widest after grade {widest}",
-            direction_remark(
-                Auc.of(ranking),
-                "the scale",
-                "check pos_label, or pass grade_order= with the safest first",
-            ),
-        ]
         shares = {"cumulative_goods": goods, "cumulative_bads": bads, "value": np.abs(goods - bads)}
-        measurement.table = {
-            "grade": pools.labels,
-            "n": pools.n,
-            "defaults": pools.defaults,
-            **shares,
-        }
-        measurement.percent, measurement.details = list(shares), {"grade": widest}
-        measurement.chart = Plot(
-            category_axis("Grade, safest first"),
-            Axis("Cumulative share", PERCENT),
-            (
-                Layer("connected", "Negatives", pools.labels, goods),
-                Layer("connected", "Positives", pools.labels, bads),
-            ),
+        table = {"grade": pools.labels, "n": pools.n, "defaults": pools.defaults, **shares}
+        lines, axis = {"Negatives": goods, "Positives": bads}, Axis("Cumulative share", PERCENT)
+        return replace(
+            ks_measurement(ranking, self.policy, self.spec.title),
+            remarks=[f"the gap is widest after grade {widest}", scale_remark(Auc.of(ranking))],
+            percent=list(shares),
+            details={"grade": widest},
+            **charted(table, axis, "Grade, safest first", connected=lines),
         )
-        return measurement
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradeOrdering(ModelCheck, UsesGrade):
     """Fisher's one-sided test of whether a grade defaults more often than the next riskier grade.
@@ -156,16 +150,13 @@ class GradeOrdering(ModelCheck, UsesGrade):
 
     spec = Spec(
         title="Grade ordering",
-        topic="rating",
         formula="Smallest Holm-adjusted p-value that a grade defaults more than the next",
         reading="The bars should rise from left to right. A small p-value marks two grades whose "
         "default rates are in the wrong order by more than chance explains.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         needs=("target", "grade"),
         metric="grade_ordering_p_value",
         p_side="one-sided",
+        **P_VALUE_SCALE,
     )
     thresholds: Thresholds = P_VALUE_THRESHOLDS
 
@@ -182,7 +173,7 @@ class GradeOrdering(ModelCheck, UsesGrade):
         remark = "no grade defaults more than the next"
         if len(reversed_):
             safer = int(reversed_[plain[reversed_].argmin()])
-            one, two = (format_value(rate, PERCENT) for rate in pools.rate[safer : safer + 2])
+            one, two = map(percent, pools.rate[safer : safer + 2])
             remark = (
                 f"grade {pools.labels[safer]} defaulted at {one} against {two} in the riskier "
                 f"grade {pools.labels[safer + 1]}"
@@ -192,29 +183,24 @@ class GradeOrdering(ModelCheck, UsesGrade):
             n_rows=pools.rows,
             subject="The smallest p-value of a reversal of grades",
             remarks=[remark],
-            table={
-                "grade": pools.labels,
-                "n": pools.n,
-                "defaults": pools.defaults,
-                "default_rate": pools.rate,
-                "value": [*adjusted, math.nan],
-                "p_value": [*plain, math.nan],
+            **_with_rates(
+                pools,
+                value=[*adjusted, math.nan],
+                p_value=[*plain, math.nan],
                 **judged.light_columns,
-            },
-            percent=("default_rate",),
-            chart=_rate_plot(pools, judged.lights),
+            ),
         )
         # A whole scale can run backwards in steps too small for any one of them to show.
         mixed = pools.defaults.any() and (pools.defaults < pools.n).any()
         if mixed and (gini := Auc.of(grade_ranking(sample)).gini()).bounds(CONCLUSIVE_P)[1] < 0:
             measurement.verdict = Verdict(Light.RED, True) if self.thresholds else Verdict()
             measurement.statement = (
-                f"The whole scale ranks backwards (Gini {format_value(gini.value, PERCENT)})"
-                ": check pos_label, or pass grade_order= with the safest first"
+                f"The whole scale ranks backwards (Gini {percent(gini.value)}): {_REORDER}"
             )
         return measurement
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class CIER(ModelCheck, UsesGrade):
     """The conditional information entropy ratio.
@@ -232,23 +218,14 @@ class CIER(ModelCheck, UsesGrade):
 
     spec = Spec(
         title="CIER",
-        topic="rating",
         formula="1 − Σ share × H(grade's default rate) / H(overall rate)",
         reading="The share of the uncertainty about default that is removed by knowing the grade.",
-        direction="higher",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("target", "grade"),
         metric="cier_score",
+        **SHARE_SCALE,
     )
 
     def measure(self, sample: Sample) -> Measurement:
         pools = grade_pools(sample)
-        counts = {"grade": pools.labels, "n": pools.n, "defaults": pools.defaults}
-        return Measurement(
-            value=Estimate(entropy_ratio(pools.n, pools.defaults)),
-            n_rows=pools.rows,
-            table={**counts, "default_rate": pools.rate},
-            percent=("default_rate",),
-            chart=_rate_plot(pools),
-        )
+        ratio = Estimate(entropy_ratio(pools.n, pools.defaults))
+        return Measurement(value=ratio, n_rows=pools.rows, **_with_rates(pools))

@@ -7,14 +7,16 @@ from typing import cast
 import numpy as np
 
 from skvalid.core import Measurement, Spec, Thresholds, UsesGrade, UsesModel
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import level_plot
+from skvalid.core.membership import has_pds, in_presets
 from skvalid.core.parameters import role
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample
 from skvalid.data.master_scale import FLOAT32_ERROR, Bands
 from skvalid.data.requests import Binned, Key, Level
 from skvalid.exceptions import NotApplicable, Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.summaries.groups import GroupSums
@@ -23,6 +25,9 @@ from skvalid.stats.summaries.groups import GroupSums
 _DECIMALS = range(4, 9)
 
 
+@in_presets(
+    "pd_model", "monitoring", when=lambda settings: "grade" in settings and has_pds(settings)
+)
 @dataclass(kw_only=True, eq=False, repr=False)
 class MasterScale(UsesGrade, UsesModel):
     """The share of rows whose PD is outside the band of their grade.
@@ -48,15 +53,12 @@ class MasterScale(UsesGrade, UsesModel):
 
     spec = Spec(
         title="Master scale",
-        topic="rating",
         formula="The share of rows whose PD lies outside the band of their grade",
         reading="Each PD should lie in the band of its grade. A PD above the band means that the "
         "grade is better than the model's estimate allows.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("prediction", "grade", "master_scale"),
         response="probability",
+        **FAULT_SCALE,
     )
     model_grade: Hashable = role()
     thresholds: Thresholds = (0.01, 0.05)
@@ -79,41 +81,31 @@ class MasterScale(UsesGrade, UsesModel):
         remarks = []
         if outside.any():
             remarks.append(
-                f"the PD lies above the band in {format_value(above.sum() / total, PERCENT)} of "
-                f"the rows and below it in {format_value(below.sum() / total, PERCENT)}, and grade "
+                f"the PD lies above the band in {percent(above.sum() / total)} of "
+                f"the rows and below it in {percent(below.sum() / total)}, and grade "
                 f"{grades[int((below + above).round(9).argmax())]} has the most such rows"
             )
             if sample.roles.model_grade is None:
                 remarks.append("if grades were overridden, pass the model's own as model_grade=")
         if excused:
             remarks.append(
-                f"overrides explain a further {format_value(excused / total, PERCENT)}, whose PD "
+                f"overrides explain a further {percent(excused / total)}, whose PD "
                 "fits the model's own grade"
             )
         _, lows, pds, highs = zip(*bands.rows, strict=True)
         scale = {"band_low": lows, "pd": pds, "band_high": highs}
-        bars = (
-            Layer("bars", "PD below the band", grades, ratio(below, n)),
-            Layer("bars", "PD above the band", grades, ratio(above, n)),
-        )
+        table = {"grade": grades, **scale, "n": n, "below": below, "above": above, "value": shares}
+        bars = {"PD below the band": ratio(below, n), "PD above the band": ratio(above, n)}
+        chart = level_plot(table, Axis("Share of the grade's rows", PERCENT), bars=bars)
         return Measurement(
             value=sums.share(outside),
             n_rows=sums.n_rows,
             subject="The share of rows whose PD lies outside their grade's band",
             remarks=remarks,
-            table={
-                "grade": grades,
-                **scale,
-                "n": n,
-                "below": below,
-                "above": above,
-                "value": shares,
-            },
+            table=table,
             percent=(*scale, "value"),
             details={"outside": float((below + above).sum()), "overridden": excused},
-            chart=Plot(category_axis("Grade"), Axis("Share of the grade's rows", PERCENT), bars)
-            if outside.any()
-            else None,
+            chart=chart if outside.any() else None,
         )
 
 

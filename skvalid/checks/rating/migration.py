@@ -3,24 +3,27 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 from scipy import special
 
 from skvalid.core import Measurement, Spec, UsesGrade, UsesModel
 from skvalid.core.charts import category_axis
-from skvalid.core.parameters import role
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import counting, role
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample
 from skvalid.data.classes import require_one_spelling, show_labels
 from skvalid.data.columns import as_label
 from skvalid.data.grades import declared_scale, numeric_scale
-from skvalid.data.limits import MAX_GRADES, require_count
+from skvalid.data.limits import MAX_GRADES
 from skvalid.data.master_scale import grade_name
 from skvalid.data.requests import Level
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
-from skvalid.results.formatting import PERCENT, count_of, format_value
+from skvalid.results.formatting import PERCENT, count_of, format_value, percent
 from skvalid.stats.arrays import effective_size, ratio
 from skvalid.stats.ranks.matrices import bandwidths, migration_z
 from skvalid.stats.rates.design_effects import share_effect
@@ -30,6 +33,7 @@ from skvalid.stats.summaries.groups import GroupSums
 _NEAR = 10
 
 
+@in_presets("pd_model", "lgd_model", "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Migration(UsesGrade, UsesModel):
     """The migration matrix, with the ECB's matrix weighted bandwidths and z-tests.
@@ -75,24 +79,20 @@ class Migration(UsesGrade, UsesModel):
 
     spec = Spec(
         title="Migration",
-        topic="rating",
         formula="The share that moved two grades or more from `previous_grade`, with the matrix, "
         "both bandwidths and the z-tests",
         reading="Most clients should stay on the diagonal, and the shares should decrease with the "
         "distance from it. A bandwidth near 1 means that clients move by many grades.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("grade", "previous_grade"),
         p_side="one-sided",
         percent_details=("stayed", "left", "defaulted"),
+        **FAULT_SCALE,
     )
     previous_grade: Hashable = role()
     default_grade: Hashable = None
-    jump: int = 2
+    jump: Annotated[int, counting(1, MAX_GRADES)] = 2
 
     def validate_params(self) -> None:
-        require_count("jump", self.jump, 1, MAX_GRADES)
         if not isinstance(self.default_grade, Hashable):
             raise InputError("default_grade takes one label. Use the same label for all defaults.")
 
@@ -130,7 +130,7 @@ class Migration(UsesGrade, UsesModel):
         gone = {name: ratio(part, totals) for name, part in gone.items() if default or exits}
         starts, ends = sums.cells(grades, labels)
         summary = (
-            f"{format_value(stayed, PERCENT)} of the clients kept their grade, and the "
+            f"{percent(stayed)} of the clients kept their grade, and the "
             f"bandwidth is {_shown(upper)} for downgrades and {_shown(lower)} for upgrades"
         )
         others = [label for label in exits if grade_name(label) != default]
@@ -245,11 +245,11 @@ def _departures(shares: Mapping[str, float], exits: list[Hashable]) -> list[str]
     """Say how many clients defaulted and left. ``exits`` are the labels of those who left."""
     said = []
     if "defaulted" in shares:
-        said.append(f"{format_value(shares['defaulted'], PERCENT)} defaulted")
+        said.append(f"{percent(shares['defaulted'])} defaulted")
     if exits:
         codes = [label for label in exits if label is not None]
         named = f" ({show_labels(codes)})" if codes else ""
-        said.append(f"{format_value(shares['left'], PERCENT)} left the scale{named}")
+        said.append(f"{percent(shares['left'])} left the scale{named}")
     return said
 
 

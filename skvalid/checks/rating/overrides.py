@@ -8,8 +8,10 @@ import numpy as np
 
 from skvalid.checks.rating.grade_gini import order_assumption, with_grade_order
 from skvalid.core import Measurement, ModelCheck, Spec, UsesGrade
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import charted
+from skvalid.core.membership import in_presets
 from skvalid.core.parameters import role
+from skvalid.core.spec import FAULT_SCALE
 from skvalid.data import Sample
 from skvalid.data.classes import show_labels
 from skvalid.data.grades import numeric_scale
@@ -19,8 +21,8 @@ from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.data.requests import Frequent, Level
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.arrays import ratio
 from skvalid.stats.intervals import ALPHA
 from skvalid.stats.ranks.paired import ScoredCells, auc_difference
@@ -29,6 +31,7 @@ from skvalid.stats.summaries.groups import GroupSums
 _GINIS = ("gini_before", "gini_after", "gini_change", "gini_change_low", "gini_change_high")
 
 
+@in_presets("pd_model", "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Overrides(ModelCheck, UsesGrade):
     """The share of rows whose final ``grade`` differs from the model's grade, ``model_grade``.
@@ -53,15 +56,12 @@ class Overrides(ModelCheck, UsesGrade):
 
     spec = Spec(
         title="Overrides",
-        topic="rating",
         formula="The share of rows whose `grade` is not `model_grade`, and the change in Gini",
         reading="Many overrides, or overrides mostly in one direction, mean that the model lacks "
         "some information or that its users do not trust it. Good overrides raise the Gini.",
-        direction="lower",
-        range=(0, 1),
-        unit=PERCENT,
         needs=("grade", "model_grade"),
         percent_details=("upgraded", "downgraded", *_GINIS),
+        **FAULT_SCALE,
     )
     model_grade: Hashable = role()
 
@@ -92,27 +92,28 @@ class Overrides(ModelCheck, UsesGrade):
         details = {"upgraded": up.sum() / n.sum(), "downgraded": down.sum() / n.sum()}
         remarks = ["" if graded is sample else order_assumption(graded)]
         if (moved := ends != starts).any():
-            better, worse = (format_value(share, PERCENT) for share in details.values())
+            better, worse = map(percent, details.values())
             details["mean_notches"] = np.average(abs(ends - starts), weights=sums.weight * moved)
             remarks.insert(0, f"{better} of the rows got a safer grade and {worse} a riskier one")
             if self._has_outcomes(sample):
                 details |= _ginis(with_known_outcomes(sample), keys, places)
                 remarks.insert(1, effect_on_ranking(details))
-        bars = (
-            Layer("bars", "To a safer grade", grades, ratio(up, n)),
-            Layer("bars", "To a riskier grade", grades, ratio(down, n)),
-        )
-        counts = {"n": n, "upgraded": up, "downgraded": down}
+        bars = {"To a safer grade": ratio(up, n), "To a riskier grade": ratio(down, n)}
+        table = {
+            "grade": grades,
+            "n": n,
+            "upgraded": up,
+            "downgraded": down,
+            "value": ratio(up + down, n),
+        }
         return Measurement(
             value=sums.share(moved),
             n_rows=sums.n_rows,
             dropped_because="for lack of a grade, or as already in default",
             subject="The share of overridden grades",
             remarks=remarks,
-            table={"grade": grades, **counts, "value": ratio(up + down, n)},
-            percent=("value",),
             details=details,
-            chart=Plot(category_axis("The model's grade"), Axis("Share overridden", PERCENT), bars),
+            **charted(table, Axis("Share overridden", PERCENT), "The model's grade", bars=bars),
         )
 
 
@@ -162,7 +163,7 @@ def effect_on_ranking(details: Mapping[str, Any]) -> str:
     """Say what the overrides did to the Gini, from the details of a result."""
     if "gini_change" not in details:
         return "their effect on the ranking is unknown, since the outcomes do not hold both classes"
-    before, after = (format_value(details[name], PERCENT) for name in _GINIS[:2])
+    before, after = (percent(details[name]) for name in _GINIS[:2])
     if max(details["gini_before"], details["gini_after"]) < 0:
         return (
             f"the grades rank backwards, with a Gini of {after}, so the effect and the direction "

@@ -2,19 +2,20 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from skvalid.checks.calibration.pooling import CalibrationCheck, correlation_of
 from skvalid.checks.rating.grade_gini import order_assumption, with_grade_order
 from skvalid.core import Measurement, Spec, UsesGrade
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import charted
+from skvalid.core.membership import has_grades, in_presets
+from skvalid.core.parameters import lying
 from skvalid.data import Sample, terms
-from skvalid.data.limits import require_between
 from skvalid.exceptions import Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.rates.binomial import FEW_DEFAULTS, upper_bound
 from skvalid.stats.rates.calibration import Pools
 from skvalid.stats.summaries.groups import GroupSums
@@ -24,6 +25,7 @@ _USUAL_CORRELATION = 0.12
 _MANY_DEFAULTS = "the method is meant for few defaults, and overstates the safe grades here"
 
 
+@in_presets("pd_model", when=has_grades)
 @dataclass(kw_only=True, eq=False, repr=False)
 class PrudentPd(CalibrationCheck, UsesGrade):
     """Pluto and Tasche's most prudent PD of each grade, for a portfolio with few defaults.
@@ -62,7 +64,6 @@ class PrudentPd(CalibrationCheck, UsesGrade):
 
     spec = Spec(
         title="Most prudent PD",
-        topic="rating",
         formula="Upper confidence bound on the default rate of each grade with all riskier grades",
         reading="If the grades are in the right order, the data reject a PD above the bound. The "
         "method is meant for few defaults. With many defaults, the bound is far above the PD of a "
@@ -70,10 +71,7 @@ class PrudentPd(CalibrationCheck, UsesGrade):
         needs=("target", "grade"),
         percent_details=("independent", "correlated", "asset_correlation"),
     )
-    confidence: float = 0.9
-
-    def validate_params(self) -> None:
-        require_between("confidence", self.confidence, 0.5, 1, ends="[)")
+    confidence: Annotated[float, lying(0.5, 1, "[)")] = 0.9
 
     def is_relevant(self, sample: Sample) -> bool:
         """Tell whether the sample has few defaults."""
@@ -97,20 +95,16 @@ class PrudentPd(CalibrationCheck, UsesGrade):
             name: [upper_bound(rate, size, self.confidence, rho) for rate, size in rates]
             for name, rho in (("independent", 0.0), ("correlated", correlation))
         }
-        shown = format_value(correlation, PERCENT)
-        layers = [
-            Layer("connected", "Independent defaults", table["grade"], bounds["independent"]),
-            Layer("connected", f"Correlation of {shown}", table["grade"], bounds["correlated"]),
-        ]
+        shown = percent(correlation)
+        lines = {"Independent defaults": "independent", f"Correlation of {shown}": "correlated"}
         if bands:
             table["pd"] = [bands.band_of(grade).pd for grade in table["grade"]]
-            layers.append(Layer("points", "Master scale", table["grade"], table["pd"]))
         value = bounds["correlated" if correlation_of(sample) else "independent"]
-        alone, together = (format_value(bound[0], PERCENT) for bound in bounds.values())
+        alone, together = (percent(bound[0]) for bound in bounds.values())
         which = f"grade {table['grade'][0]}" if graded.scale.ordered else "the portfolio"
         return Measurement(
             n_rows=sums.n_rows,
-            statement=f"At {format_value(self.confidence, PERCENT)} confidence the PD of {which} "
+            statement=f"At {percent(self.confidence)} confidence the PD of {which} "
             f"is at most {alone} if defaults are independent, and at most {together} with an asset "
             f"correlation of {shown}",
             remarks=[
@@ -118,11 +112,15 @@ class PrudentPd(CalibrationCheck, UsesGrade):
                 "" if graded.scale.ordered else "for a bound per grade, pass grade_order=",
                 "" if _has_few_defaults(pools[0]) else _MANY_DEFAULTS,
             ],
-            table={**table, **bounds, "value": value},
             percent=("pd", *bounds, "value"),
             details={name: bound[0] for name, bound in bounds.items()}
             | {"asset_correlation": correlation},
-            chart=Plot(category_axis("Grade"), Axis("Upper bound", PERCENT), tuple(layers)),
+            **charted(
+                {**table, **bounds, "value": value},
+                Axis("Upper bound", PERCENT),
+                connected=lines,
+                points={"Master scale": "pd"} if bands else {},
+            ),
         )
 
 

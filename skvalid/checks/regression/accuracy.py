@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 import numpy as np
 
 from skvalid.checks.by_exposure import BY_EXPOSURE, ExposedRegression
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds, UsesDate
 from skvalid.core.charts import named_bars
+from skvalid.core.membership import OF_AMOUNTS, given, in_presets
+from skvalid.core.parameters import counting
 from skvalid.core.policy import Policy
 from skvalid.data import Sample
 from skvalid.data import requests as ask
@@ -19,7 +21,7 @@ from skvalid.exceptions import Undefined
 from skvalid.measures import errors
 from skvalid.measures.base import Measure
 from skvalid.results import Axis
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
 
@@ -31,7 +33,6 @@ def _spec(title: str, formula: str, reading: str, metric: str, **rest: Any) -> S
     rest = {"direction": "lower", "range": (0, math.inf), **rest}
     return Spec(
         title=title,
-        topic="regression",
         formula=formula,
         reading=reading,
         response="predict",
@@ -59,6 +60,7 @@ def naive_error(history: Floats, season: int) -> float:
     return float(steps.mean())
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class MAE(ExposedRegression):
     """The mean absolute error.
@@ -87,6 +89,7 @@ class MAE(ExposedRegression):
     )
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class RMSE(ExposedRegression):
     """The root mean squared error.
@@ -115,6 +118,7 @@ class RMSE(ExposedRegression):
     )
 
 
+@in_presets("regressor")
 @dataclass(kw_only=True, eq=False, repr=False)
 class MAPE(RegressionCheck):
     """The mean absolute percentage error: the mean of ``|error / target|``.
@@ -156,12 +160,12 @@ class MAPE(RegressionCheck):
         sums = errors.MAPE.sums(sample, by=[key])
         near = np.isin(cast("list[int]", sums.labels), (1, 3))
         caused, share = ratio(sums.totals @ near, sums.totals.sum(axis=1))
-        advice, remark = f"so prefer WAPE, which is {format_value(total, PERCENT)}", ""
+        advice, remark = f"so prefer WAPE, which is {percent(total)}", ""
         if caused > 0.5:
             remark = (
-                f"targets near zero dominate it: {format_value(share, PERCENT)} of the "
+                f"targets near zero dominate it: {percent(share)} of the "
                 f"targets lie within {format_value(limit)} of zero and cause "
-                f"{format_value(caused, PERCENT)} of it, {advice}"
+                f"{percent(caused)} of it, {advice}"
             )
         elif found.value > 5 * total:
             remark = f"the smaller targets dominate it, {advice}"
@@ -199,6 +203,7 @@ class WeightedMAPE(MAPE):
     )
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class WAPE(ExposedRegression):
     """The sum of the absolute errors, divided by the sum of the absolute targets.
@@ -226,6 +231,7 @@ class WAPE(ExposedRegression):
     )
 
 
+@in_presets("regressor", when=given("date"))
 @dataclass(kw_only=True, eq=False, repr=False)
 class MASE(RegressionCheck, UsesDate):
     """The mean absolute scaled error: the model's MAE divided by the MAE of a naive forecast.
@@ -264,10 +270,7 @@ class MASE(RegressionCheck, UsesDate):
         reference="optional",
         reference_needs=("target",),
     )
-    season: int = 1
-
-    def validate_params(self) -> None:
-        require_count("season", self.season, 1)
+    season: Annotated[int, counting(1)] = 1
 
     def is_relevant(self, sample: Sample) -> bool:
         """Tell whether the rows are one series, in which each has a date of its own."""
@@ -327,6 +330,7 @@ class AverageBias(RegressionCheck):
         return replace(super().measure(sample), details={"bias": errors.MEAN_ERROR(sample).value})
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class MeanError(ExposedRegression):
     """The mean of target − prediction.
@@ -356,6 +360,7 @@ class MeanError(ExposedRegression):
         return _with_means(super().by_count(sample), sample)
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class R2(ExposedRegression):
     """The coefficient of determination, R².
@@ -387,6 +392,7 @@ class R2(ExposedRegression):
     )
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class RelativeBias(ExposedRegression):
     """The mean of target − prediction, divided by the mean absolute prediction.
@@ -408,7 +414,6 @@ class RelativeBias(ExposedRegression):
 
     spec = Spec(
         title="Relative bias",
-        topic="regression",
         formula="Mean of target − prediction, over the mean magnitude of the prediction",
         reading="If the actual mean is above the predicted one, the predictions are too low, and "
         "the bias is above zero.",

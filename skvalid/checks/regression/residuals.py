@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skvalid.core import Measurement, RegressionCheck, Spec
+from skvalid.core.membership import OF_AMOUNTS, in_presets
 from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
@@ -101,6 +102,7 @@ def _pictured(pictures: dict[str, ErrorPicture]) -> Measurement:
     )
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class Residuals(RegressionCheck):
     """A histogram of the errors, and a density plot of the actual against the predicted values.
@@ -118,7 +120,6 @@ class Residuals(RegressionCheck):
 
     spec = Spec(
         title="Residuals",
-        topic="regression",
         formula="The histogram of target − prediction, and actual against predicted",
         reading="The errors should be centred on zero, for low predictions as for high ones.",
         registry_ids=("rvc_10_Reg_Error_Analysis",),
@@ -129,6 +130,7 @@ class Residuals(RegressionCheck):
         return _pictured({"current": ErrorPicture.of(sample)})
 
 
+@in_presets(*OF_AMOUNTS)
 @dataclass(kw_only=True, eq=False, repr=False)
 class ResidualComparison(RegressionCheck):
     """The figures of ``Residuals`` for both the reference and the current sample.

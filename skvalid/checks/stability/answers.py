@@ -104,7 +104,7 @@ def _explained_fall(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
     row = result.table.set_index("measure", drop=False).loc[result.details["explained"]]
-    broken = list_some(list(map(str, broken_features(terms))))
+    broken = list_some(broken_features(terms))
     cause = "the new predictions imply" if _ranks(result, terms) else "harder cases may explain"
     cause = f"the feed of {broken} may explain" if broken else cause
     return f"since the reference, {measure_moved(row)}, which {cause}"
@@ -152,7 +152,7 @@ def _reversed(result: Result, terms: Terms) -> pd.DataFrame:
 def _reversal(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
-    names = list_some(list(map(str, _reversed(result, terms)["feature"])))
+    names = list_some(_reversed(result, terms)["feature"])
     return f"the link between the outcome and {names} runs the other way than in the reference"
 
 

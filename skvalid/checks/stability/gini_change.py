@@ -22,15 +22,16 @@ from skvalid.core import (
     UsesGrade,
     UsesTarget,
 )
-from skvalid.core.charts import table_plot
+from skvalid.core.charts import charted, level_plot
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
+from skvalid.core.parameters import Fraction
 from skvalid.core.policy import P_VALUE_THRESHOLDS
-from skvalid.core.spec import ReferenceUse
+from skvalid.core.spec import EXCESS_SCALE, P_VALUE_SCALE, ReferenceUse
 from skvalid.data import Sample
-from skvalid.data.limits import require_between
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import P_VALUE, PERCENT, format_value
+from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.arrays import ratio
 from skvalid.stats.intervals import Estimate, Significance, quotient
 from skvalid.stats.ranks.ranking import Ranking
@@ -47,23 +48,23 @@ def gini_comparison(value: Estimate, before: Auc, now: Auc) -> Measurement:
         "defaults": [before.positives, now.positives],
         **evidence_columns(ginis),
     }
-    was, has = (format_value(gini.value, PERCENT) for gini in ginis)
+    was, has = (percent(gini.value) for gini in ginis)
     few = f"a comparison needs {COMPARABLE_SIZE} rows of each class in each sample to be conclusive"
     return Measurement(
         value=value,
         n_rows=now.rows,
         remarks=[f"Gini went from {was} to {has}", "" if value.decisive else few],
         table=table,
-        percent=("value", "low", "high"),
         details={
             "reference": ginis[0].value,
             "current": ginis[1].value,
             "change": ginis[1].value - ginis[0].value,
         },
-        chart=table_plot(table, "sample", Axis("Gini", PERCENT)),
+        chart=level_plot(table, Axis("Gini", PERCENT)),
     )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class GiniDifference(ModelCheck):
     """The absolute difference between the current Gini and the Gini of the reference.
@@ -86,7 +87,6 @@ class GiniDifference(ModelCheck):
 
     spec = Spec(
         title="Gini difference",
-        topic="stability",
         formula="Magnitude of current Gini − reference Gini",
         reading="A large difference in either direction means that the model does not perform as "
         "it did on the reference.",
@@ -151,6 +151,7 @@ class RelativeGiniChange(GiniDifference):
         return gini_comparison(relative_gini_change(self.learned, now), self.learned, now)
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class FeatureGiniDifference(FeatureCheck, UsesTarget):
     """The difference between each feature's Gini in the current sample and in the reference.
@@ -180,18 +181,18 @@ class FeatureGiniDifference(FeatureCheck, UsesTarget):
     red
     """
 
+    requests = "sorted features"
     spec = Spec(
         title="Feature Gini difference",
-        topic="stability",
         formula="Per feature, the magnitude of current − reference signed Gini",
         reading="A long bar marks a feature whose relationship with default has changed.",
         registry_ids=("r_4_3_Gini_diff_features",),
-        direction="lower",
-        range=(0, math.inf),
         unit=PERCENT,
         needs=("target", "features"),
         reference="required",
         p_side="two-sided",
+        direction="lower",
+        range=(0, math.inf),
     )
     quantity = "change in Gini"
     percent_columns = ("reference", "current")
@@ -220,6 +221,7 @@ class FeatureGiniDifference(FeatureCheck, UsesTarget):
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class AucVsInitial(ModelCheck, UsesGrade):
     """The ECB's test of whether the AUC has fallen below its initial value.
@@ -251,22 +253,15 @@ class AucVsInitial(ModelCheck, UsesGrade):
 
     spec = Spec(
         title="AUC against initial",
-        topic="stability",
         formula="1 − Φ((initial − current AUC) / s), with DeLong's s",
         reading="A small p-value means that the model ranks worse than it did initially.",
-        direction="higher",
-        range=(0, 1),
-        unit=P_VALUE,
         needs=("target",),
         reference="optional",
         p_side="one-sided",
+        **P_VALUE_SCALE,
     )
-    initial: float | None = None
+    initial: Fraction | None = None
     thresholds: Thresholds = P_VALUE_THRESHOLDS
-
-    def validate_params(self) -> None:
-        if self.initial is not None:
-            require_between("initial", self.initial, 0, 1, ends="[]")
 
     @property
     def reference(self) -> ReferenceUse:
@@ -305,14 +300,13 @@ class AucVsInitial(ModelCheck, UsesGrade):
                 f"the {ranked_by}'s AUC went from {format_value(before.value)} to "
                 f"{format_value(now.value)}"
             ],
-            table=table,
             details={
                 "initial": before.value,
                 "current": now.value,
                 "standard_error": spread,
                 "z": z,
             },
-            chart=table_plot(table, "sample", Axis("AUC")),
+            **charted(table, Axis("AUC")),
         )
 
     @staticmethod
@@ -354,15 +348,12 @@ class RelativePrAucChange(ModelCheck):
 
     spec = Spec(
         title="Relative change in average precision",
-        topic="stability",
         formula="(current − reference) / reference average precision",
         reading="The two curves should be close together. A change in the default rate also moves "
         "them, even if the model ranks equally well.",
         registry_ids=("r_4_7_reltv_PR_Curve",),
-        direction="zero",
-        range=(-1, math.inf),
-        unit=PERCENT,
         reference="required",
+        **EXCESS_SCALE,
     )
 
     def learn(self, sample: Sample) -> _Precision:

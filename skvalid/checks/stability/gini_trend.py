@@ -7,11 +7,12 @@ import pandas as pd
 
 from skvalid.checks.stability.periods import PeriodRankings, require_periods
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesPeriod
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import charted
+from skvalid.core.membership import in_presets
 from skvalid.data import Sample
 from skvalid.exceptions import NotApplicable, Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results import Axis
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.intervals import normal
 from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE, Auc
@@ -19,6 +20,7 @@ from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE, Auc
 _FEWEST_PERIODS = 3
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class GiniTrend(ModelCheck, UsesPeriod):
     """The decrease in Gini from the first period to the last, along a line fitted to all periods.
@@ -46,7 +48,6 @@ class GiniTrend(ModelCheck, UsesPeriod):
 
     spec = Spec(
         title="Trend in Gini",
-        topic="stability",
         formula="Fall from the first to the last period of a weighted line through their Ginis",
         reading="A line that slopes down means that the model ranks worse over time, even if no "
         "single change is large.",
@@ -88,8 +89,7 @@ class GiniTrend(ModelCheck, UsesPeriod):
 
         kept = [place for place, period in enumerate(periods.rankings) if period in aucs]
         table = {name: [cells[place] for place in kept] for name, cells in periods.table.items()}
-        first, last = (format_value(end, PERCENT) for end in (line[0], line[-1]))
-        layers = Layer("connected", "Gini", labels, ginis), Layer("line", "Trend", labels, line)
+        first, last = map(percent, (line[0], line[-1]))
         return Measurement(
             value=replace(fall, decisive=round(degrees, 6) >= COMPARABLE_SIZE),
             n_rows=periods.rows,
@@ -99,10 +99,14 @@ class GiniTrend(ModelCheck, UsesPeriod):
                 f"the line runs from {first} in {labels[0]} to {last} in {labels[-1]}",
                 periods.remark,
             ],
-            table={**table, "gini": ginis, "trend": line},
             percent=("gini", "trend"),
             details={"first": line[0], "last": line[-1], "skipped_periods": periods.skipped},
-            chart=Plot(category_axis("Period"), Axis("Gini", PERCENT), layers),
+            **charted(
+                {**table, "gini": ginis, "trend": line},
+                Axis("Gini", PERCENT),
+                connected="gini",
+                line={"Trend": line},
+            ),
         )
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, get_args
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from skvalid.checks.stability.causes import faded_link, link_of, links_of, weake
 from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, PRECISION, Performance
 from skvalid.checks.stability.readings import Reading, judged_apart
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
-from skvalid.core.charts import table_plot
+from skvalid.core.charts import charted
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import OF_MODELS, in_presets, kind_predicted
 from skvalid.core.parameters import role
 from skvalid.core.policy import Policy
 from skvalid.data import Sample
-from skvalid.data.limits import require_choice
 from skvalid.data.predictions import Predicts, has_scores_to_cut, what_it_predicts
 from skvalid.data.roles import Features, Roles, describe, lacking
 from skvalid.exceptions import NotApplicable, Undefined
@@ -53,6 +53,7 @@ class Changes(NamedTuple):
     policies: list[Policy]
 
 
+@in_presets(*OF_MODELS, "monitoring", predicts=kind_predicted)
 @dataclass(kw_only=True, eq=False, repr=False)
 class PerformanceChange(ModelCheck, UsesGrade):
     """How much worse the model does than on the reference, as a share of the reference's figure.
@@ -97,9 +98,9 @@ class PerformanceChange(ModelCheck, UsesGrade):
     1.0 red
     """
 
+    requests = "binned features"
     spec = Spec(
         title="Change in performance",
-        topic="stability",
         formula="The worsening of a measure since the reference, over its value there",
         reading="Above zero, the model does worse than it did on the reference. By default, what "
         "harder cases explain is left out.",
@@ -126,7 +127,6 @@ class PerformanceChange(ModelCheck, UsesGrade):
         return replace(self, features=())
 
     def validate_params(self) -> None:
-        require_choice("predicts", self.predicts, (None, *get_args(Predicts)))
         if self.metric is not None:
             AnyMetric.of(self.metric)
 
@@ -202,11 +202,10 @@ class PerformanceChange(ModelCheck, UsesGrade):
             n_rows=now.rows,
             subject=f"The worsening of the {names[0]}{net}",
             remarks=remarks,
-            table=table,
             keys=("measure",),
             percent=("plain", "value", "low", "high"),
             details=details,
-            chart=table_plot(table, "measure", Axis("Worsening", PERCENT)),
+            **charted(table, Axis("Worsening", PERCENT)),
         )
 
     def changes_to(self, now: Performance) -> Changes:

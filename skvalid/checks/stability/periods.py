@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.classification.confusion import check_label_params
 from skvalid.checks.discrimination.ranking import shown_cutoff
 from skvalid.core import (
     JudgedTable,
@@ -20,8 +19,9 @@ from skvalid.core import (
     UsesTarget,
     Verdict,
 )
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import DEFAULT_RATE, category_axis, charted
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import in_presets
 from skvalid.core.parameters import role
 from skvalid.core.policy import UNJUDGED
 from skvalid.data import Sample, terms
@@ -29,7 +29,7 @@ from skvalid.data.cutoff import Cutoff
 from skvalid.data.roles import PeriodName
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, count_of, format_value, list_some
+from skvalid.results.formatting import PERCENT, count_of, format_value, list_some, percent
 from skvalid.stats.arrays import ratio
 from skvalid.stats.intervals import Estimate
 from skvalid.stats.ranks.ranking import Ranking
@@ -105,6 +105,7 @@ def require_periods(sample: Sample, default: PeriodName, at_least: int) -> None:
         )
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class GiniByPeriod(ModelCheck, UsesPeriod):
     """The Gini in each period. The value is the largest change between consecutive periods.
@@ -134,7 +135,6 @@ class GiniByPeriod(ModelCheck, UsesPeriod):
 
     spec = Spec(
         title="Gini by period",
-        topic="stability",
         formula="Largest magnitude of the change in Gini between neighbouring periods",
         reading="The bars should be of similar height. The colour of a bar shows its change from "
         "the previous period. Overlapping intervals suggest that the change is due to chance.",
@@ -177,19 +177,17 @@ class GiniByPeriod(ModelCheck, UsesPeriod):
             "change_high": moves["high"],
             **every_period.light_columns,
         }
-        bars = Layer("bars", "Gini", labels, *map(table.get, ("value", "low", "high", "light")))
         measurement = judged.measurement(
             n_rows=periods.rows,
             remarks=[periods.remark],
-            table=table,
             percent=("value", "low", "high", "change", "change_low", "change_high"),
             details={"skipped_periods": periods.skipped},
-            chart=Plot(category_axis("Period"), Axis("Gini", PERCENT), (bars,)),
+            **charted(table, Axis("Gini", PERCENT)),
             verdict=judged.verdict if steps else UNJUDGED,
         )
         if judged.worst:
             earlier, later = steps[judged.worst.place]
-            was, has = (format_value(aucs[end].gini().value, PERCENT) for end in (earlier, later))
+            was, has = (percent(aucs[end].gini().value) for end in (earlier, later))
             measurement.subject = (
                 f"The largest change in Gini, from {was} in {earlier} to {has} in {later},"
             )
@@ -201,6 +199,7 @@ class GiniByPeriod(ModelCheck, UsesPeriod):
         return measurement
 
 
+@in_presets("pd_model")
 @dataclass(kw_only=True, eq=False, repr=False)
 class DefaultRateByPeriod(UsesTarget, UsesPeriod):
     """The number of rows and the default rate in each period, with the Wilson interval.
@@ -223,7 +222,6 @@ class DefaultRateByPeriod(UsesTarget, UsesPeriod):
 
     spec = Spec(
         title="Default rate by period",
-        topic="stability",
         formula="Rows and default rate per period",
         reading="Look for sudden changes in the number of rows or in the default rate. In recent "
         "periods, some defaults may not have been observed yet.",
@@ -243,7 +241,7 @@ class DefaultRateByPeriod(UsesTarget, UsesPeriod):
             percent=list(rates),
             chart=Plot(
                 category_axis("Period"),
-                Axis("Default rate", PERCENT),
+                DEFAULT_RATE,
                 (
                     Layer("bars", "Rows", pools.labels, pools.n, secondary=True),
                     Layer("connected", "Default rate", pools.labels, *rates.values()),
@@ -276,7 +274,6 @@ class AucByPeriod(ModelCheck, UsesPeriod):
 
     spec = Spec(
         title="AUC by period",
-        topic="stability",
         formula="ROC AUC and average precision per period",
         reading="Both lines should be stable over time. Average precision also changes with the "
         "default rate.",
@@ -291,17 +288,17 @@ class AucByPeriod(ModelCheck, UsesPeriod):
             [Auc.of(r).estimate() if r else Estimate(math.nan) for r in rankings]
         )
         precisions = [ranking.average_precision if ranking else math.nan for ranking in rankings]
-        layers = (
-            Layer("connected", "ROC AUC", labels, *aucs.values()),
-            Layer("connected", "Average precision", labels, precisions),
-        )
+        lines = {"ROC AUC": "value", "Average precision": "pr_auc"}
         return Measurement(
             n_rows=periods.rows,
             statement=range_statement("ROC AUC", labels, aucs["value"]),
             remarks=[periods.remark],
-            table={**periods.table, **aucs, "pr_auc": precisions},
             details={"skipped_periods": periods.skipped},
-            chart=Plot(category_axis("Period"), Axis("Area under the curve"), layers),
+            **charted(
+                {**periods.table, **aucs, "pr_auc": precisions},
+                Axis("Area under the curve"),
+                connected=lines,
+            ),
         )
 
 
@@ -333,7 +330,6 @@ class LiftByPeriod(ModelCheck, UsesPeriod):
 
     spec = Spec(
         title="Lift by period",
-        topic="stability",
         formula="True-positive rate over the share flagged at `cutoff`, per period",
         reading="The default rate of the flagged rows as a multiple of the default rate of all "
         "rows. It should be stable over time.",
@@ -343,9 +339,6 @@ class LiftByPeriod(ModelCheck, UsesPeriod):
         reference_needs=("target", "prediction"),
     )
     cutoff: float | None = role()
-
-    def validate_params(self) -> None:
-        check_label_params(self.cutoff)
 
     def learn(self, sample: Sample) -> float:
         if sample.roles.cutoff is not None:
@@ -366,6 +359,8 @@ class LiftByPeriod(ModelCheck, UsesPeriod):
         skipped = [
             str(label) for label, lift in zip(labels, lifts, strict=True) if math.isnan(lift)
         ]
+        table = {"period": labels, "n": n.sum(axis=1), "defaults": bads.sum(axis=1)}
+        table |= {"flagged": flagged, "recall": recall, "value": lifts}
         return Measurement(
             n_rows=sums.n_rows,
             statement=range_statement(
@@ -376,17 +371,7 @@ class LiftByPeriod(ModelCheck, UsesPeriod):
                 if skipped
                 else []
             ),
-            table={
-                "period": labels,
-                "n": n.sum(axis=1),
-                "defaults": bads.sum(axis=1),
-                "flagged": flagged,
-                "recall": recall,
-                "value": lifts,
-            },
             percent=("flagged", "recall"),
             details={"cutoff": cutoff, "skipped_periods": skipped},
-            chart=Plot(
-                category_axis("Period"), Axis("Lift"), (Layer("bars", "Lift", labels, lifts),)
-            ),
+            **charted(table, Axis("Lift")),
         )

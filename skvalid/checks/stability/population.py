@@ -1,6 +1,5 @@
 """Does the current population have the same distribution as the reference?"""
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -16,13 +15,21 @@ from skvalid.core import (
     UsesGrade,
     UsesModel,
 )
-from skvalid.core.charts import category_axis
+from skvalid.core.charts import SHARE_OF_ROWS, SIDES, charted
+from skvalid.core.membership import (
+    OF_FEATURES,
+    OF_MODELS,
+    Settings,
+    given,
+    in_presets,
+    longest_horizon,
+)
+from skvalid.core.parameters import BinCount
+from skvalid.core.spec import DISTANCE_SCALE
 from skvalid.data import Sample, terms
-from skvalid.data.limits import MAX_BINS, require_choice, require_count
 from skvalid.data.requests import Filled
 from skvalid.exceptions import Undefined
-from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.bins.binning import BinCounts, Bins, CategoryBins
 from skvalid.stats.bins.divergence import Divergence
 from skvalid.stats.bins.given_bins import GroupedBins
@@ -75,7 +82,7 @@ class Shift:
             "empty": divergence.empty,
         }
         note, top = "", int(held[divergence.contributions.round(12).argmax()])
-        was, has = (format_value(side.shares[top], PERCENT) for side in (before, now))
+        was, has = (percent(side.shares[top]) for side in (before, now))
         if divergence.value > 1e-12:
             note = f"the bin that adds most to it, {labels[top]}, went from {was} to {has}"
         if isinstance(bins, CategoryBins):
@@ -92,7 +99,7 @@ def _new_levels(
     top: int,
 ) -> str:
     """Say how many rows have a level that the reference did not name."""
-    was, has = (format_value(side.shares[-2], PERCENT) for side in (before, now))
+    was, has = (percent(side.shares[-2]) for side in (before, now))
     if not now.weight[-2] or (isinstance(bins, GroupedBins) and bins.has_rare):
         return ""
     if not bins.has_rare:
@@ -112,6 +119,13 @@ def _new_levels(
     return note
 
 
+def _watches_grades(settings: Settings) -> bool:
+    return settings["preset"] == "monitoring" or not given("prediction", "estimator")(settings)
+
+
+@in_presets(*OF_MODELS, "monitoring")
+@in_presets("lifetime_pd", when=given("predictions"), prediction=longest_horizon)
+@in_presets("pd_model", "monitoring", when=_watches_grades, on="grade", name="grade_psi")
 @dataclass(kw_only=True, eq=False, repr=False)
 class PSI(UsesEdges, UsesModel, UsesGrade):
     """The population stability index of the prediction, or of the grades.
@@ -143,19 +157,17 @@ class PSI(UsesEdges, UsesModel, UsesGrade):
 
     spec = Spec(
         title="PSI",
-        topic="stability",
         formula="Σ (current − reference) ln(current / reference) over the bins' shares",
         reading="How much the distribution of the model's output has changed since the reference. "
         "If the two bars in each bin are equally high, it has not changed.",
         registry_ids=("r_4_5_PSI_model",),
-        direction="lower",
-        range=(0, math.inf),
         needs=("prediction",),
         reference="required",
         p_side="two-sided",
+        **DISTANCE_SCALE,
     )
     on: Literal["prediction", "grade"] = "prediction"
-    n_bins: int = 30
+    n_bins: BinCount = 30
     thresholds: Thresholds = (0.1, 0.25)
 
     @property
@@ -165,11 +177,6 @@ class PSI(UsesEdges, UsesModel, UsesGrade):
     @property
     def optional_roles(self) -> tuple[str, ...]:
         return ("client", "weight")
-
-    def validate_params(self) -> None:
-        super().validate_params()
-        require_choice("on", self.on, ("prediction", "grade"))
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def learn(self, sample: Sample) -> Baseline:
         column = self._column(sample)
@@ -184,25 +191,21 @@ class PSI(UsesEdges, UsesModel, UsesGrade):
         shift = Shift.of(sample, self._column(sample), self.learned)
         label = "grade" if self.on == "grade" else "bin"
         table = {label if name == "bin" else name: cells for name, cells in shift.table.items()}
-        bars = tuple(
-            Layer("bars", side.capitalize(), table[label], table[side])
-            for side in ("reference", "current")
-        )
         return Measurement(
             value=shift.divergence.estimate(),
             n_rows=shift.current.rows,
             subject=f"PSI of the {self.on}",
             remarks=[shift.note],
-            table=table,
             percent=("reference", "current"),
             details={"corrected": shift.divergence.corrected, "noise": shift.divergence.noise},
-            chart=Plot(category_axis(self.on.capitalize()), Axis("Share of rows", PERCENT), bars),
+            **charted(table, SHARE_OF_ROWS, self.on.capitalize(), bars=SIDES),
         )
 
     def _column(self, sample: Sample) -> Hashable:
         return sample.grade.column if self.on == "grade" else sample.output
 
 
+@in_presets(*OF_FEATURES, "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class FeaturePSI(Guard, UsesEdges, FeatureCheck):
     """The population stability index of each feature.
@@ -233,26 +236,21 @@ class FeaturePSI(Guard, UsesEdges, FeatureCheck):
     red
     """
 
+    requests = "sorted features"
     spec = Spec(
         title="Feature PSI",
-        topic="stability",
         formula="Per feature, Σ (current − reference) ln(current / reference)",
         reading="How much the distribution of each feature has changed since the reference. The "
         "corrected value excludes the part that sampling noise alone would cause.",
         registry_ids=("r_1_1_PSI_field",),
-        direction="lower",
-        range=(0, math.inf),
         needs=("features",),
         reference="required",
         p_side="two-sided",
+        **DISTANCE_SCALE,
     )
     quantity = "PSI"
-    n_bins: int = 10
+    n_bins: BinCount = 10
     thresholds: Thresholds = (0.1, 0.25)
-
-    def validate_params(self) -> None:
-        super().validate_params()
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def for_segments(self, *, full: bool) -> Self | None:
         """Leave the features to the whole sample, since none of them can make a segment count."""
@@ -274,6 +272,7 @@ class FeaturePSI(Guard, UsesEdges, FeatureCheck):
         )
 
 
+@in_presets(*OF_FEATURES, "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class FillRateChange(FeatureCheck):
     """The change in each feature's share of non-missing values since the reference, with its sign.
@@ -296,7 +295,6 @@ class FillRateChange(FeatureCheck):
 
     spec = Spec(
         title="Fill rate change",
-        topic="stability",
         formula="Per feature, current − reference share of rows with a value",
         reading="A bar far from zero often means that a data source has changed.",
         direction="zero",

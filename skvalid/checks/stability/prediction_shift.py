@@ -11,8 +11,9 @@ from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability.readings import Reading, grown, judged_apart
 from skvalid.checks.stability.seasons import by_span, months_of, usual_for
 from skvalid.core import Measurement, Spec, Thresholds, UsesDate, UsesModel
-from skvalid.core.charts import table_plot
+from skvalid.core.charts import charted
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import OF_MODELS, in_presets
 from skvalid.core.parameters import role
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
@@ -55,6 +56,7 @@ class _Usual:
     varies: bool = False
 
 
+@in_presets(*OF_MODELS, "monitoring")
 @dataclass(kw_only=True, eq=False, repr=False)
 class PredictionShift(UsesModel, UsesDate):
     """The change in the mean prediction and in the share of extreme predictions.
@@ -82,7 +84,6 @@ class PredictionShift(UsesModel, UsesDate):
 
     spec = Spec(
         title="Shift of the predictions",
-        topic="stability",
         formula="Change in the mean prediction over its mean magnitude in the reference",
         reading="A bar far from zero means that the model's output is higher or lower than in the "
         "reference, on average or in its tail.",
@@ -147,11 +148,10 @@ class PredictionShift(UsesModel, UsesDate):
             n_rows=sample.n_rows,
             statement="Since the reference, "
             + ", and ".join(moves[lead : lead + 1 + (names[0] == MEAN)]),
-            table=table,
             keys=("measure",),
             percent=("value", "low", "high", "usual"),
             details={"is_share": usual.is_share} | ({"frozen": True} if is_frozen else {}),
-            chart=table_plot(table, "measure", Axis("Change", PERCENT)),
+            **charted(table, Axis("Change", PERCENT)),
         )
 
 

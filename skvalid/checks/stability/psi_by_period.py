@@ -24,9 +24,11 @@ from skvalid.core import (
 )
 from skvalid.core.charts import category_axis
 from skvalid.core.judged_table import evidence_columns
+from skvalid.core.membership import OF_MODELS, given, in_presets, longest_horizon
+from skvalid.core.parameters import BinCount
+from skvalid.core.spec import DISTANCE_SCALE
 from skvalid.core.wording import as_clause
 from skvalid.data import Sample
-from skvalid.data.limits import MAX_BINS, require_count
 from skvalid.data.requests import Sums
 from skvalid.data.roles import lacking
 from skvalid.exceptions import InputError, NotApplicable, Undefined
@@ -57,6 +59,8 @@ class _Usual:
     by_span: Sequence[float] = ()
 
 
+@in_presets(*OF_MODELS, "monitoring")
+@in_presets("lifetime_pd", when=given("predictions"), prediction=longest_horizon)
 @dataclass(kw_only=True, eq=False, repr=False)
 class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
     """The PSI of the prediction and of each feature, in each period against the whole reference.
@@ -88,24 +92,19 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
     red
     """
 
+    requests = "sorted features"
     spec = Spec(
         title="PSI by period",
-        topic="stability",
         formula="PSI of the prediction and each feature per period; the last period's worst",
         reading="Read a row from left to right to see when the distribution of a feature began to "
         "change.",
-        direction="lower",
-        range=(0, math.inf),
         needs=("date",),
         reference="required",
         p_side="two-sided",
+        **DISTANCE_SCALE,
     )
-    n_bins: int = 10
+    n_bins: BinCount = 10
     thresholds: Thresholds = (0.1, 0.25)
-
-    def validate_params(self) -> None:
-        super().validate_params()
-        require_count("n_bins", self.n_bins, 2, MAX_BINS)
 
     def for_segments(self, *, full: bool) -> Self:
         """Keep the prediction, whose seasons say how far a segment's own PSI counts."""

@@ -28,9 +28,7 @@ def quantile_edges(column: Distribution, n_bins: int, min_rows: int) -> list[Edg
     if heavy is None:
         # A value with a bin's share spans one of these marks, the last included.
         marks = column.quantiles(np.arange(1, n_bins + 1) / n_bins)
-        heavy = np.unique(
-            marks[_weight_at(column, marks) * n_bins >= column.total * (1 - ROUNDING)]
-        )
+        heavy = np.unique(marks[column.weight_at(marks) * n_bins >= column.total * (1 - ROUNDING)])
         marks = _marks_beside(column, heavy, n_bins, marks[:-1])
     heavy = heavy[_rows_at(column, heavy) >= min_rows]
     if min_rows and not len(heavy) and (most := int(column.size + 1e-6) // min_rows) < n_bins:
@@ -46,7 +44,7 @@ def quantile_edges(column: Distribution, n_bins: int, min_rows: int) -> list[Edg
 
 def _marks_beside(column: Distribution, heavy: Floats, n_bins: int, marks: Floats) -> Floats:
     """Cut the other rows at their own quantiles, if the heavy values leave them too few bins."""
-    masses = _weight_at(column, heavy)
+    masses = column.weight_at(heavy)
     rest, wanted = column.total - masses.sum(), min(n_bins // 2, _BINS_BESIDE)
     count = min(wanted, int(column.size * rest / column.total + 1e-6) // _ROWS_BESIDE)
     if rest * n_bins >= count * column.total * (1 - ROUNDING):
@@ -55,10 +53,6 @@ def _marks_beside(column: Distribution, heavy: Floats, n_bins: int, marks: Float
     rest_below = column.weight_up_to(heavy) - np.cumsum(masses)
     passed = (rest_below < goals[:, np.newaxis] * (1 - 1e-9)) @ masses
     return column.quantiles((goals + passed) / column.total)
-
-
-def _weight_at(column: Distribution, values: Floats) -> Floats:
-    return column.weight_up_to(values) - column.weight_up_to(values, "left")
 
 
 def _rows_at(column: Distribution, values: Floats) -> Floats:
@@ -80,7 +74,7 @@ def moved_off_values(
     scale = column.distinct(_SCALE_VALUES)
     is_scale = scale is not None and max(column.rows, column.size) >= 2 * len(scale)
     values = np.array([value for value, _ in edges])
-    common = _weight_at(column, values) >= _COMMON_SHARE * column.total * (1 - ROUNDING)
+    common = column.weight_at(values) >= _COMMON_SHARE * column.total * (1 - ROUNDING)
     rare = _rows_at(column, values) < min_rows
     moved = []
     for (value, below), is_common, is_rare in zip(edges, common, rare, strict=True):

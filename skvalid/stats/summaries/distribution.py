@@ -114,6 +114,11 @@ class Distribution:
         """The sum of the weights."""
         return float(len(self.values) if self.weights is None else self.weights.sum())
 
+    @property
+    def masses(self) -> Floats:
+        """The weight of each entry, which is 1 without weights."""
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
     @cached_property
     def size(self) -> float:
         """The effective number of rows."""
@@ -150,6 +155,10 @@ class Distribution:
     def weight_up_to(self, points: ArrayLike, side: Literal["left", "right"] = "right") -> Floats:
         """Sum the weights at or below each point, or strictly below with ``side="left"``."""
         return self.weight_before(np.searchsorted(self.values, np.asarray(points), side=side))
+
+    def weight_at(self, points: ArrayLike) -> Floats:
+        """Give the weight of the entries that equal each point."""
+        return self.weight_up_to(points) - self.weight_up_to(points, "left")
 
     def quantiles(self, shares: ArrayLike) -> Floats:
         """Find the smallest values whose cumulative weight reaches each share (inverted CDF)."""

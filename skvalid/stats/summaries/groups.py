@@ -329,3 +329,8 @@ class LevelCounts:
     n_levels: int
     rows: int
     total: float
+
+    @property
+    def has_fractions(self) -> bool:
+        """Whether a label is a number that is not whole."""
+        return any(isinstance(label, float) for label in self.labels)
