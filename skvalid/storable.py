@@ -26,9 +26,15 @@ def storable(name: str) -> Callable[[Class], Class]:
 
     def register(cls: Class) -> Class:
         _NAMES[cls] = name
+        # What it has cached is no part of its state, so using it leaves its pickle as it was.
+        cls.__getstate__ = _fields_of  # type: ignore[method-assign, assignment]
         return cls
 
     return register
+
+
+def _fields_of(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def encode(value: Any) -> Any:
@@ -54,9 +60,7 @@ def encode(value: Any) -> Any:
         name = "datetime" if isinstance(value, datetime.datetime) else "date"
         return {_KIND: name, "text": value.isoformat()}
     if kind in _NAMES:
-        return {_KIND: _NAMES[kind]} | {
-            f.name: encode(getattr(value, f.name)) for f in fields(value)
-        }
+        return {_KIND: _NAMES[kind]} | encode(_fields_of(value))
     raise InputError(f"a {kind.__name__} is not plain data")
 
 

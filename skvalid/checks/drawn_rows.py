@@ -130,7 +130,7 @@ class DrawsRows(UsesFeatures):
             counted=sample.weight is None or not sample.weight.sampling,
             max_rows=self.max_rows,
             seed=self.random_state,
-            are_copies=repeats_are_copies([column[counts] for column in marked]),
+            are_copies=repeats_are_copies(marked, counts),
         )
         if not len(at := whole.rows):
             raise Undefined("there are too few clients to draw from")

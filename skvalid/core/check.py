@@ -26,7 +26,7 @@ from skvalid.core.fitted import (
 )
 from skvalid.core.measurement import Measurement
 from skvalid.core.parameters import declared_roles, require_valid, role, with_all_parameters
-from skvalid.core.policy import Policy, Thresholds
+from skvalid.core.policy import Policy, Thresholds, checked_limits
 from skvalid.core.reporting import (
     caveats_on,
     recorded_parameters,
@@ -189,8 +189,7 @@ class Check(BaseEstimator):
     @property
     def role_names(self) -> frozenset[str]:
         """The parameters that are roles."""
-        needed = {name for name in self.spec.needs if name in ROLES and hasattr(self, name)}
-        return declared_roles(cast("Hashable", type(self))) | needed
+        return declared_roles(cast("Hashable", type(self)))
 
     def roles_used(self, roles: Roles) -> set[str]:
         """Name those of some roles that the check makes use of."""
@@ -236,11 +235,10 @@ class Check(BaseEstimator):
     def _checked_policy(self) -> Policy:
         automatic = isinstance(self.thresholds, str) and self.thresholds == "auto"
         limits = self.auto_thresholds() if automatic else self.thresholds
-        policy = Policy.checked(limits, self.direction, self.spec.range, self.spec.unit)
         counts = COUNTS.get(self.key)
         return Policy(
-            policy.direction,
-            policy.thresholds,
+            self.direction,
+            checked_limits(limits, self.direction, self.spec.range, self.spec.unit),
             passes_on_limit=self.spec.passes_on_limit,
             looks=self.looks,
             is_main=bool(counts and counts.is_main),

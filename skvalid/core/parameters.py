@@ -71,7 +71,11 @@ def role() -> Any:
 def declared_roles(check: Any) -> frozenset[str]:
     """Name the roles that a class or one of its bases declares."""
     bases = filter(is_dataclass, check.__mro__)
-    return frozenset(f.name for base in bases for f in fields(base) if _IS_ROLE in f.metadata)
+    needed = (
+        {name for name in check.spec.needs if name in ROLES} if hasattr(check, "spec") else set()
+    )
+    every = [one for base in bases for one in fields(base)]
+    return frozenset(one.name for one in every if _IS_ROLE in one.metadata or one.name in needed)
 
 
 def with_all_parameters(owner: type) -> str:

@@ -107,32 +107,6 @@ class Policy:
     beyond_limit: bool = False
     looks: int = 1
 
-    @classmethod
-    def checked(
-        cls, thresholds: Any, direction: Direction | None, span: tuple[float, float], unit: str
-    ) -> "Policy":
-        """Refuse thresholds that cannot be meant."""
-        if thresholds is None:
-            return cls(direction, None)
-        if direction is None:
-            raise InputError("This check has no good direction, so it takes no thresholds.")
-        pair = list(thresholds) if hasattr(thresholds, "__len__") else []
-        if len(pair) != 2 or not all(isinstance(limit, Real) for limit in pair):
-            raise InputError(f"thresholds must be (yellow, red) or None, not {thresholds!r}.")
-        yellow, red = map(float, pair)
-        low, high = (0.0, max(-span[0], span[1])) if direction == "zero" else span
-        hint = " Thresholds are fractions: 60% is 0.6." if unit == "%" else ""
-        if unit == "%" and any(_LIKELY_PERCENT <= limit < math.inf for limit in (yellow, red)):
-            raise InputError(f"thresholds={thresholds!r} look like percentages.{hint}")
-        if not (low <= yellow <= high and low <= red <= high):
-            raise InputError(f"thresholds={thresholds!r} lie outside [{low:g}, {high:g}].{hint}")
-        if (red > yellow) if direction == "higher" else (red < yellow):
-            raise InputError(
-                f"thresholds={thresholds!r} are in the wrong order. They are (yellow, red), so "
-                f"here the first must be the {'larger' if direction == 'higher' else 'smaller'}."
-            )
-        return cls(direction, (yellow, red))
-
     def badness(self, value: float) -> float:
         """Turn a value so that more is worse."""
         if self.direction == "zero":
@@ -256,3 +230,29 @@ class Policy:
         return interval is not None and all(
             (self.light(end) == Light.GREEN) == green for end in interval
         )
+
+
+def checked_limits(
+    thresholds: Any, direction: Direction | None, span: tuple[float, float], unit: str
+) -> tuple[float, float] | None:
+    """Refuse thresholds that cannot be meant."""
+    if thresholds is None:
+        return None
+    if direction is None:
+        raise InputError("This check has no good direction, so it takes no thresholds.")
+    pair = list(thresholds) if hasattr(thresholds, "__len__") else []
+    if len(pair) != 2 or not all(isinstance(limit, (float, Real)) for limit in pair):
+        raise InputError(f"thresholds must be (yellow, red) or None, not {thresholds!r}.")
+    yellow, red = map(float, pair)
+    low, high = (0.0, max(-span[0], span[1])) if direction == "zero" else span
+    hint = " Thresholds are fractions: 60% is 0.6." if unit == "%" else ""
+    if unit == "%" and (_LIKELY_PERCENT <= yellow < math.inf or _LIKELY_PERCENT <= red < math.inf):
+        raise InputError(f"thresholds={thresholds!r} look like percentages.{hint}")
+    if not (low <= yellow <= high and low <= red <= high):
+        raise InputError(f"thresholds={thresholds!r} lie outside [{low:g}, {high:g}].{hint}")
+    if (red > yellow) if direction == "higher" else (red < yellow):
+        raise InputError(
+            f"thresholds={thresholds!r} are in the wrong order. They are (yellow, red), so "
+            f"here the first must be the {'larger' if direction == 'higher' else 'smaller'}."
+        )
+    return yellow, red

@@ -59,6 +59,7 @@ class Column:
             blank = [isinstance(cell, str) and not cell.strip() for cell in series]
             series = series.mask(np.array(blank))
         self.series = series
+        self._dates: dict[str | None, tuple[Ints, Dates]] = {}
         self.name = name
         is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub"
         self._array = series.to_numpy() if is_plain else None
@@ -192,6 +193,11 @@ class Column:
 
     def dates(self, date_format: str | None) -> tuple[Ints, Dates]:
         """Give each row's place among the distinct local times, -1 if missing, and those times."""
+        if date_format not in self._dates:
+            self._dates[date_format] = self._read_dates(date_format)
+        return self._dates[date_format]
+
+    def _read_dates(self, date_format: str | None) -> tuple[Ints, Dates]:
         if self._inferred == "datetime64" and self._plain.dtype.kind == "M":
             codes, uniques = pd.factorize(self._plain)
             return codes, np.asarray(pd.DatetimeIndex(uniques).tz_localize(None), "datetime64[us]")

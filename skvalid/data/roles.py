@@ -328,15 +328,23 @@ class Roles(SuiteRoles):
     @classmethod
     def of(cls, owner: object, names: Iterable[str]) -> "Roles":
         """Collect some roles from the parameters of a check or a suite."""
-        return cls(**{name: getattr(owner, name) for name in names})
+        given = {name: value for name in names if (value := getattr(owner, name)) is not None}
+        return cls(**given) if given else _NO_ROLES
 
     def over(self, inherited: "Roles") -> "Roles":
         """Fill the roles that are not set here from ``inherited``."""
+        if self is _NO_ROLES:
+            return inherited._passed_on
         own = {name: value for name in ROLES if (value := vars(self)[name]) is not None}
         if self.has_model:
             # A check with a model of its own takes neither form of the suite's.
             own |= {"prediction": self.prediction, "estimator": self.estimator}
         return replace(inherited, **own, reserved=inherited.columns | self.reserved)
+
+    @cached_property
+    def _passed_on(self) -> "Roles":
+        # Most checks of a suite have no roles of their own, and share this one object.
+        return replace(self, reserved=self.columns)
 
     def as_given(self) -> "Roles":
         """Take back the role that the master scale filled."""
@@ -399,6 +407,8 @@ class Roles(SuiteRoles):
 ROLES: dict[str, Role] = {f.name: f.metadata[Role] for f in fields(Roles) if f.metadata}
 SUITE_ROLES = tuple(f.name for f in fields(SuiteRoles))
 COLUMN_ROLES = tuple(name for name, role in ROLES.items() if role.kind == "column")
+
+_NO_ROLES = Roles()
 
 
 def lacking(name: str) -> NotApplicable:

@@ -123,6 +123,10 @@ class Report(Mapping[str, Result]):
             raise KeyError(f"The report has no {name!r}.{did_you_mean(name, self._results)}")
         return self._results[name]
 
+    def get(self, name: str, default: Result | None = None) -> Result | None:  # type: ignore[override]
+        """Give a check's result, or ``default`` if it did not run."""
+        return self._results.get(name, default)
+
     def __contains__(self, name: object) -> bool:
         # Mapping would try the look-up, whose error searches for a similar name.
         return name in self._results

@@ -119,14 +119,15 @@ def unspelt(codes: Floats, others: Sequence[Floats], counts: Mask) -> Floats:
     return np.argsort(np.argsort(lowest, kind="stable"))[places].astype(float)
 
 
-def repeats_are_copies(features: Sequence[Floats]) -> bool:
+def repeats_are_copies(features: Sequence[Floats], counts: Mask) -> bool:
     """Tell whether equal rows are one row repeated, and not equal by chance.
 
     They are if each half of the features alone tells the rows apart, as all of them do.
     """
     if len(features) < 2:
         return False
-    head = [column[:_ROWS_COMPARED] for column in features]
+    rows = np.flatnonzero(counts)[:_ROWS_COMPARED]
+    head = [column[rows] for column in features]
     every, *halves = (len(pd.unique(_row_marks(some, 0))) for some in (head, head[::2], head[1::2]))
     return every >= _FEWEST_DISTINCT and min(halves) >= 0.9 * every
 

@@ -12,6 +12,8 @@ from skvalid.data.engines.memory.threads import without_blas_threads
 from skvalid.data.source import Source
 
 Task: TypeAlias = tuple[Check, Sample]
+# A table of fewer cells keeps all its sorted and binned columns while the checks run.
+_KEPT_CELLS = 2_000_000
 Outcome = TypeVar("Outcome")
 
 
@@ -33,7 +35,10 @@ def run_checks(
     predicts = any(sample.roles.estimator is not None for _, sample in tasks)
     threads = contextlib.nullcontext if predicts else without_blas_threads
     if not _is_large_in_memory(source):
-        with threads():
+        is_small = (
+            isinstance(source, MemorySource) and source.n_rows * len(source.columns) < _KEPT_CELLS
+        )
+        with threads(), keeping_columns() if is_small else contextlib.nullcontext():
             return source.map(run_task, tasks, progress=progress)
     with without_blas_threads():
         _visit_features(source, tasks, n_jobs, fitting=fitting)

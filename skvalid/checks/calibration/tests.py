@@ -18,14 +18,14 @@ from skvalid.checks.stability.periods import require_periods
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade, UsesPeriod
 from skvalid.core.membership import in_presets
 from skvalid.core.parameters import BinCount
-from skvalid.core.policy import P_VALUE_THRESHOLDS
+from skvalid.core.policy import CONCLUSIVE_P, P_VALUE_THRESHOLDS
 from skvalid.core.spec import P_VALUE_SCALE
 from skvalid.data import Sample
 from skvalid.results.formatting import count_of, format_value, list_some, percent
 from skvalid.stats.intervals import Significance
 from skvalid.stats.rates.calibration import HosmerLemeshowTest, Pools, normal_test, thin_periods
 from skvalid.stats.rates.design_effects import pool_correlation
-from skvalid.stats.significance import WORTH_SIMULATING, monte_carlo_p
+from skvalid.stats.significance import monte_carlo_p
 
 # With this many expected defaults, Spiegelhalter's z is normal far enough into its tails.
 _AMPLE_DEFAULTS = 500
@@ -158,7 +158,8 @@ class Spiegelhalter(CalibrationCheck):
     def measure(self, sample: Sample) -> Measurement:
         (z, p_value), whole = pooling.spiegelhalter(sample), pooling.portfolio(sample)
         exact, correlation = None, correlation_of(sample)
-        if p_value <= WORTH_SIMULATING and (correlation or whole.expected[0] < _AMPLE_DEFAULTS):
+        # The simulation only ever raises the p-value, so it cannot make a larger one conclusive.
+        if p_value <= CONCLUSIVE_P and (correlation or whole.expected[0] < _AMPLE_DEFAULTS):
             # The draws treat the bands as independent, so each takes the effect of their sum.
             bands = pooling.bands(sample, 20, pooling.portfolio_effect(sample))
             loadings = (1 - 2 * bands.pd) * np.sqrt(bands.n * bands.pd * (1 - bands.pd))

@@ -1,8 +1,9 @@
 """Search slices of rows for wrong predictions, and measure how wrong a slice is."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 from typing import Literal, TypeAlias
 
@@ -99,35 +100,53 @@ class Scored:
             terms += [mass * s, mass * y * s, mass * p * s, mass * p * s * s]
         totals = np.array([term.sum() for term in terms])
         by_row, starts = np.column_stack(terms), np.arange(len(y) + 1, dtype=np.int32)
-        ones = np.ones(len(y))
+        # One product with this matrix sums all the terms in a single pass over the rows.
+        widest = max(feature.conditions.shape[1] for feature in features)
+        members = sparse.csc_array((np.ones(len(y)), 0 * starts[1:], starts), (widest**2, len(y)))
         codes = [feature.codes[half.rows].astype(np.int32) for feature in features]
         conditions = [feature.conditions.astype(float) for feature in features]
         least = _MIN_EVENTS if self.events else 0
 
-        def candidates(group: tuple[int, ...]) -> Iterator[tuple[float, Suspect]]:
-            shape = [conditions[f].shape[1] for f in group]
-            cell = codes[group[0]] * shape[1] + codes[group[1]] if group[1:] else codes[group[0]]
-            # One product sums all the terms in a single pass over the rows.
-            members = sparse.csc_array((ones, cell, starts), shape=(math.prod(shape), len(y)))
-            sums = np.ascontiguousarray((members @ by_row).T)
-            sums = sums.reshape(-1, *shape) @ conditions[group[-1]].T
-            sums = conditions[group[0]] @ sums if group[1:] else sums
-            priors = sum(np.ix_(*(features[f].log_priors for f in group)), np.zeros(1))
-            priors -= math.log(min(len(features), 2) * math.comb(len(features), len(group)))
-            for fault, z in _scores(sums, totals, faults, least):
-                # Rounded, so that the first of equal slices wins whatever the last digits say.
-                score = (z * np.abs(z) / 2 + priors).round(6)
-                at = np.unravel_index(score.argmax(), score.shape)
-                if np.isfinite(score[at]):
-                    parts = tuple(zip(group, map(int, at), strict=True))
-                    yield float(score[at]), Suspect(parts, fault, math.exp(priors[at]))
+        best: dict[Fault, tuple[float, Suspect]] = {}
 
-        found = [one for f in range(len(features)) for one in candidates((f,))]
-        ordered = [one.parts[0][0] for _, one in sorted(found, key=lambda one: -one[0])]
-        paired = sorted(list(dict.fromkeys([*ordered, *range(len(features))]))[:n_paired])
-        found += [one for pair in combinations(paired, 2) for one in candidates(pair)]
-        kinds = ([one for one in found if one[1].fault == fault] for fault in faults)
-        return [max(kind, key=lambda one: one[0])[1] for kind in kinds if kind]
+        def try_slices(group: tuple[int, ...]) -> float:
+            """Keep the slices of these features that beat the record, and give the worst score."""
+            shape = [conditions[f].shape[1] for f in group]
+            members.indices = (
+                codes[group[0]] * shape[1] + codes[group[1]] if group[1:] else codes[group[0]]
+            )
+            sums = np.ascontiguousarray((members @ by_row)[: math.prod(shape)].T)
+            sums = sums.reshape(-1, *shape) @ conditions[group[-1]].T
+            sums = (conditions[group[0]] @ sums if group[1:] else sums).reshape(len(terms), -1)
+            priors = reduce(np.add.outer, (features[f].log_priors for f in group))
+            priors = priors - math.log(min(len(features), 2) * math.comb(len(features), len(group)))
+            worst = -math.inf
+            for fault in faults:
+                record = best[fault][0] if fault in best else -math.inf
+                # Most pairs hold no slice that could beat the record, which a bound shows quickly.
+                needed = 2 * (record - priors.max() - 1e-6) if group[1:] else 0.0
+                picks = (
+                    np.flatnonzero(_most_z(sums, fault) > math.sqrt(needed))
+                    if needed > 0
+                    else np.arange(priors.size)
+                )
+                if not len(picks):
+                    continue
+                z = _z_scores(sums[:, picks], totals, fault, least)
+                # Rounded, so that the first of equal slices wins whatever the last digits say.
+                scores = (z * np.abs(z) / 2 + priors.take(picks)).round(6)
+                worst = max(worst, score := float(scores.max()))
+                if score > record:
+                    at = np.unravel_index(picks[scores.argmax()], priors.shape)
+                    parts = tuple(zip(group, map(int, at), strict=True))
+                    best[fault] = score, Suspect(parts, fault, math.exp(priors[at]))
+            return worst
+
+        with np.errstate(all="ignore"):
+            ordered = sorted(range(len(features)), key=lambda f: -try_slices((f,)))
+            for pair in combinations(sorted(ordered[:n_paired]), 2):
+                try_slices(pair)
+        return [best[fault][1] for fault in faults if fault in best]
 
     def gap(self, inside: Mask, fault: Fault) -> Estimate | None:
         """Measure how much worse a slice is than both the model's claim and the other rows."""
@@ -210,30 +229,35 @@ class Scored:
         return normal(ratio, variance, degrees=float(events) - 1)
 
 
-def _scores(
-    sums: Floats, totals: Floats, faults: Sequence[Fault], least: float
-) -> Iterator[tuple[Fault, Floats]]:
-    """Give each slice a rough z-score for each fault. It only decides which slice is tested."""
+def _most_z(sums: Floats, fault: Fault) -> Floats:
+    """Bound from above the z-scores that are positive."""
+    mass, _, y, p = sums[:4]
+    if fault == "excess":
+        return np.asarray((y - (1 + _HARMLESS) * p) / np.sqrt(p))
+    if fault == "shortfall":
+        return np.asarray(((1 - _HARMLESS) * p - y) / np.sqrt((1 - _HARMLESS) / 4 * p))
+    centre, claimed = sums[4] / mass, sums[6] / p
+    lost = (1 - _HARMLESS) * (claimed - centre) - (sums[5] / y - centre)
+    return np.asarray(lost * np.sqrt(y / (sums[7] / p - claimed**2)))
+
+
+def _z_scores(sums: Floats, totals: Floats, fault: Fault, least: float) -> Floats:
+    """Give each slice a rough z-score for a fault. It only decides which slice is tested."""
     mass, persons, y, p = sums[:4]
-    is_large = (np.minimum(mass, totals[0] - mass) >= MIN_SHARE * totals[0] * _SLACK) & (
-        np.minimum(persons, totals[1] - persons) >= FEWEST_CLIENTS * _SLACK
-    )
-    for fault in faults:
-        with np.errstate(all="ignore"):
-            if fault == "ranking":
-                s, ys, ps, pss = sums[4:]
-                lead, spread = ps / p - s / mass, pss / p - (ps / p) ** 2
-                z = ((1 - _HARMLESS) * lead - (ys / y - s / mass)) * np.sqrt(y / spread)
-                z[(y < 2 * _MIN_RANKED * _SLACK) | (lead < 1e-6) | (spread < 1e-9)] = np.nan
-            else:
-                rest = np.maximum(totals[2] - y, 0) / (totals[3] - p)
-                if fault == "excess":
-                    claim = p * np.fmax(rest, 1) * (1 + _HARMLESS)
-                else:
-                    claim = p * np.fmin(rest, 1) * (1 - _HARMLESS)
-                z = y - claim if fault == "excess" else claim - y
-                # Counts vary more where they are larger, and this is the difference of their roots.
-                z *= 2 / (np.sqrt(np.maximum(y, 0)) + np.sqrt(claim)) if least else 1 / np.sqrt(p)
-        events = np.maximum(p, y) if fault == "excess" else p
-        allowed = is_large & (events >= least * _SLACK)
-        yield fault, np.where(allowed & np.isfinite(z), z, -np.inf)
+    allowed = np.minimum(mass, totals[0] - mass) >= MIN_SHARE * totals[0] * _SLACK
+    allowed &= np.minimum(persons, totals[1] - persons) >= FEWEST_CLIENTS * _SLACK
+    allowed &= (np.maximum(p, y) if fault == "excess" else p) >= least * _SLACK
+    if fault == "ranking":
+        z, claimed = _most_z(sums, fault), sums[6] / p
+        lead, spread = claimed - sums[4] / mass, sums[7] / p - claimed**2
+        allowed &= (y >= 2 * _MIN_RANKED * _SLACK) & (lead >= 1e-6) & (spread >= 1e-9)
+    else:
+        rest = np.maximum(totals[2] - y, 0) / (totals[3] - p)
+        if fault == "excess":
+            claim = p * np.fmax(rest, 1) * (1 + _HARMLESS)
+        else:
+            claim = p * np.fmin(rest, 1) * (1 - _HARMLESS)
+        z = y - claim if fault == "excess" else claim - y
+        # Counts vary more where they are larger, and this is the difference of their roots.
+        z *= 2 / (np.sqrt(np.maximum(y, 0)) + np.sqrt(claim)) if least else 1 / np.sqrt(p)
+    return np.where(allowed & np.isfinite(z), z, -np.inf)

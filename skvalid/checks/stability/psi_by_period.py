@@ -157,7 +157,7 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
         except (Undefined, InputError) as reason:
             return f"in the reference, {as_clause(reason)}"
         # A period that is too small for an interval says little about what is usual.
-        known = [one.corrected for one in own if one.estimate().limits]
+        known = [one.corrected for one in own if one.is_ample]
         usual = max(known) if len(known) > 1 else math.nan
         return _Usual(baseline, usual, _psi_by_span(sample, column, baseline))
 

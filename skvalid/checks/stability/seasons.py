@@ -30,8 +30,12 @@ def by_span(months: Floats, shift: Callable[[Floats], Floats]) -> list[float]:
     """
     running = np.vstack([np.zeros(months.shape[1]), months.cumsum(axis=0)])
     lengths = range(1, min(len(months) // 2, _YEAR) + 1)
+    if not lengths:
+        return []
+    runs = [running[n:] - running[:-n] for n in lengths]
     with np.errstate(all="ignore"):
-        return [float(np.nanmax(shift(running[n:] - running[:-n]), initial=0)) for n in lengths]
+        largest = np.fmax.reduceat(shift(np.vstack(runs)), np.cumsum([0, *map(len, runs[:-1])]))
+    return list(np.fmax(largest, 0).tolist())
 
 
 def usual_for(sample: Sample, spans: Sequence[float]) -> float:

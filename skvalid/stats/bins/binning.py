@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from skvalid.caching import cached_property
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, effective_size, ratio
 from skvalid.stats.bins.edges import (
@@ -89,7 +90,7 @@ class NumericBins:
         """The bin that missing values are counted in. ``assign`` always gives them the last."""
         return len(self) - 1
 
-    @property
+    @cached_property
     def cuts(self) -> Floats:
         """The largest number of each bin but the last."""
         with np.errstate(over="ignore"):
@@ -253,17 +254,17 @@ class BinCounts:
             np.fmax(ratio(centred @ self.covariance @ centred, self.squares @ centred**2), 1)
         )
 
-    @property
+    @cached_property
     def total(self) -> float:
         """The weight in all bins."""
         return float(self.weight.sum())
 
-    @property
+    @cached_property
     def shares(self) -> Floats:
         """Each bin's share of the weight."""
         return self.weight / self.total
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The effective number of rows."""
         return float(effective_size(self.total, self.squares.sum()))

@@ -61,7 +61,7 @@ class Divergence:
             unevenness(first, second),
         )
 
-    @property
+    @cached_property
     def log_ratios(self) -> Floats:
         """Each bin's ln(second / first)."""
         return np.log(self.second) - np.log(self.first)
@@ -88,10 +88,15 @@ class Divergence:
         """The value less that noise."""
         return max(self.value - self.noise, 0.0)
 
+    @property
+    def is_ample(self) -> bool:
+        """Whether both samples have enough rows for an interval."""
+        return min(self.sizes) >= MIN_EXPECTED_ROWS * len(self.bins) * (1 - 1e-9)
+
     def estimate(self) -> Estimate:
         """Invert the non-central χ², which the value follows in units of 1/n + 1/m."""
         degrees = (len(self.bins) - 1) / self.unevenness
-        if min(self.sizes) < MIN_EXPECTED_ROWS * len(self.bins) * (1 - 1e-9):
+        if not self.is_ample:
             return Estimate(self.value)
         if degrees == 0:
             return Estimate(0.0, lambda _: (0.0, 0.0), 1.0)

@@ -104,12 +104,12 @@ class Ranking:
         """The positives' share of the weight."""
         return self.weights.positive_total / self.total
 
-    @property
+    @cached_property
     def positive_size(self) -> float:
         """The effective number of positives."""
         return float(effective_size(self.weights.positive_total, self.squares.positive_total))
 
-    @property
+    @cached_property
     def negative_size(self) -> float:
         """The effective number of negatives."""
         return float(effective_size(self.weights.negative_total, self.squares.negative_total))

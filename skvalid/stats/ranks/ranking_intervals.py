@@ -23,6 +23,7 @@ NORMAL_AUC_SIZE = 50
 COMPARABLE_SIZE = 20
 # scipy's own limit for the exact Kolmogorov-Smirnov p-value.
 EXACT_KS_SIZE = 10_000
+_NEGLIGIBLE_P = 1e-30
 # Tuned so that average precision's interval covers on 5 to 50 positives. It fades beyond that.
 _FEW_POSITIVES = 3.0
 
@@ -159,6 +160,11 @@ def _equal_classes_p_value(size: int, gap: int) -> float:
 
 def ks_p_value(ranking: Ranking) -> float:
     """Test that both classes have one distribution, as ``scipy.stats.ks_2samp`` does."""
+    size = 1 / (1 / ranking.positive_size + 1 / ranking.negative_size)
+    limit = float(special.kolmogorov(ranking.ks * math.sqrt(size) + 1 / (6 * math.sqrt(size))))
+    # So far out in the tail, the exact value takes long and says no more than its limit.
+    if limit < _NEGLIGIBLE_P:
+        return limit
     steps = ranking.weights
     counts = np.concatenate([steps.between, steps.tied, steps.positives])
     larger = max(steps.positive_total, steps.negative_total)
@@ -171,11 +177,10 @@ def ks_p_value(ranking: Ranking) -> float:
         )
         positives = np.repeat(places[:-1], steps.positives.astype(int))
         return float(stats.ks_2samp(negatives, positives).pvalue)
-    size = 1 / (1 / ranking.positive_size + 1 / ranking.negative_size)
     if size <= EXACT_KS_SIZE:
         return float(stats.kstwo.sf(ranking.ks, max(round(size), 1)))
     # The finite-sample form takes time in proportion to the rows and by now equals its limit.
-    return float(special.kolmogorov(ranking.ks * math.sqrt(size) + 1 / (6 * math.sqrt(size))))
+    return limit
 
 
 @storable("average_precision")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from skvalid.caching import cached_property
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, Mask, ratio
 from skvalid.stats.intervals import Estimate, Significance, proportion
@@ -125,7 +126,7 @@ class Pools:
         """Count the unweighted rows that would measure a true ``rate`` as precisely."""
         return _snap(self.n / ((1 - rate) * self.default_weight + rate * self.survivor_weight))
 
-    @property
+    @cached_property
     def size(self) -> Floats:
         """The effective rows if the PDs are right."""
         return self.size_at(self.noisy_pd)
