@@ -20,7 +20,7 @@ from skvalid.checks.catalogue import built_in_checks, checks_by_name
 from skvalid.checks.classification.probabilities import ProbabilitiesCheck
 from skvalid.data import estimators
 from skvalid.data.adapters import METHODS
-from skvalid.data.classes import positive_class
+from skvalid.data.labels import positive_class
 from skvalid.data.limits import require_choice
 from skvalid.data.predictions import HARD_LABELS
 from skvalid.exceptions import InputError, did_you_mean

@@ -10,12 +10,12 @@ from sklearn.base import is_classifier, is_regressor
 
 from skvalid.core import Check
 from skvalid.core.parameters import with_all_parameters
-from skvalid.core.vocabulary import positives_of
+from skvalid.core.reporting import positives_of
 from skvalid.data import Roles, Sample
 from skvalid.data.adapters import regresses, scikit_learn_model
-from skvalid.data.classes import require_one_spelling, show_labels
 from skvalid.data.columns import not_numbers
 from skvalid.data.count_tables import looks_like_rates, require_rates, which_weights
+from skvalid.data.labels import require_one_spelling, show_labels
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.opening import open_source
 from skvalid.data.predictions import plainly_holds_amounts, require_known_classes

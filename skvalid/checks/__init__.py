@@ -52,12 +52,19 @@ from skvalid.checks.decisions.coefficients import Coefficients
 from skvalid.checks.decisions.cutoff_table import CutoffTable
 from skvalid.checks.decisions.swap_set import SwapSet
 from skvalid.checks.discrimination.bootstrap import BootstrapGini
-from skvalid.checks.discrimination.cap_table import CapTable
 from skvalid.checks.discrimination.estimated_gini import EstimatedGini
 from skvalid.checks.discrimination.generalized_auc import GeneralizedAuc
 from skvalid.checks.discrimination.model_comparison import ModelComparison
-from skvalid.checks.discrimination.precision_recall import GainCurve, PrAuc
-from skvalid.checks.discrimination.ranking import KS, AccuracyRatio, Gini, Lift, RocAuc, ScoreBands
+from skvalid.checks.discrimination.ranking import (
+    KS,
+    AccuracyRatio,
+    GainCurve,
+    Gini,
+    Lift,
+    PrAuc,
+    RocAuc,
+)
+from skvalid.checks.discrimination.score_tables import CapTable, ScoreBands
 from skvalid.checks.discrimination.separation import Divergence, InformationValue
 from skvalid.checks.discrimination.skill import Skill
 from skvalid.checks.drift.detectors import ADWIN, PageHinkley
@@ -75,23 +82,25 @@ from skvalid.checks.features.strength import (
 )
 from skvalid.checks.lifetime.horizon_auc import HorizonAuc
 from skvalid.checks.lifetime.incomplete import IncompleteLoans
-from skvalid.checks.lifetime.parts import LifetimeBands, Vintages
-from skvalid.checks.lifetime.term_structure import MarginalPd, TermStructure
+from skvalid.checks.lifetime.term_structure import (
+    LifetimeBands,
+    MarginalPd,
+    TermStructure,
+    Vintages,
+)
 from skvalid.checks.losses.capture import LossCapture
 from skvalid.checks.losses.shortfall import LossShortfall, ObservedToExpectedByExposure
-from skvalid.checks.rating.backtest import GradeBacktest
+from skvalid.checks.rating.backtest import GradeBacktest, PrudentPd
 from skvalid.checks.rating.concentration import (
     HHI,
     ConcentrationChange,
     ScoreDensity,
     UniqueByGrade,
 )
-from skvalid.checks.rating.grade_gini import GradeGini
-from skvalid.checks.rating.grade_ranking import CIER, GradeKS, GradeOrdering
+from skvalid.checks.rating.grade_ranking import CIER, GradeGini, GradeKS, GradeOrdering
 from skvalid.checks.rating.master_scale import MasterScale
 from skvalid.checks.rating.migration import Migration
 from skvalid.checks.rating.overrides import Overrides
-from skvalid.checks.rating.prudent_pd import PrudentPd
 from skvalid.checks.regression.accuracy import (
     MAE,
     MAPE,
@@ -113,12 +122,12 @@ from skvalid.checks.stability.gini_change import (
     RelativeGiniChange,
     RelativePrAucChange,
 )
-from skvalid.checks.stability.gini_trend import GiniTrend
 from skvalid.checks.stability.performance_change import PerformanceChange
 from skvalid.checks.stability.periods import (
     AucByPeriod,
     DefaultRateByPeriod,
     GiniByPeriod,
+    GiniTrend,
     LiftByPeriod,
 )
 from skvalid.checks.stability.population import PSI, FeaturePSI, FillRateChange

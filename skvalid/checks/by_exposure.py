@@ -6,16 +6,15 @@ from typing import Any, cast
 
 from skvalid.core import Check, Measurement, RegressionCheck
 from skvalid.core.charts import level_plot
-from skvalid.core.judged_table import evidence_columns
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
-from skvalid.core.wording import as_clause
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.exceptions import Undefined
 from skvalid.measures import Ratio
 from skvalid.measures.exposure import rows_without_exposure
 from skvalid.results import Axis
-from skvalid.results.formatting import count_of, format_interval, format_value
+from skvalid.results.formatting import as_clause, count_of, format_interval, format_value
 from skvalid.stats.intervals import ALPHA, Estimate
 
 # The details that hold the value by exposure and the ends of its interval.

@@ -14,8 +14,7 @@ from skvalid.core.bases import (
 from skvalid.core.check import Check
 from skvalid.core.features import FeatureCheck, FeatureMeasurement
 from skvalid.core.guard import Guard
-from skvalid.core.judged_table import JudgedTable
-from skvalid.core.measurement import Measurement
+from skvalid.core.measurement import JudgedTable, Measurement
 from skvalid.core.policy import Evidence, Policy, Thresholds, Verdict
 from skvalid.core.spec import Spec
 

@@ -32,11 +32,10 @@ from skvalid.core.reporting import (
     recorded_parameters,
     result_of,
     unjudged_result,
+    vocabulary_of,
     without_certainty,
 )
 from skvalid.core.spec import ReferenceUse, Spec
-from skvalid.core.vocabulary import vocabulary_of
-from skvalid.core.wording import as_clause
 from skvalid.data import Roles, Sample, estimators, terms
 from skvalid.data.count_tables import rates_as_counts
 from skvalid.data.estimators import Response
@@ -50,7 +49,7 @@ from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError, Undefined
 from skvalid.measures import Measure
 from skvalid.results import Direction, Result
-from skvalid.results.formatting import PERCENT
+from skvalid.results.formatting import PERCENT, as_clause
 from skvalid.results.vocabulary import Vocabulary
 
 # What a result repeats of its check's `Spec`.

@@ -9,14 +9,12 @@ from typing import Any, ClassVar
 from skvalid.core.bases import UsesFeatures
 from skvalid.core.charts import judged_bars
 from skvalid.core.fitted import Setback
-from skvalid.core.judged_table import JudgedTable
-from skvalid.core.measurement import Measurement, value_shares
+from skvalid.core.measurement import JudgedTable, Measurement, value_shares
 from skvalid.core.policy import UNJUDGED, Evidence, Verdict, value_of
-from skvalid.core.wording import as_clause
 from skvalid.data import Sample
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis
-from skvalid.results.formatting import list_some
+from skvalid.results.formatting import as_clause, list_some
 
 
 @dataclass(kw_only=True)

@@ -1,8 +1,12 @@
 """Turn what a check measured into a ``Result``."""
 
+import contextlib
 import math
-from collections.abc import Mapping, Sequence
+import re
+import sys
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -11,18 +15,117 @@ from skvalid.core.fitted import Fitted
 from skvalid.core.measurement import Measurement, value_shares
 from skvalid.core.policy import UNJUDGED, Policy, Verdict, p_value_of, value_of
 from skvalid.core.spec import Spec
-from skvalid.core.wording import opening, sentence
-from skvalid.data import Sample
+from skvalid.data import Roles, Sample
+from skvalid.data import requests as ask
 from skvalid.data.adapters import name_of, original
+from skvalid.data.roles import Attached
+from skvalid.exceptions import InputError
 from skvalid.results import Light, Result
-from skvalid.results.formatting import P_VALUE, PERCENT, count_of, percent
-from skvalid.results.vocabulary import Vocabulary
+from skvalid.results.formatting import (
+    P_VALUE,
+    PERCENT,
+    count_of,
+    format_apart,
+    format_interval,
+    format_value,
+    noise_clause,
+    percent,
+    sentence,
+)
+from skvalid.results.vocabulary import CREDIT, NEUTRAL, Vocabulary, has_credit_words
 from skvalid.stats.intervals import Estimate, Significance
 
+_CREDIT_ROLES = (
+    "grade",
+    "previous_grade",
+    "model_grade",
+    "master_scale",
+    "exposure",
+    "duration",
+    "asset_correlation",
+    "higher_is_safer",
+)
+_CREDIT_COLUMN = re.compile(r"(?<![a-z])(?:default(?:s|ed)?|bads?|pds?)(?![a-z])")
 USUAL_SHARES = (
     *("share", "exposure_share", "cumulative_share", "mean_pd"),
     *("default_rate", "approval_rate", "control_rate", "rate_by_exposure"),
 )
+
+
+def positives_of(roles: Roles) -> str:
+    """Give the noun that the user chose, or else the one that the roles point to."""
+    if roles.positives is not None:
+        return roles.positives
+    columns = (c.origin if isinstance(c, Attached) else c for c in (roles.target, roles.prediction))
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", " ".join(c for c in columns if isinstance(c, str)))
+    given = (getattr(roles, name) for name in _CREDIT_ROLES)
+    is_credit = any(role is not None and role is not False for role in given)
+    return CREDIT if is_credit or _CREDIT_COLUMN.search(words.lower()) else NEUTRAL
+
+
+def vocabulary_of(sample: Sample, columns: Iterable[Hashable] = ()) -> Vocabulary:
+    """Give a sample's words, with the names to be kept: its columns, and the levels of some."""
+    if (positives := positives_of(sample.roles)) == CREDIT:
+        return Vocabulary(CREDIT)
+    whole = sample.source.whole
+
+    def levels(column: Hashable) -> list[str]:
+        is_text = whole.has(column) and whole.kind(column) == "category"
+        labels = whole.summary(ask.Frequent(column)).labels if is_text else ()
+        return [label for label in map(str, labels) if has_credit_words(label)]
+
+    names = [name for name in map(str, whole.columns) if has_credit_words(name)]
+    for column in set(columns) - {sample.roles.client, sample.roles.date}:
+        with contextlib.suppress(InputError):
+            names += whole.remember((vocabulary_of, column), partial(levels, column))
+    return Vocabulary(positives, frozenset(names))
+
+
+def opening(
+    measurement: Measurement, verdict: Verdict, policy: Policy, title: str, unit: str, p_side: str
+) -> str:
+    """Say what was found, how large it is, and whether noise could explain it."""
+    if measurement.statement is not None:
+        return measurement.statement
+    evidence, value = measurement.value, value_of(measurement.value)
+    subject, verdict = measurement.subject or title, measurement.own_verdict or verdict
+    if math.isnan(value):
+        return f"{subject} could not be judged"
+    if isinstance(evidence, Significance):
+        # A p-value that has underflowed is small, not zero.
+        value = max(value, sys.float_info.min)
+    text = f"{subject} is {format_apart(value, policy.thresholds, unit)}"
+    if isinstance(evidence, Significance) and p_side:
+        text += f" ({p_side})"
+    interval = evidence.interval() if isinstance(evidence, Estimate) else None
+    if interval and interval[0] != interval[1]:
+        text += f" (95% interval {format_interval(interval, unit)})"
+    light = policy.light(value)
+    if light is None or policy.thresholds is None:
+        return text
+    limit = format_value(policy.thresholds[light == Light.RED], unit, digits=6)
+    is_green = light == Light.GREEN
+    side = "within" if is_green else "outside"
+    if policy.direction != "zero":
+        side = "above" if is_green == (policy.direction == "higher") else "below"
+        side = side if is_green or policy.passes_on_limit else f"at or {side}"
+        side = "at" if is_green and math.isclose(value, policy.thresholds[0]) else side
+    colour = "red" if light == Light.RED else "yellow"
+    text += f", {side} the {colour} limit of {'±' if policy.direction == 'zero' else ''}{limit}"
+    if verdict.light != light or not isinstance(evidence, Estimate | Significance):
+        return text
+    if isinstance(evidence, Estimate) and interval is None:
+        return f"{text}, but there is no interval to tell this from sampling noise"
+    if light == Light.GREEN:
+        doubtful = isinstance(evidence, Estimate) and not verdict.conclusive
+        return text + (", though sampling noise could hide a breach" if doubtful else "")
+    # "Proven" asks for more than the interval that is shown, which must not seem to contradict it.
+    is_past = interval is not None and all(policy.light(end) == light for end in interval)
+    if verdict.conclusive and verdict.proven != light and not is_past:
+        return f"{text}, but only the breach of the yellow limit is beyond sampling noise"
+    if not verdict.conclusive and verdict.alarm and verdict.alarm.is_alarm:
+        return f"{text}; the gap is real, though its true size may be within the yellow limit"
+    return text + noise_clause(bool(verdict.conclusive))
 
 
 def recorded_parameters(params: Mapping[str, Any]) -> dict[str, Any]:

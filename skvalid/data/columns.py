@@ -1,19 +1,16 @@
 """One in-memory column, read the same way whatever dtype holds its values."""
 
-import datetime
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skvalid.caching import cached_property
-from skvalid.data.cells import show_cell
 from skvalid.data.dates import ISO_DATE, Dates, parse_dates
 from skvalid.data.frames import Series
+from skvalid.data.labels import as_label, show_cell
 from skvalid.data.roles import describe
 from skvalid.data.source import Kind
 from skvalid.exceptions import InputError
@@ -32,22 +29,6 @@ class Coded:
 
     codes: Ints
     labels: list[Hashable]
-
-
-def as_label(value: Any) -> Hashable:
-    """Reduce a level to bool, int, float or str, or to ``None`` if it is missing."""
-    if isinstance(value, str):
-        return str(value) if value.strip() else None
-    if isinstance(value, np.number | np.bool_):
-        value = value.item()
-    if isinstance(value, float | Decimal):
-        number = float(value)
-        if number.is_integer() and abs(number) < 1e18:
-            return int(value)
-        return None if np.isnan(number) else number
-    if isinstance(value, datetime.datetime):
-        return value.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
-    return value if value is None or isinstance(value, int) else str(value)
 
 
 class Column:

@@ -9,7 +9,7 @@ import numpy as np
 
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes
-from skvalid.data.columns import as_label
+from skvalid.data.labels import as_label
 from skvalid.data.limits import require_between
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample

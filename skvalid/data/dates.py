@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skvalid.data.cells import show_cell
+from skvalid.data.labels import show_cell
 from skvalid.data.roles import PeriodName, describe
 from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Floats, Ints

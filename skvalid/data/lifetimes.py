@@ -9,7 +9,7 @@ from typing import Any
 
 from skvalid.data import requests as ask
 from skvalid.data import terms
-from skvalid.data.classes import show_labels
+from skvalid.data.labels import show_labels
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError

@@ -17,10 +17,9 @@ from skvalid.data.adapters import (
     n_classes,
     name_of,
 )
-from skvalid.data.cells import form_of, without_cells
-from skvalid.data.classes import positive_class, show_labels
-from skvalid.data.columns import Column, as_label
+from skvalid.data.columns import Column
 from skvalid.data.frames import Frame, as_series
+from skvalid.data.labels import as_label, form_of, positive_class, show_labels, without_cells
 from skvalid.data.models.adapter import Adapter, ModelError, wrapped_model
 from skvalid.data.models.boosters import require_same_categories
 from skvalid.stats.disclosure import MIN_CLIENTS

@@ -10,11 +10,11 @@ from skvalid.caching import cached_property
 from skvalid.data import estimators, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes, named_inputs
-from skvalid.data.classes import positive_class, require_one_spelling
 from skvalid.data.columns import not_numbers, spoilt_numbers
 from skvalid.data.count_tables import require_weight_kind
 from skvalid.data.estimators import Response
 from skvalid.data.grades import GradeScale, declared_scale, numeric_scale, require_on_scale
+from skvalid.data.labels import positive_class, require_one_spelling
 from skvalid.data.limits import MAX_CLASSES, MAX_GRADES, MAX_LEVELS, MAX_PERIODS, as_columns
 from skvalid.data.roles import Attached, PeriodName, Roles, describe, lacking
 from skvalid.data.scale_columns import ScaleColumn, completed

@@ -12,8 +12,8 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from skvalid.caching import cached_property
 from skvalid.data.adapters import adapted
+from skvalid.data.grades import Bands
 from skvalid.data.limits import require_between, require_choice, require_count
-from skvalid.data.master_scale import Bands
 from skvalid.exceptions import InputError, NotApplicable
 
 PeriodName: TypeAlias = Literal["month", "quarter", "year"]

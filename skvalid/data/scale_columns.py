@@ -15,7 +15,7 @@ import pandas as pd
 from skvalid.data.adapters import original
 from skvalid.data.columns import Column
 from skvalid.data.engines.memory.source import MemorySource
-from skvalid.data.master_scale import Bands, grade_name
+from skvalid.data.grades import Bands, grade_name
 from skvalid.data.roles import Attached, Roles
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError

@@ -11,15 +11,16 @@ from skvalid.data import requests as ask
 from skvalid.measures.base import Estimates, Measure
 from skvalid.stats.arrays import Floats
 from skvalid.stats.intervals import Estimate
-from skvalid.stats.ranks.paired import ScoredCells, paired_difference
 from skvalid.stats.ranks.ranking import Ranking, Steps
 from skvalid.stats.ranks.ranking_intervals import (
     Auc,
     AveragePrecision,
+    ScoredCells,
     ks_estimate,
     ks_influence,
     lift_estimate,
     lift_influence,
+    paired_difference,
 )
 from skvalid.stats.summaries.groups import GroupSums
 

@@ -12,8 +12,7 @@ from scipy import special
 from skvalid.checks.calibration.pooling import check_binomial_params
 from skvalid.checks.rating.grade_ranking import ordering_p_values
 from skvalid.exceptions import InputError, Undefined
-from skvalid.metrics.arrays import nan_if_undefined
-from skvalid.metrics.parameters import documented
+from skvalid.metrics.arrays import documented, nan_if_undefined
 from skvalid.stats.arrays import Floats
 from skvalid.stats.rates import binomial, calibration
 from skvalid.stats.rates.calibration import HosmerLemeshowTest, Pools

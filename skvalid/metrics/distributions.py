@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from skvalid.data import Sample
 from skvalid.exceptions import InputError, Undefined
-from skvalid.metrics.arrays import nan_if_undefined, sample_of, scored
-from skvalid.metrics.parameters import documented
+from skvalid.metrics.arrays import documented, nan_if_undefined, sample_of, scored
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.divergence import Divergence
 from skvalid.stats.summaries.moments import variance_inflation

@@ -10,10 +10,10 @@ from collections.abc import Hashable, Sequence
 
 from numpy.typing import ArrayLike
 
+from skvalid.checks.rating.concentration import entropy_ratio
 from skvalid.checks.rating.grade_ranking import grade_pools, grade_ranking, ordering_p_values
 from skvalid.data.roles import WeightKind
 from skvalid.metrics.arrays import nan_if_undefined, scored
-from skvalid.stats.ranks.concentration import entropy_ratio
 
 
 @nan_if_undefined

@@ -10,10 +10,9 @@ y_pred : array-like of shape (n,)
 
 from numpy.typing import ArrayLike
 
-from skvalid.checks.losses.capture import capture_curves
+from skvalid.checks.losses.capture import capture_curves, capture_ratio
 from skvalid.measures.errors import SHORTFALL
 from skvalid.metrics.arrays import nan_if_undefined, scored
-from skvalid.stats.ranks.capture import capture_ratio
 
 
 @nan_if_undefined

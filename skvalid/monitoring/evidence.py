@@ -11,8 +11,8 @@ import numpy as np
 
 from skvalid.checks.stability.performance import BRIER, GINI, PRECISION, RMSE, Performance
 from skvalid.checks.stability.performance_change import PerformanceChange
+from skvalid.checks.stability.psi_by_period import months_of
 from skvalid.checks.stability.readings import Reading
-from skvalid.checks.stability.seasons import months_of
 from skvalid.core import Measurement, Verdict
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask

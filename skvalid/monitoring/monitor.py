@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from skvalid.checks.data.overlap import SampleOverlap
 from skvalid.core.counting import GREEN, RED, YELLOW
-from skvalid.core.membership import PREDICTS
+from skvalid.core.spec import PREDICTS
 from skvalid.exceptions import InputError, ValidationError
 from skvalid.monitoring import periods
 from skvalid.monitoring.evidence import NEGLIGIBLE, PeriodEvidence

@@ -10,8 +10,7 @@ from typing import Any
 
 from skvalid.checks.stability.performance import MAE
 from skvalid.core import Check
-from skvalid.core.counting import GREEN, Terms
-from skvalid.core.phrases import rough
+from skvalid.core.counting import GREEN, Terms, rough
 from skvalid.core.policy import Policy
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask

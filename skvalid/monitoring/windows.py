@@ -13,11 +13,10 @@ from skvalid.caching import cached_property
 from skvalid.checks.stability.answers import measure_moved
 from skvalid.checks.stability.performance import GINI, Performance
 from skvalid.checks.stability.readings import Reading
-from skvalid.core.counting import GREEN, RED, YELLOW, milder
+from skvalid.core.counting import GREEN, RED, YELLOW, milder, rough, signed
 from skvalid.core.fitted import Fitted
-from skvalid.core.membership import GINI_FLOORS
-from skvalid.core.phrases import rough, signed
 from skvalid.core.policy import Policy
+from skvalid.core.spec import GINI_FLOORS
 from skvalid.monitoring.evidence import (
     NEGLIGIBLE,
     Evidence,

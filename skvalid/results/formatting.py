@@ -1,7 +1,7 @@
 """Numbers as people read them, the same in messages, tables and pages."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 PERCENT = "%"
 # The unit of a p-value, which is shown as a plain fraction.
@@ -62,3 +62,23 @@ def list_some(items: Iterable[object], limit: int = 3) -> str:
     if len(names) > limit:
         return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def noise_clause(conclusive: bool) -> str:
+    """End the report of an alarm."""
+    if conclusive:
+        return ", and sampling noise does not explain it"
+    return ", but sampling noise could explain it"
+
+
+def sentence(clauses: Sequence[str]) -> str:
+    """Join clauses into one sentence."""
+    text = "; ".join(clause.rstrip(".") for clause in dict.fromkeys(clauses) if clause)
+    return text if text.endswith("?") else f"{text}."
+
+
+def as_clause(error: BaseException | str) -> str:
+    """Turn an error's message into the continuation of a sentence."""
+    text = str(error).rstrip(".")
+    is_plain_word = text[:1].isupper() and text.split(" ", 1)[0][1:].islower()
+    return text[0].lower() + text[1:] if is_plain_word or text.startswith("A ") else text

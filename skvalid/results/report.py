@@ -124,7 +124,15 @@ class Report(Mapping[str, Result]):
         return self._results[name]
 
     def get(self, name: str, default: Result | None = None) -> Result | None:  # type: ignore[override]
-        """Give a check's result, or ``default`` if it did not run."""
+        """Give a check's result, without failing if it did not run.
+
+        Parameters
+        ----------
+        name : str
+            The check's name.
+        default : Result, optional
+            What to give if the report lacks it.
+        """
         return self._results.get(name, default)
 
     def __contains__(self, name: object) -> bool:

@@ -69,3 +69,9 @@ def thin(progress: Floats, limit: int = CURVE_POINTS) -> Ints:
     after = np.searchsorted(progress, np.linspace(progress[0], progress[-1], limit // 2 - 1))
     picks = np.concatenate([[0, len(progress) - 1], after, after - 1])
     return np.unique(picks.clip(0, len(progress) - 1))
+
+
+def pair_table(first: Ints, second: Ints, shape: tuple[int, int], mass: Floats) -> Floats:
+    """Sum the weights in each pair of bins of two features."""
+    cells = np.multiply(first, shape[1], dtype=np.intp) + second
+    return np.bincount(cells, mass, shape[0] * shape[1]).reshape(shape).astype(float)

@@ -7,7 +7,7 @@ from typing import Any
 from skvalid import checks
 from skvalid.checks import Check, Thresholds
 from skvalid.checks.catalogue import built_in_checks
-from skvalid.core.membership import Settings, members_of
+from skvalid.core.spec import Settings, members_of
 from skvalid.data.limits import require_choice
 from skvalid.exceptions import InputError, did_you_mean
 from skvalid.stats.labels import natural_key

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias, cast
 
 from skvalid.data import Roles, Sample
 from skvalid.data import requests as ask
-from skvalid.data.classes import require_one_spelling
 from skvalid.data.edges import read_edges
+from skvalid.data.labels import require_one_spelling
 from skvalid.data.limits import MAX_SEGMENTS
 from skvalid.data.roles import describe
 from skvalid.data.source import Source
@@ -20,8 +20,7 @@ from skvalid.stats.bins.binning import MISSING, RARE, Bins
 from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.labels import apart_from, spelling_key
 from skvalid.storable import storable
-from skvalid.suite.runner import Reference, Runner
-from skvalid.suite.schedule import run_segments
+from skvalid.suite.runner import Reference, Runner, run_segments
 
 By: TypeAlias = Hashable | Sequence[Hashable]
 

@@ -19,7 +19,7 @@ from skvalid.core import Thresholds
 from skvalid.core.counting import Terms
 from skvalid.core.fitted import fixed_parameters, ready_to_refit, require_unchanged
 from skvalid.core.parameters import with_all_parameters
-from skvalid.core.vocabulary import vocabulary_of
+from skvalid.core.reporting import vocabulary_of
 from skvalid.data import Roles, Sample
 from skvalid.data.clients import find_client
 from skvalid.data.count_tables import (
@@ -45,8 +45,7 @@ from skvalid.results.vocabulary import CREDIT
 from skvalid.suite import config
 from skvalid.suite.data_warnings import data_warnings, hints_on
 from skvalid.suite.preset_checks import PRESETS
-from skvalid.suite.record import assumptions_of
-from skvalid.suite.role_checks import unused_roles
+from skvalid.suite.record import assumptions_of, unused_roles
 from skvalid.suite.runner import Runner
 from skvalid.suite.saving import read_fitted, write_fitted
 from skvalid.suite.segments import By, FittedSuite, Segments, columns_of, name_of

@@ -10,10 +10,9 @@ from skvalid.checks.data.answers import too_good
 from skvalid.core import Policy
 from skvalid.core.counting import COUNTS, GREEN, GREY, NOTES, RED, YELLOW, Counts, Terms, milder
 from skvalid.core.policy import CONCLUSIVE_P
-from skvalid.core.wording import as_clause, sentence
 from skvalid.results import QUESTIONS, Answer, Ground, Light, Report, Result, worst_light
 from skvalid.results.answers import as_it_stands, question_of
-from skvalid.results.formatting import format_value, list_some
+from skvalid.results.formatting import as_clause, format_value, list_some, sentence
 from skvalid.stats.intervals import ALPHA, critical_value
 
 _ON_OUTCOMES = ("ranking", "calibration", "accuracy")

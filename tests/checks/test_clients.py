@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from skvalid import InputError, Sample, Suite, checks, cross_evaluate
 from skvalid.data.engines.lazy import plans
 from skvalid.datasets import make_credit_panel
-from skvalid.suite.folds import folds_of
+from skvalid.suite.cross_validation import folds_of
 from tests.benchmarks.simulation import panels
 from tests.benchmarks.simulation.trials import Tally, repeat
 from tests.checks.every_check import assert_same, book, build, each_check, parameters, run

@@ -13,10 +13,9 @@ from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from skvalid import Sample, Suite, checks, validate
-from skvalid.data.engines.memory import source, threads
+from skvalid.data.engines.memory import source
 from skvalid.stats.arrays import search_ascending
-from skvalid.stats.summaries.distribution import sorting_order
-from skvalid.stats.summaries.running_sums import RunningSum
+from skvalid.stats.summaries.distribution import RunningSum, sorting_order
 from tests.checks.every_check import CHECKS, assert_same, book, build
 from tests.engines.harness import PRESET_SETTINGS, differences, portfolio
 
@@ -183,7 +182,7 @@ def test_a_users_check_and_model_stay_in_the_calling_thread():
 def test_one_job_starts_no_thread_and_changes_no_digit(monkeypatch):
     settings = PRESET_SETTINGS["pd_model"] | {"by": "housing"}
     threaded = validate(portfolio(seed=1), portfolio(), **settings, n_jobs=3)
-    monkeypatch.setattr(threads, "ThreadPoolExecutor", None)
+    monkeypatch.setattr(source, "ThreadPoolExecutor", None)
     alone = validate(portfolio(seed=1), portfolio(), **settings, n_jobs=1)
     assert [(r.message, r.table.to_json()) for r in alone.values()] == [
         (r.message, r.table.to_json()) for r in threaded.values()
@@ -204,10 +203,10 @@ def test_a_tables_arrays_go_when_its_sample_goes():
 
 def test_work_within_a_thread_starts_no_further_threads():
     def inner(_):
-        found = threads.in_threads(lambda _: threading.current_thread(), range(5), 2, None)
+        found = source.in_threads(lambda _: threading.current_thread(), range(5), 2, None)
         return set(found) == {threading.current_thread()} != {threading.main_thread()}
 
-    assert all(threads.in_threads(inner, range(5), 2, None))
+    assert all(source.in_threads(inner, range(5), 2, None))
 
 
 def test_blas_gets_its_threads_back_when_two_reports_overlap():
@@ -215,7 +214,7 @@ def test_blas_gets_its_threads_back_when_two_reports_overlap():
         return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
 
     with threadpool_limits(2, "blas"):
-        before, first, second = counts(), *(threads.without_blas_threads() for _ in range(2))
+        before, first, second = counts(), *(source.without_blas_threads() for _ in range(2))
         first.__enter__(), second.__enter__()
         first.__exit__(None, None, None)
         assert counts() <= {1}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skvalid import checks
-from skvalid.stats.ranks.resampling import _multinomial
+from skvalid.checks.discrimination.bootstrap import _multinomial
 from tests.checks.every_check import book
 
 

@@ -11,15 +11,13 @@ from skvalid.core.counting import (
     YELLOW,
     Counts,
     Terms,
+    alarming_rows,
     as_a_warning,
     by_side,
-    in_rows,
-    milder,
-)
-from skvalid.core.phrases import (
-    alarming_rows,
     doubt_about,
     has_no_value,
+    in_rows,
+    milder,
     rough,
     signed,
     understating,

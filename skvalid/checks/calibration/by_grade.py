@@ -31,17 +31,21 @@ from skvalid.core import (
     Verdict,
 )
 from skvalid.core.charts import DEFAULT_RATE, charted, threshold_rules
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import in_presets
+from skvalid.core.measurement import evidence_columns, portfolio_and_pools
 from skvalid.core.parameters import BinCount
 from skvalid.core.policy import CONCLUSIVE_P, P_VALUE_THRESHOLDS, holm
-from skvalid.core.pools import portfolio_and_pools
-from skvalid.core.spec import DISTANCE_SCALE, EXCESS_SCALE, P_VALUE_SCALE
-from skvalid.core.wording import noise_clause
+from skvalid.core.spec import DISTANCE_SCALE, EXCESS_SCALE, P_VALUE_SCALE, in_presets
 from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Light
-from skvalid.results.formatting import PERCENT, count_of, format_value, list_some, percent
+from skvalid.results.formatting import (
+    PERCENT,
+    count_of,
+    format_value,
+    list_some,
+    noise_clause,
+    percent,
+)
 from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.intervals import Significance
 from skvalid.stats.rates.binomial import (

@@ -12,10 +12,9 @@ from skvalid.checks.calibration import pooling
 from skvalid.checks.calibration.pooling import CalibrationCheck, correlation_of, pool_table
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import DEFAULT_RATE, category_axis, named_bars
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import in_presets
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import BinCount
-from skvalid.core.spec import DISTANCE_SCALE, EXCESS_SCALE
+from skvalid.core.spec import DISTANCE_SCALE, EXCESS_SCALE, in_presets
 from skvalid.data import Sample
 from skvalid.measures import errors
 from skvalid.measures.exposure import require_shown_classes

@@ -14,12 +14,9 @@ from skvalid.checks.by_exposure import UsesExposure, gaps_clause
 from skvalid.checks.discrimination.generalized_auc import ECB_SEGMENT_EDGES, holds_fractions
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import level_plot
-from skvalid.core.judged_table import JudgedTable
-from skvalid.core.membership import in_presets
+from skvalid.core.measurement import JudgedTable, portfolio_and_pools
 from skvalid.core.policy import P_VALUE_THRESHOLDS, Verdict
-from skvalid.core.pools import portfolio_and_pools
-from skvalid.core.spec import P_VALUE_SCALE
-from skvalid.core.wording import noise_clause
+from skvalid.core.spec import P_VALUE_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.exceptions import Undefined
@@ -27,7 +24,7 @@ from skvalid.measures import errors
 from skvalid.measures.exposure import amount_sums, rows_without_exposure, shown_amounts
 from skvalid.measures.means import Influence
 from skvalid.results import Axis, Plot
-from skvalid.results.formatting import P_VALUE, format_value
+from skvalid.results.formatting import P_VALUE, format_value, noise_clause
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import TOO_FEW, amounts_shown

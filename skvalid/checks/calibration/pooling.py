@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from skvalid.core import ModelCheck
 from skvalid.core.charts import DEFAULT_RATE, level_plot
-from skvalid.core.judged_table import evidence_columns
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask

@@ -16,10 +16,9 @@ from skvalid.checks.calibration.pooling import (
 )
 from skvalid.checks.stability.periods import require_periods
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade, UsesPeriod
-from skvalid.core.membership import in_presets
 from skvalid.core.parameters import BinCount
 from skvalid.core.policy import CONCLUSIVE_P, P_VALUE_THRESHOLDS
-from skvalid.core.spec import P_VALUE_SCALE
+from skvalid.core.spec import P_VALUE_SCALE, in_presets
 from skvalid.data import Sample
 from skvalid.results.formatting import count_of, format_value, list_some, percent
 from skvalid.stats.intervals import Significance

@@ -10,8 +10,8 @@ import numpy as np
 from skvalid.caching import cached_property
 from skvalid.data import Sample
 from skvalid.data import requests as ask
-from skvalid.data.classes import positive_class, require_one_spelling, show_labels
 from skvalid.data.cutoff import Cutoff
+from skvalid.data.labels import positive_class, require_one_spelling, show_labels
 from skvalid.data.limits import MAX_CLASSES, require_choice
 from skvalid.data.predictions import has_scores_to_cut
 from skvalid.exceptions import InputError, NotApplicable, Undefined

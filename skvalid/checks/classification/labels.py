@@ -13,11 +13,10 @@ from skvalid.checks.classification.confusion import (
 from skvalid.checks.data.distributions import homogeneity_measurement
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import category_axis, charted, named_bars
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import in_presets
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.core.policy import P_VALUE_THRESHOLDS
-from skvalid.core.spec import SHARE_SCALE
+from skvalid.core.spec import SHARE_SCALE, in_presets
 from skvalid.data import Sample
 from skvalid.data.estimators import Response
 from skvalid.exceptions import InputError

@@ -12,12 +12,11 @@ from skvalid.checks.calibration import pooling
 from skvalid.checks.calibration.estimates import against_constant, default_rate, log_loss_of
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import charted
-from skvalid.core.judged_table import JudgedTable, evidence_columns
-from skvalid.core.membership import given, in_presets
-from skvalid.core.spec import AUC_SCALE, DISTANCE_SCALE, EXCESS_SCALE
+from skvalid.core.measurement import JudgedTable, evidence_columns
+from skvalid.core.spec import AUC_SCALE, DISTANCE_SCALE, EXCESS_SCALE, given, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.class_probabilities import ClassProbabilities, has_many_classes
+from skvalid.data.predictions import ClassProbabilities, has_many_classes
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.measures import errors
 from skvalid.measures.errors import surprise

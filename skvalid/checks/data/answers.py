@@ -4,9 +4,14 @@ from collections.abc import Hashable, Iterator
 
 import pandas as pd
 
-from skvalid.checks.stability.seasons import usual_shifts
-from skvalid.core.counting import COUNTS, GREEN, NOTES, YELLOW, Counts, Terms
-from skvalid.core.phrases import (
+from skvalid.checks.stability.psi_by_period import usual_shifts
+from skvalid.core.counting import (
+    COUNTS,
+    GREEN,
+    NOTES,
+    YELLOW,
+    Counts,
+    Terms,
     alarming_rows,
     has_no_value,
     rough,

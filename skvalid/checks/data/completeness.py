@@ -4,7 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from skvalid.checks.data.maturity import first_immature
+import numpy as np
+from scipy import special
+
 from skvalid.core import (
     FeatureCheck,
     FeatureMeasurement,
@@ -15,16 +17,47 @@ from skvalid.core import (
     Verdict,
 )
 from skvalid.core.charts import SHARE_OF_ROWS, level_plot
-from skvalid.core.membership import OF_FEATURES, OF_MODELS, in_presets
 from skvalid.core.parameters import role
-from skvalid.core.spec import FAULT_SCALE, SHARE_SCALE
+from skvalid.core.spec import FAULT_SCALE, OF_FEATURES, OF_MODELS, SHARE_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.cutoff import Cutoff
 from skvalid.data.requests import Filled
 from skvalid.exceptions import InputError
 from skvalid.results.formatting import count_of, percent
+from skvalid.stats.arrays import Floats, Mask, ratio
 from skvalid.stats.intervals import Estimate, proportion
+
+_FEWEST_PERIODS = 4
+# How many more of a period's outcomes must be missing than in the earlier half.
+_MORE_MISSING = 0.15
+_UNLIKELY = 1e-4
+
+
+def first_immature(rows: Floats, known: Floats, defaults: Floats) -> int | None:
+    """Find where outcomes start to go missing, or defaults to fade, up to the last period."""
+    if len(rows) < _FEWEST_PERIODS:
+        return None
+    early = slice(len(rows) // 2)
+    usual_gap, usual_rate = (
+        1 - known[early].sum() / rows[early].sum(),
+        ratio(defaults[early].sum(), known[early].sum()),
+    )
+    start = _last_run(1 - known / rows > usual_gap + _MORE_MISSING)
+    if (rows - known)[start:].sum() >= 10:
+        return start
+    expected = np.nan_to_num(usual_rate) * known
+    tail = slice(-max(len(rows) // 8, 1), None)
+    found, due = defaults[tail].sum(), expected[tail].sum()
+    if found < due / 3 and special.pdtr(found, due) < _UNLIKELY:
+        # The fade starts where the shortfall from there to the end is largest.
+        return int(np.argmax(np.cumsum((0.9 * expected - defaults)[::-1])[::-1]))
+    return None
+
+
+def _last_run(flags: Mask) -> int:
+    """Locate the start of the run of true flags at the end, which may be empty."""
+    return int(np.flatnonzero(~flags).max(initial=-1)) + 1
 
 
 @in_presets(*OF_FEATURES, "monitoring")

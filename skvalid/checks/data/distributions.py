@@ -8,12 +8,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from skvalid.checks.data.column_statistics import extremes, values_of
+from skvalid.checks.features.strength import without_missing
 from skvalid.core import ColumnCheck, Measurement, Spec, Thresholds, UsesFeatures
 from skvalid.core.charts import SHARE_OF_ROWS, charted, level_plot
-from skvalid.core.membership import in_presets
 from skvalid.core.parameters import BinCount, counting
 from skvalid.core.policy import P_VALUE_THRESHOLDS
-from skvalid.core.spec import P_VALUE_SCALE
+from skvalid.core.spec import P_VALUE_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data.limits import MAX_LEVELS, as_columns
 from skvalid.data.requests import Filled, Number
@@ -26,12 +26,10 @@ from skvalid.stats.bins.binning import (
     CategoryBins,
     NumericBins,
 )
-from skvalid.stats.bins.densities import density_line, even_edges
 from skvalid.stats.bins.divergence import unevenness
-from skvalid.stats.bins.edges import could_identify
+from skvalid.stats.bins.edges import could_identify, density_line, even_edges
 from skvalid.stats.disclosure import MIN_CLIENTS, outwards, rounded
 from skvalid.stats.labels import natural_key
-from skvalid.stats.ranks.categories import without_missing
 from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod, Homogeneity
 
 # Among so few values, the quartiles of an id column would name much of it.

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from skvalid.core import Measurement, Spec, Thresholds, UsesDate, Verdict
-from skvalid.core.membership import OF_FEATURES, in_presets
 from skvalid.core.parameters import role
-from skvalid.core.spec import FAULT_SCALE
+from skvalid.core.spec import FAULT_SCALE, OF_FEATURES, in_presets
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.engines.memory.source import MemorySource

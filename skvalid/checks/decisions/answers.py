@@ -2,11 +2,19 @@
 
 import math
 
-from skvalid.core.counting import COUNTS, NOTES, RED, YELLOW, Counts, Terms
-from skvalid.core.phrases import alarming_rows, signed, worst_first
-from skvalid.core.wording import as_clause
+from skvalid.core.counting import (
+    COUNTS,
+    NOTES,
+    RED,
+    YELLOW,
+    Counts,
+    Terms,
+    alarming_rows,
+    signed,
+    worst_first,
+)
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import list_some, percent
+from skvalid.results.formatting import as_clause, list_some, percent
 
 
 def _coefficients(result: Result, light: Light, terms: Terms) -> str:

@@ -9,15 +9,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 
-from skvalid.checks.decisions.refitting import Changes, Refitting, complete_rows
-from skvalid.checks.decisions.reproduction import Reproduction
+from skvalid.checks.decisions.refitting import Changes, Refitting, Reproduction, complete_rows
 from skvalid.core import JudgedTable, Measurement, ModelCheck, Spec, Thresholds, UsesFeatures
 from skvalid.core.charts import judged_bars
-from skvalid.core.membership import OF_AMOUNTS, given, in_presets
 from skvalid.core.parameters import lying
 from skvalid.core.policy import Policy, Verdict
-from skvalid.core.spec import ReferenceUse
-from skvalid.core.wording import as_clause
+from skvalid.core.spec import OF_AMOUNTS, ReferenceUse, given, in_presets
 from skvalid.data import Sample, linear_models
 from skvalid.data.adapters import name_of
 from skvalid.data.estimators import Response
@@ -26,7 +23,7 @@ from skvalid.data.linear_models import LinearModel
 from skvalid.data.predictions import has_classes
 from skvalid.exceptions import InputError, NotApplicable, Undefined, did_you_mean
 from skvalid.results import Axis, Light
-from skvalid.results.formatting import count_of, format_value, list_some
+from skvalid.results.formatting import as_clause, count_of, format_value, list_some
 from skvalid.results.vocabulary import Vocabulary
 from skvalid.stats.arrays import Floats, Mask
 from skvalid.stats.intervals import ALPHA

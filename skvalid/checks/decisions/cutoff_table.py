@@ -1,42 +1,103 @@
 """Who is approved at each cut-off, and how many of them default?"""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from skvalid.checks.decisions.applications import (
-    LEAST_KNOWN,
-    DecisionCheck,
-    without_exposure,
-    without_outcome,
-)
-from skvalid.core import Measurement, Spec
+from skvalid.core import Measurement, ModelCheck, Spec
 from skvalid.core.charts import threshold_rules
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import in_presets
-from skvalid.core.spec import FAULT_SCALE
+from skvalid.core.measurement import evidence_columns
+from skvalid.core.parameters import role
+from skvalid.core.spec import FAULT_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, scored
+from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, require_cutoff, scored
 from skvalid.data.limits import require_between, require_count
+from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.exceptions import InputError, Undefined
-from skvalid.measures.exposure import held_cells
+from skvalid.measures.exposure import exposure_of, held_cells
 from skvalid.results import Axis, Layer, Plot, Rule
-from skvalid.results.formatting import PERCENT, format_interval, format_value, percent
+from skvalid.results.formatting import PERCENT, count_of, format_interval, format_value, percent
 from skvalid.stats.arrays import Floats, Mask, ratio
 from skvalid.stats.bins.edges import rounding_of
 from skvalid.stats.disclosure import amounts_shown
 from skvalid.stats.intervals import Estimate, proportion
 from skvalid.stats.summaries.groups import GroupSums
 
+# Refused applicants have an outcome only if someone overrode the model, and those are the best of
+# them. A set is not judged if it has outcomes less than half as often as the approved have.
+LEAST_KNOWN = 0.5
 _MAX_CUTOFFS = 100
 # Fewer outcomes than this can be missing by chance.
 _FEWEST_TO_MISS = 20
 _NO_VALUE = Estimate(math.nan)
+
+
+def amount(xp: Any, exposure: Any, *others: Any) -> Any:
+    """Take the exposure."""
+    return exposure
+
+
+def defaulted_amount(xp: Any, exposure: Any, outcome: Any) -> Any:
+    """Take the exposure of a default."""
+    return exposure * outcome
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionCheck(ModelCheck):
+    """A check of who is approved. Applicants without an outcome count in its approval rates."""
+
+    cutoff: float | None = role()
+    exposure: Hashable = role()
+
+    def in_scope(self, sample: Sample) -> Sample:
+        """Keep every row, since an application needs no outcome to be approved."""
+        return sample
+
+    @staticmethod
+    def with_outcomes(sample: Sample) -> Sample:
+        """Keep the rows whose outcome can be known, and note in the result how many cannot."""
+        known = with_known_outcomes(sample)
+        if known is not sample:
+            sample.notes |= known.notes
+        return known
+
+    def columns_read(self, sample: Sample, *, fitting: bool = False) -> list[Hashable]:
+        columns = super().columns_read(sample, fitting=fitting)
+        require_cutoff(sample)
+        return columns
+
+    @staticmethod
+    def exposures(sample: Sample, steps: Sequence[CutoffSteps], *, outcomes: bool) -> GroupSums:
+        """Sum the exposure in each cell and, with ``outcomes``, also that of its defaults."""
+        keys, exposure = [one.key for one in steps], exposure_of(sample)
+        if outcomes:
+            sums = sample.sums(amount, defaulted_amount, of=[exposure, sample.outcome], by=keys)
+        else:
+            sums = sample.sums(amount, of=[exposure], by=keys)
+        return scored(sums, steps)
+
+
+def without_exposure(cells: GroupSums, amounts: GroupSums) -> str:
+    """Say how many rows have no exposure."""
+    count = cells.n_rows - amounts.n_rows
+    return (
+        f"the figures by exposure leave out {count_of(count, 'row')} without one" if count else ""
+    )
+
+
+def without_outcome(cells: GroupSums, known: GroupSums) -> str:
+    """Say how many rows have no outcome."""
+    count = cells.n_rows - known.n_rows
+    return (
+        f"the default rates leave out {count_of(count, 'row')} without a usable outcome"
+        if count
+        else ""
+    )
 
 
 @in_presets("pd_model")

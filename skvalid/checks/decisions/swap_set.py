@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.decisions.applications import (
+from skvalid.checks.decisions.cutoff_table import (
     LEAST_KNOWN,
     DecisionCheck,
     without_exposure,
@@ -15,9 +15,9 @@ from skvalid.checks.decisions.applications import (
 )
 from skvalid.core import Measurement, Spec
 from skvalid.core.charts import DEFAULT_RATE, charted
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import in_presets
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
+from skvalid.core.spec import in_presets
 from skvalid.data import Sample
 from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, scored
 from skvalid.exceptions import Undefined

@@ -15,8 +15,11 @@ from skvalid.core.counting import (
     Counts,
     Terms,
     beside_training,
+    between,
+    doubt_about,
+    rough,
+    signed,
 )
-from skvalid.core.phrases import between, doubt_about, rough, signed
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import PERCENT, format_apart, format_value
 

@@ -1,7 +1,7 @@
 """The ECB's back-tests of LGD, CCF and EAD estimates."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,24 +10,58 @@ from scipy import special
 
 from skvalid.core import Measurement, RegressionCheck, Spec, UsesGrade
 from skvalid.core.charts import category_axis
-from skvalid.core.membership import in_presets
 from skvalid.core.parameters import Fraction
-from skvalid.core.spec import AUC_SCALE, ReferenceUse
+from skvalid.core.spec import AUC_SCALE, ReferenceUse, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.limits import checked_edges
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import P_VALUE, format_value
-from skvalid.stats.arrays import Floats
+from skvalid.stats.arrays import Floats, effective_size
 from skvalid.stats.bins.binning import NumericBins
-from skvalid.stats.ranks.matrices import GeneralizedAucValue
 from skvalid.stats.ranks.ranking_intervals import concordance
+from skvalid.storable import storable
 
 # The ECB's twelve segments of LGD or CCF start at 0 and at each of these.
 ECB_SEGMENT_EDGES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 # Up to this many pools, the ECB cuts the realised values at the pools' own estimates.
 ECB_MAX_POOLS = 20
+
+
+@storable("generalized_auc")
+@dataclass(frozen=True)
+class GeneralizedAucValue:
+    """The ECB's generalised AUC, its variance, and the effective rows behind it."""
+
+    value: float
+    variance: float
+    size: float
+
+    @classmethod
+    def of(
+        cls, weight: Floats, squares: Floats, design_effect: Callable[[Floats], float] | None = None
+    ) -> "GeneralizedAucValue":
+        """Read a table of estimated (rows) by realised class, as Σw and Σv.
+
+        ``design_effect`` is a function of each cell's influence.
+        """
+        total = weight.sum()
+        cells, rows = weight / total, weight.sum(axis=1, keepdims=True) / total
+        untied = 1 - float((rows**2).sum())
+        if untied < 1e-14:
+            raise Undefined("all estimates fall in one class")
+        row_signs, column_signs = (
+            np.sign(np.subtract.outer(np.arange(count), np.arange(count))) for count in weight.shape
+        )
+        concordance = row_signs @ cells @ column_signs.T
+        surplus = float((cells * concordance).sum())
+        influence = (untied * concordance - surplus * (1 - rows)) / untied**2
+        if design_effect:
+            squares = squares * design_effect(influence)
+        variance = float((squares * influence**2).sum()) / total**2
+        size = float(effective_size(total, squares.sum()))
+        return cls(min(max((surplus / untied + 1) / 2, 0.0), 1.0), variance, size)
 
 
 def holds_fractions(sample: Sample) -> bool:

@@ -9,15 +9,14 @@ from scipy import special
 from skvalid.checks.discrimination.ranking import direction_remark
 from skvalid.core import Measurement, ModelCheck, Spec
 from skvalid.core.charts import roc_plot
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import in_presets
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
+from skvalid.core.spec import in_presets
 from skvalid.data import Sample
 from skvalid.measures.rankings import scored_rows
 from skvalid.results.formatting import P_VALUE, format_value
 from skvalid.stats.arrays import ratio
-from skvalid.stats.ranks.paired import auc_difference
-from skvalid.stats.ranks.ranking_intervals import Auc
+from skvalid.stats.ranks.ranking_intervals import Auc, auc_difference
 
 
 @in_presets("pd_model")

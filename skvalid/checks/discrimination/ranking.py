@@ -1,33 +1,30 @@
 """Does the model rank the positives above the negatives?"""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 
-from skvalid.checks.discrimination.bands import score_bands
 from skvalid.core import Measurement, ModelCheck, Policy, Spec, Thresholds, Verdict
-from skvalid.core.charts import DEFAULT_RATE, cap_plot, charted, roc_plot, threshold_rules
-from skvalid.core.membership import GINI_FLOORS, in_presets
-from skvalid.core.parameters import BinCount, lying
+from skvalid.core.charts import cap_plot, curve, roc_plot, threshold_rules
+from skvalid.core.parameters import lying
 from skvalid.core.policy import UNJUDGED
-from skvalid.core.spec import AUC_SCALE, GINI_SCALE, SHARE_SCALE
-from skvalid.data import Sample
-from skvalid.data import requests as ask
+from skvalid.core.spec import AUC_SCALE, GINI_FLOORS, GINI_SCALE, SHARE_SCALE, in_presets
+from skvalid.data import Sample, terms
 from skvalid.measures import Measure, rankings
+from skvalid.measures.rankings import AVERAGE_PRECISION, RARE
 from skvalid.results import Axis, Layer, Light, Plot, Rule
-from skvalid.results.formatting import PERCENT, count_of, format_value, percent
-from skvalid.stats.arrays import CURVE_POINTS, ratio
-from skvalid.stats.bins.binning import NumericBins
+from skvalid.results.formatting import PERCENT, format_value, percent
+from skvalid.stats.arrays import CURVE_POINTS
 from skvalid.stats.disclosure import outwards, rounded
 from skvalid.stats.intervals import ALPHA
 from skvalid.stats.ranks.ranking import Ranking
-from skvalid.stats.ranks.ranking_intervals import Auc, ks_estimate, lift_estimate
+from skvalid.stats.ranks.ranking_intervals import Auc, AveragePrecision, ks_estimate, lift_estimate
 
 # Turned round, a score with this Gini would reach the default red limit.
 _SUSPECT_GINI = -0.4
+PRECISION_AXES = Axis("Recall", PERCENT), Axis("Precision", PERCENT)
 
 
 def ranks_backwards(auc: Auc) -> bool:
@@ -349,73 +346,97 @@ class Lift(ModelCheck):
         return measurement
 
 
-@in_presets("pd_model", exact_extremes=False)
-@dataclass(kw_only=True, eq=False, repr=False)
-class ScoreBands(ModelCheck):
-    """A table of quantile bands of the score, riskiest first, with cumulative recall and lift.
+def precision_curve(name: str, ranking: Ranking) -> Layer:
+    """Draw precision against recall."""
+    precision, recall = ranking.precision_recall
+    return curve(name, np.append(0, recall), np.append(precision[0], precision))
 
-    Parameters
-    ----------
-    n_bins : int, default 20
-        The requested number of bands. There may be fewer, as tied scores are never split.
-    edges : sequence of float, optional
-        The boundaries of the bands, in place of quantiles.
-    exact_extremes : bool, default True
-        Whether to give each band's lowest and highest score in full, although each is one client's.
-        Otherwise they are rounded, and a band of fewer than five clients shows no score. The
-        presets set it to False.
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GainCurve(ModelCheck):
+    """The share of positives against the share of rows, riskiest first.
 
     Examples
     --------
     >>> from skvalid import checks, datasets
     >>> loans = datasets.make_credit_portfolio(5_000)
-    >>> result = checks.ScoreBands(target="default", prediction="pd", n_bins=10).evaluate(loans)
-    >>> len(result.table)
-    10
+    >>> result = checks.GainCurve(target="default", prediction="pd").evaluate(loans)
+    >>> print(result.light)  # The check only draws the curve.
+    None
     """
 
     spec = Spec(
-        title="Score bands",
-        formula="Rows, positives and cumulative recall, precision and lift per quantile band",
-        reading="The default rate should fall steadily from the riskiest band to the safest.",
-        registry_ids=("cvc_2_9_Barometers_by_bins",),
+        title="Gain curve",
+        formula="Share of positives against share of rows, riskiest first",
+        reading="The curve shows the share of all defaults that a review of the riskiest rows "
+        "would find.",
+        registry_ids=("cvc_2_2_Gain_Curve",),
     )
-    n_bins: BinCount = 20
-    edges: Sequence[float] | None = None
-    exact_extremes: bool = True
 
     def measure(self, sample: Sample) -> Measurement:
-        column, safer = sample.prediction.column, sample.higher_is_safer
-        bins = sample.bins(column, self.n_bins, self.edges, labelled=True, from_top=safer)
-        assert isinstance(bins, NumericBins)
-        classes = sample.classes()
-        bands = score_bands(*classes, bins, highest_first=not safer)
-        n, defaults = bands["n"], bands["defaults"]
-        if not self.exact_extremes:
-            cells = sample.sums(
-                of=[sample.outcome, sample.prediction], by=[ask.Binned(column, bins)]
-            )
-            lows, highs = rounded([bands["min_score"], bands["max_score"]], 4)
-            lows[lows.argmin()], highs[highs.argmax()] = outwards(lows.min(), highs.max())
-            shown = cells.shown[:: 1 if safer else -1]
-            scores = {"min_score": lows, "max_score": highs, "mean_score": bands["mean_score"]}
-            bands |= {name: np.where(shown, column, np.nan) for name, column in scores.items()}
-        passed, captured = np.cumsum(n), np.cumsum(defaults)
-        table = {
-            "band": np.arange(len(n)) + 1,
-            **bands,
-            "default_rate": defaults / n,
-            "cumulative_n": passed,
-            "cumulative_defaults": captured,
-            "recall": ratio(captured, captured[-1]),
-            "precision": captured / passed,
-            "lift": ratio(captured / passed, captured[-1] / passed[-1]),
-        }
-        first, last = (percent(table["default_rate"][end]) for end in (0, -1))
+        ranking, tops = sample.ranking(), np.arange(1, 11) / 10
+        gains = np.interp(tops, *ranking.cap)
         return Measurement(
-            n_rows=sum(part.rows for part in classes),
-            statement=f"Over {count_of(len(n), 'band')}, the default rate runs from {first} in "
-            f"the riskiest to {last} in the safest",
-            percent=("default_rate", "recall", "precision"),
-            **charted(table, DEFAULT_RATE, "Band, riskiest first", bars="default_rate"),
+            n_rows=ranking.rows,
+            statement=f"The riskiest 20% of rows hold {percent(gains[1])} of the positives",
+            remarks=ranking_remarks(sample),
+            table={"share_of_rows": tops, "share_of_positives": gains},
+            percent=("share_of_rows", "share_of_positives"),
+            chart=cap_plot({"Model": ranking.cap}, None),
         )
+
+
+@in_presets("pd_model")
+@dataclass(kw_only=True, eq=False, repr=False)
+class PrAuc(ModelCheck):
+    """Average precision: the area under the precision-recall curve.
+
+    ``details`` has the best F1 and its cut-off.
+
+    References
+    ----------
+    scikit-learn User Guide, "Precision, recall and F-measures".
+    https://scikit-learn.org/stable/modules/model_evaluation.html
+
+    Examples
+    --------
+    >>> from skvalid import checks, datasets
+    >>> loans = datasets.make_credit_portfolio(5_000)
+    >>> result = checks.PrAuc(target="default", prediction="pd").evaluate(loans)
+    >>> round(result.value, 2)
+    0.24
+    """
+
+    spec = Spec(
+        title="Average precision",
+        formula="The mean, over the positives, of the precision at their score",
+        reading="The higher the curve, the better. The precision of a random model equals the "
+        "default rate, so the value is not comparable across portfolios.",
+        registry_ids=("cvc_2_5_PR_Curve_PRC_AUC",),
+        measure=AVERAGE_PRECISION,
+        metric="average_precision_score",
+        **AUC_SCALE,
+    )
+
+    def measure(self, sample: Sample) -> Measurement:
+        ranking = sample.ranking()
+        precision, recall = ranking.precision_recall
+        f1 = 2 * precision * recall / (precision + recall)
+        best = int(f1.round(12).argmax())
+        cutoff = shown_cutoff(sample, float(ranking.scores[::-1][best]))
+        chance = Layer("guide", "Random model", [0, 1], [ranking.positive_rate] * 2)
+        mark = Rule("x", recall[best], f"best F1, at cut-off {format_value(cutoff)}")
+        return Measurement(
+            value=AveragePrecision.of(ranking).estimate(),
+            n_rows=ranking.rows,
+            remarks=[
+                f"a random model would give {format_value(ranking.positive_rate)}",
+                *ranking_remarks(sample),
+            ],
+            details={"best_f1": f1[best], "cutoff": cutoff},
+            chart=Plot(*PRECISION_AXES, (precision_curve("Model", ranking), chance), (mark,)),
+        )
+
+    def is_relevant(self, sample: Sample) -> bool:
+        """Tell whether the outcome is so rare that Gini says little about the highest scores."""
+        return bool(sample.sums(terms.first, of=[sample.outcome]).means.sum() < RARE)

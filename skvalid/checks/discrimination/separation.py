@@ -16,7 +16,7 @@ from skvalid.data import Sample, terms
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
 from skvalid.stats.arrays import Floats
-from skvalid.stats.bins.densities import density_line
+from skvalid.stats.bins.edges import density_line
 from skvalid.stats.intervals import Estimate, normal
 
 

@@ -11,8 +11,8 @@ from skvalid.checks.classification.confusion import Confusion, cutoff_for
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import named_bars
 from skvalid.core.fitted import Fitted
-from skvalid.core.membership import OF_AMOUNTS, in_presets, kind_predicted
 from skvalid.core.parameters import role
+from skvalid.core.spec import OF_AMOUNTS, in_presets, kind_predicted
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes, regresses

@@ -19,15 +19,13 @@ from skvalid.core import (
     UsesModel,
     Verdict,
 )
-from skvalid.core.membership import OF_AMOUNTS, in_presets
 from skvalid.core.parameters import counting, lying
-from skvalid.core.spec import DISTANCE_SCALE
-from skvalid.core.wording import as_clause
+from skvalid.core.spec import DISTANCE_SCALE, OF_AMOUNTS, in_presets
 from skvalid.data import Sample
 from skvalid.data.requests import Number
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Light, Panels, Plot, Rule
-from skvalid.results.formatting import count_of, format_value
+from skvalid.results.formatting import as_clause, count_of, format_value
 from skvalid.stats.arrays import Floats
 from skvalid.stats.disclosure import rounded
 from skvalid.stats.intervals import ALPHA, Estimate, extreme

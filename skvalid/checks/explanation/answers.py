@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skvalid.checks.explanation.drift_impact import NOTABLE_UNSEEN, signed_amount
-from skvalid.checks.explanation.suspects import (
+from skvalid.checks.explanation.weak_segments import (
     LARGE_ERRORS,
     POOR_RANKING,
     TOO_HIGH,
@@ -17,8 +17,7 @@ from skvalid.checks.explanation.suspects import (
     in_words,
     is_confirmed,
 )
-from skvalid.core.counting import COUNTS, NOTES, YELLOW, Counts, Terms
-from skvalid.core.phrases import alarming_rows, worst_of
+from skvalid.core.counting import COUNTS, NOTES, YELLOW, Counts, Terms, alarming_rows, worst_of
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import list_some
 

@@ -1,25 +1,33 @@
 """Which features' shifts moved the mean prediction?"""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
-from skvalid.checks.drawn_rows import DrawsRows, bins_of, can_be_explained, left_out_clause, usable
-from skvalid.checks.explanation.cross_tables import AdditiveFit
+from skvalid.checks.explanation.drawn_rows import (
+    DrawsRows,
+    Half,
+    bins_of,
+    can_be_explained,
+    left_out_clause,
+    usable,
+)
 from skvalid.core import Measurement, Spec, UsesModel
 from skvalid.core.charts import level_plot
-from skvalid.core.membership import OF_MODELS, Settings, in_presets
+from skvalid.core.spec import OF_MODELS, Settings, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import adapted, n_classes
-from skvalid.data.engines.memory.threads import without_blas_threads
+from skvalid.data.engines.memory.source import without_blas_threads
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_interval, format_value, list_some, percent
-from skvalid.stats.arrays import Floats, Ints, Mask
+from skvalid.stats.arrays import Floats, Ints, Mask, pair_table
 from skvalid.stats.bins.binning import BinCounts, Bins
 from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.intervals import normal
@@ -31,6 +39,61 @@ _N_BINS = 10
 _MOST_BINS = 1_500
 # From this share of rows in bins that the reference lacked, a feature's impact is incomplete.
 NOTABLE_UNSEEN = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveFit:
+    """A regression on the bins of several features.
+
+    Parameters
+    ----------
+    effects : list of ndarray
+        For each feature, what each bin adds to the value.
+    covariances : list of ndarray
+        Their covariance within the feature.
+    r2 : float
+        The share of the values' variance that it explains, less what its size alone would.
+    """
+
+    effects: list[Floats]
+    covariances: list[Floats]
+    r2: float
+
+    @classmethod
+    def of(
+        cls, codes: Sequence[Ints], sizes: Sequence[int], values: Floats, rows: Half
+    ) -> "AdditiveFit":
+        """Fit by least squares, with a ridge of a tenth of a row to share out equal features."""
+        share = rows.mass / rows.mass.sum()
+        size = rows.mass.sum() / (share @ rows.weight)
+        centred = values - share @ values
+        ends = np.cumsum(sizes)
+        blocks = [slice(end - count, end) for end, count in zip(ends, sizes, strict=True)]
+        places = [column.astype(np.intp) for column in codes]
+        features = list(zip(places, sizes, blocks, strict=True))
+
+        def by_bin(terms: Floats) -> Floats:
+            return np.concatenate([np.bincount(at, terms, count) for at, count, _ in features])
+
+        held = by_bin(share)
+        gram = np.diag(held)
+        for (a, height, down), (b, width, across) in combinations(features, 2):
+            gram[down, across] = pair_table(a, b, (height, width), share)
+        gram += np.triu(gram, 1).T - np.outer(held, held)
+        ridge = max(0.1 / size, 1e-7)
+        inverse = linalg.inv(gram + ridge * np.eye(len(gram)))
+        effects = inverse @ by_bin(share * centred)
+
+        residual = centred - sum(effects[block][at] for at, _, block in features)
+        residual -= share @ residual
+        free = max(1 - (len(gram) - ridge * np.trace(inverse) + 1) / size, 1 / size)
+        noise, spread = float(share @ residual**2) / free, float(share @ centred**2)
+        unit = noise * rows.design_effect(residual) / size
+        return cls(
+            [effects[block] for block in blocks],
+            [unit * inverse[block, block] for block in blocks],
+            max(1 - noise / spread, 0.0) if spread else 1.0,
+        )
 
 
 @storable("feature_effects")

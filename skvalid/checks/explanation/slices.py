@@ -1,7 +1,7 @@
 """Search slices of rows for wrong predictions, and measure how wrong a slice is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
@@ -11,10 +11,13 @@ import numpy as np
 from scipy import sparse, special
 
 from skvalid.caching import cached_property
+from skvalid.checks.explanation.drawn_rows import Half
 from skvalid.stats.arrays import Floats, Ints, Mask
-from skvalid.stats.halves import Half
+from skvalid.stats.bins.binning import Bins, CategoryBins
 from skvalid.stats.intervals import Estimate, Interval, normal, quotient
 
+# Ranges end at about this many of a feature's edges, which keeps the pairs of conditions few.
+_RANGE_ENDS = 6
 # More was observed than expected, or less, or the positives rank lower than expected.
 Fault: TypeAlias = Literal["excess", "shortfall", "ranking"]
 # Each part is a feature's position, and the position of one of its conditions.
@@ -32,6 +35,40 @@ _RANGE_PRIOR = 0.2
 _SLACK = 1 - 1e-9
 # A mean expectation below this is zero in all but name, and its square would underflow.
 _NO_CHANCE = 1e-50
+
+
+def conditions_on(feature: Hashable, bins: Bins, codes: Ints) -> dict[str, Mask]:
+    """Word each condition that the rows can tell apart, and mark the bins that meet it."""
+    held = np.bincount(codes, minlength=len(bins)) > 0
+    distinct: dict[bytes, tuple[str, Mask]] = {}
+    for words, met in _all_conditions(bins).items():
+        if (met & held).any():
+            distinct.setdefault((met & held).tobytes(), (f"{feature} {words}", met))
+    return dict(distinct.values())
+
+
+def _all_conditions(bins: Bins) -> dict[str, Mask]:
+    place = np.arange(len(bins))
+    missing = place == len(bins) - 1
+    named = {"is missing": missing, "is not missing": ~missing}
+    if isinstance(bins, CategoryBins):
+        return {f"is {level}": place == at for at, level in enumerate(bins.levels)} | named
+    up_to = [_upper_end(label) for label in bins.labels[:-2]]
+    above = [end.replace("≤", ">").replace("<", "≥") for end in up_to]
+    for at in range(len(up_to)):
+        named[up_to[at]] = place <= at
+        named[above[at]] = (place > at) & ~missing
+    step = max(len(up_to) // _RANGE_ENDS, 1)
+    for first, last in combinations(range(step // 2, len(up_to), step), 2):
+        named[f"{above[first]} but {up_to[last]}"] = (place > first) & (place <= last)
+    return named
+
+
+def _upper_end(label: str) -> str:
+    """Word a bin's upper end from its label, whose digits are too few to be one row's value."""
+    if label[0] in "≤<":
+        return label
+    return f"{'<' if label[-1] == ')' else '≤'} {label.rstrip(')]').split(', ')[-1]}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,23 +9,24 @@ import numpy as np
 
 from skvalid.checks.fairness.groups import (
     FEWEST_ROWS,
+    GroupCheck,
     Groups,
+    Refusals,
     in_words,
     unjudged_clauses,
     unseen_majority,
     without_unearned_greens,
 )
-from skvalid.checks.fairness.rate_ratios import rate_ratio
-from skvalid.checks.fairness.refusals import GroupCheck, Refusals
 from skvalid.core import Measurement, Spec, Thresholds
 from skvalid.core.charts import category_axis, judged_bars
-from skvalid.core.judged_table import JudgedTable, evidence_columns
-from skvalid.core.membership import OF_AMOUNTS, given, in_presets
+from skvalid.core.measurement import JudgedTable, evidence_columns
+from skvalid.core.spec import OF_AMOUNTS, given, in_presets
 from skvalid.data import Sample
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Axis, Layer, Light, Panels
 from skvalid.results.formatting import PERCENT, list_some, percent
 from skvalid.stats.intervals import ALPHA, Estimate, proportion
+from skvalid.stats.rates.binomial import rate_ratio
 from skvalid.stats.rates.calibration import Pools
 
 NO_CUTOFF = (

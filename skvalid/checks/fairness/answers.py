@@ -9,8 +9,20 @@ import pandas as pd
 from skvalid.checks.fairness.adverse_impact import default_control, highest_clause
 from skvalid.checks.fairness.group_gaps import MEASURES, ZERO_IF_RIGHT
 from skvalid.checks.fairness.groups import MOST_ROWS, in_words
-from skvalid.core.counting import COUNTS, GREEN, NOTES, RED, YELLOW, Counts, Terms
-from skvalid.core.phrases import alarming_rows, between, rough, signed, worst_first
+from skvalid.core.counting import (
+    COUNTS,
+    GREEN,
+    NOTES,
+    RED,
+    YELLOW,
+    Counts,
+    Terms,
+    alarming_rows,
+    between,
+    rough,
+    signed,
+    worst_first,
+)
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import PERCENT, format_apart, list_some, percent
 

@@ -1,34 +1,93 @@
 """Each measure of a model in each group, and its gap from the control's."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from skvalid.checks.calibration.pooling import correlation_of
-from skvalid.checks.fairness.chance import Chance
-from skvalid.checks.fairness.groups import FEWEST_ROWS, Groups
-from skvalid.checks.fairness.rate_ratios import rate_ratio
-from skvalid.checks.fairness.refusals import Refusals
+from skvalid.checks.fairness.groups import FEWEST_ROWS, Groups, Refusals
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.exceptions import Undefined
 from skvalid.measures import Ratio, errors
 from skvalid.measures.means import variances
 from skvalid.stats.arrays import Floats
 from skvalid.stats.intervals import Estimate, Interval, critical_value, difference, normal
 from skvalid.stats.ranks.ranking import Ranking
 from skvalid.stats.ranks.ranking_intervals import COMPARABLE_SIZE, Auc
+from skvalid.stats.rates.binomial import rate_ratio
 from skvalid.stats.rates.calibration import Pools, conditional_pd
+from skvalid.stats.rates.logistic import LogisticFit, edges_of, log_odds, logit_term
 from skvalid.stats.summaries.distribution import Distribution
 from skvalid.stats.summaries.groups import GroupSums
 
+# From so many rows of the rarer outcome on, the curve bends at these quantiles of their scores.
+_BENDS = {
+    500: (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99),
+    100: (0.05, 0.25, 0.5, 0.75, 0.95),
+    20: (0.25, 0.5, 0.75),
+}
 _FEW_EVENTS = (
     f"the group or the control has under {COMPARABLE_SIZE} independent rows of one outcome"
 )
 _ONLY_ZEROS = "every prediction in the group or the control is zero"
 _FEW_ROWS = f"the group or the control has under {FEWEST_ROWS} independent rows"
+
+
+def _rounded(value: float) -> float:
+    """Keep a request the same whatever order an engine sums in."""
+    return float(f"{value:.11g}")
+
+
+@dataclass(frozen=True)
+class Chance:
+    """A term of the outcome and a score: the PD, whose log-odds are a line with bends.
+
+    Parameters
+    ----------
+    intercept, slope : float
+        Of the line below the first bend.
+    bends : tuple
+        Each is a place, and the change of the slope there.
+    on_log_odds : bool
+        Whether the line runs over the score's own log-odds, as for a score from 0 to 1.
+    """
+
+    intercept: float
+    slope: float
+    bends: tuple[tuple[float, float], ...]
+    edges: Interval | None
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Chance":
+        """Fit one curve to all groups, so that the same score is the same PD in each."""
+        low, high = sample.summary(ask.Extent(sample.prediction.column))
+        edges = edges_of(sample.classes()) if low >= 0 and high <= 1 else None
+        goods, bads = (log_odds(part, edges) if edges else part for part in sample.classes())
+        fit = LogisticFit.of(goods, bads)
+        size, rarer = round(min(goods.size, bads.size), 6), min(bads, goods, key=lambda c: c.total)
+        ends = max(goods.values[0], bads.values[0]), min(goods.values[-1], bads.values[-1])
+        for shares in (shares for least, shares in _BENDS.items() if size >= least):
+            knots = [k for k in np.unique(rarer.quantiles(shares)) if ends[0] < k < ends[1]]
+            # A score with few values leaves some bends undetermined, and then fewer must do.
+            with contextlib.suppress(Undefined):
+                fit = LogisticFit.of(goods, bads, knots)
+                break
+        bends = zip(map(float, fit.knots), map(_rounded, fit.coefficients[2:]), strict=True)
+        return cls(_rounded(fit.intercept), _rounded(fit.slope), tuple(bends), edges)
+
+    def __call__(self, xp: Any, outcome: Any, score: Any) -> Any:
+        """Evaluate the term."""
+        if self.edges:
+            score = logit_term(xp, score, self.edges)
+        line = self.intercept + self.slope * score
+        for knot, change in self.bends:
+            line = line + change * xp.where(score > knot, score - knot, 0.0)
+        return 1 / (1 + xp.exp(-xp.where(line < -700, -700.0, line)))
 
 
 @dataclass(frozen=True)

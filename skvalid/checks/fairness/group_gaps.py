@@ -5,21 +5,22 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
 from skvalid.checks.fairness import gaps
-from skvalid.checks.fairness.chance import Chance
-from skvalid.checks.fairness.gaps import Gap
+from skvalid.checks.fairness.gaps import Chance, Gap
 from skvalid.checks.fairness.groups import (
+    GroupCheck,
     Groups,
+    Refusals,
+    predicted_refusal,
     unjudged_clauses,
     unseen_majority,
     without_unearned_greens,
 )
-from skvalid.checks.fairness.refusals import GroupCheck, Refusals, predicted_refusal
 from skvalid.core import Measurement, Spec, Thresholds, UsesTarget
 from skvalid.core.charts import level_plot, threshold_rules
-from skvalid.core.judged_table import JudgedTable, evidence_columns
-from skvalid.core.membership import OF_AMOUNTS, in_presets
+from skvalid.core.measurement import JudgedTable, evidence_columns
 from skvalid.core.parameters import role
 from skvalid.core.policy import Verdict
+from skvalid.core.spec import OF_AMOUNTS, in_presets
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.estimators import Response

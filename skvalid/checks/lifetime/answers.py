@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from skvalid.checks.lifetime.base import name_horizons, no_pds, too_short
-from skvalid.checks.lifetime.parts import name_part
+from skvalid.checks.lifetime.term_structure import name_part
 from skvalid.core.counting import (
     COUNTS,
     GREEN,
@@ -16,14 +16,12 @@ from skvalid.core.counting import (
     YELLOW,
     Counts,
     Terms,
-    by_side,
-    in_rows,
-    milder,
-)
-from skvalid.core.phrases import (
     alarming_rows,
     between,
+    by_side,
     has_no_value,
+    in_rows,
+    milder,
     rough,
     signed,
     worst_first,

@@ -19,8 +19,7 @@ from skvalid.checks.lifetime.base import (
 from skvalid.checks.lifetime.cohort import UNKNOWN, Cohort, Entries, level_numbers
 from skvalid.core import Measurement, Spec, Thresholds
 from skvalid.core.charts import threshold_rules
-from skvalid.core.membership import in_presets
-from skvalid.core.spec import AUC_SCALE
+from skvalid.core.spec import AUC_SCALE, in_presets
 from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot

@@ -9,8 +9,7 @@ import numpy as np
 from skvalid.checks.lifetime.base import ROLES, LifetimeCheck
 from skvalid.core import Measurement, Spec, Thresholds, Verdict
 from skvalid.core.charts import level_plot
-from skvalid.core.membership import in_presets
-from skvalid.core.spec import FAULT_SCALE
+from skvalid.core.spec import FAULT_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.lifetimes import horizons_of

@@ -1,6 +1,10 @@
-"""Do the loans default as often, and as early, as their cumulative PDs say?"""
+"""Do the cumulative PDs match the defaults at each horizon, overall and in parts of the book?"""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
 
 from skvalid.checks.calibration.pooling import correlation_of
 from skvalid.checks.lifetime.base import (
@@ -14,17 +18,22 @@ from skvalid.checks.lifetime.base import (
     report_on,
     tested_part,
 )
-from skvalid.checks.lifetime.cohort import UNKNOWN, Cohort, Comparison
-from skvalid.core import Measurement, Spec, Thresholds
+from skvalid.checks.lifetime.cohort import FEWEST_FOLLOWED, UNKNOWN, Cohort, Comparison
+from skvalid.core import JudgedTable, Measurement, Spec, Thresholds
 from skvalid.core.charts import category_axis
-from skvalid.core.membership import in_presets
-from skvalid.core.spec import EXCESS_SCALE
+from skvalid.core.spec import EXCESS_SCALE, in_presets
 from skvalid.data import Sample
-from skvalid.results import Axis, Panels, Plot
-from skvalid.results.formatting import PERCENT, percent
+from skvalid.exceptions import Undefined
+from skvalid.results import Axis, Chart, Heatmap, Layer, Panels, Plot
+from skvalid.results.formatting import PERCENT, count_of, percent
+from skvalid.stats.arrays import Mask
+from skvalid.stats.disclosure import MIN_CLIENTS
 
 # From this difference between the two comparisons on, a reader of the table needs a word on it.
 _NOTABLE = 0.05
+# More curves than this cannot be told apart, so only the latest are drawn.
+_MOST_CURVES = 8
+_FIFTHS = ("lowest", "second-lowest", "middle", "second-highest", "highest")
 
 
 def _compared(sample: Sample, cohorts: list[Cohort]) -> list[Comparison]:
@@ -168,3 +177,181 @@ class MarginalPd(LifetimeCalibration):
                 rate_layers(horizons, rates, pds, judged.lights),
             ),
         )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _ByPart(LifetimeCalibration):
+    """The comparison of ``TermStructure`` for each part of the book, at each horizon it reached."""
+
+    # The table's column that names the parts, and what a sentence calls one.
+    part_key: ClassVar[str]
+    part_noun: ClassVar[str]
+    # The loans that a part needs at a horizon to get a row.
+    fewest: ClassVar[int]
+
+    thresholds: Thresholds = (0.2, 0.5)
+
+    def parts(self, cohort: Cohort) -> Iterator[tuple[str, Mask]]:
+        """Give each part's name and its cells."""
+        raise NotImplementedError
+
+    def ordered(self, names: set[str]) -> list[str]:
+        """Put the parts in the order of the table."""
+        return sorted(names)
+
+    def measure(self, sample: Sample) -> Measurement:
+        cohorts, correlation = cohorts_of(sample), correlation_of(sample)
+        every = {
+            (name, cohort.horizon): cohort.compare(correlation, cells)
+            for cohort in cohorts
+            if cohort.is_reached
+            for name, cells in self.parts(cohort)
+            if cohort.sums.shows(cells)
+        }
+        kept = [key for key, row in every.items() if round(row.rows, 6) >= self.fewest]
+        if not kept:
+            raise Undefined(
+                f"no {self.part_noun} has {self.fewest} loans that were followed to a horizon"
+            )
+        names = self.ordered({name for name, _ in kept})
+        found = {key: every[key] for key in sorted(kept, key=lambda key: names.index(key[0]))}
+        rows = list(found.values())
+        keys: dict[str, list[Any]] = {
+            self.part_key: [key[0] for key in found],
+            "horizon": [key[1] for key in found],
+        }
+        judged = judge(self.policy, keys, [row.excess for row in rows])
+        (name, horizon), worst = list(found.items())[judged.worst.place if judged.worst else 0]
+        reached = (cohort for cohort in cohorts if cohort.is_reached)
+        small = len({name for cohort in reached for name, _ in self.parts(cohort)}) - len(names)
+        return report_on(
+            sample,
+            cohorts,
+            judged,
+            self.spec.title,
+            [
+                gap_clause(worst),
+                f"{count_of(small, self.part_noun)} had too few loans that reached a horizon"
+                if small
+                else "",
+            ],
+            subject=f"The excess of observed over expected defaults in "
+            f"{name_part(self.part_key, name)} by horizon {horizon:g}",
+            table={
+                **keys,
+                "observed": [row.rate.value for row in rows],
+                "predicted": [row.pd for row in rows],
+                **count_columns(rows),
+                **judged.columns,
+            },
+            percent=("observed", "predicted", "value", "low", "high"),
+            chart=self._chart(found, names, judged),
+        )
+
+    def _chart(
+        self, found: dict[tuple[str, float], Comparison], names: list[str], judged: JudgedTable
+    ) -> Chart:
+        horizons = sorted({horizon for _, horizon in found})
+        lights = dict(zip(found, judged.lights or (), strict=False))
+        grid = [[(name, horizon) for horizon in horizons] for name in names]
+        excesses = Heatmap(
+            category_axis("Horizon"),
+            category_axis(self.part_noun.capitalize()),
+            Axis("Excess of defaults", PERCENT),
+            horizons,
+            names,
+            [[found.get(key, Comparison()).excess.value for key in line] for line in grid],
+            "diverging",
+            [[lights.get(key) for key in line] for line in grid] if lights else None,
+        )
+        curves = []
+        for name, line in zip(names[-_MOST_CURVES:], grid[-_MOST_CURVES:], strict=True):
+            points = {0.0: 0.0} | {key[1]: found[key].rate.value for key in line if key in found}
+            curves.append(Layer("connected", name, list(points), list(points.values())))
+        observed = Plot(Axis("Horizon"), Axis("Cumulative default rate", PERCENT), tuple(curves))
+        which = f", latest {_MOST_CURVES}" if len(names) > _MOST_CURVES else ""
+        return Panels(("Excess of defaults", f"Observed{which}"), (excesses, observed))
+
+
+def name_part(key: str, name: str) -> str:
+    """Name a row of ``Vintages`` or ``LifetimeBands`` in a sentence."""
+    return f"vintage {name}" if key == "period" else f"the {name} fifth of the PDs"
+
+
+@in_presets("lifetime_pd")
+@dataclass(kw_only=True, eq=False, repr=False)
+class Vintages(_ByPart):
+    """Observed against predicted cumulative default for each period of origination.
+
+    The table has a row for each vintage and each horizon to which at least 20 of its loans were
+    followed. ``observed`` and ``predicted`` are the rates of those loans. The value is that of the
+    row furthest from zero. If the economy is expected to move the vintages around their PDs, say
+    how far with ``asset_correlation``.
+
+    Examples
+    --------
+    >>> from skvalid import checks, datasets
+    >>> check = checks.Vintages(duration="duration", event="event", date="date",
+    ...                         predictions={36: "pd_36"})
+    >>> result = check.evaluate(datasets.make_lifetime_loans())
+    >>> result.table["period"].tolist()
+    ['2019', '2020', '2021']
+    """
+
+    spec = Spec(
+        title="Vintages",
+        formula="Defaults / Σ cumulative PD − 1 for the vintage and horizon where it is furthest "
+        "from zero",
+        reading="Each cell should lie near zero. A row above it is a vintage whose risk the model "
+        "understated. The curves show how the vintages defaulted as they aged.",
+        needs=(*ROLES, "date"),
+        **EXCESS_SCALE,
+    )
+    part_key = "period"
+    part_noun = "vintage"
+    fewest = FEWEST_FOLLOWED
+
+    def parts(self, cohort: Cohort) -> Iterator[tuple[str, Mask]]:
+        for number, period in enumerate(cohort.periods):
+            yield period, cohort.censoring.vintage == number
+
+
+@in_presets("lifetime_pd")
+@dataclass(kw_only=True, eq=False, repr=False)
+class LifetimeBands(_ByPart):
+    """Observed against predicted cumulative default in each fifth of the PDs.
+
+    PDs that lie too far apart or too close together can be right on average. The fifths are cut at
+    each horizon's own PD, and equal PDs stay together. The table is otherwise that of ``Vintages``.
+
+    Examples
+    --------
+    >>> from skvalid import checks, datasets
+    >>> check = checks.LifetimeBands(duration="duration", event="event", predictions={36: "pd_36"})
+    >>> result = check.evaluate(datasets.make_lifetime_loans())
+    >>> result.table["band"].tolist()
+    ['lowest', 'second-lowest', 'middle', 'second-highest', 'highest']
+    """
+
+    spec = Spec(
+        title="Lifetime PD by band",
+        formula="Defaults / Σ cumulative PD − 1 for the fifth of the PDs and the horizon where it "
+        "is furthest from zero",
+        reading="Each cell should lie near zero. Opposite signs in the lowest and the highest band "
+        "mean that the PDs lie too far apart or too close together.",
+        needs=ROLES,
+        **EXCESS_SCALE,
+    )
+    part_key = "band"
+    part_noun = "band"
+    fewest = MIN_CLIENTS
+
+    def parts(self, cohort: Cohort) -> Iterator[tuple[str, Mask]]:
+        shares = np.bincount(cohort.band, cohort.sums.weight) / cohort.sums.weight.sum()
+        # A band of equal PDs can span several fifths, and belongs to the one that has its middle.
+        fifth = ((np.cumsum(shares) - shares / 2) * len(_FIFTHS)).round(9).astype(int)[cohort.band]
+        for number in np.unique(fifth).tolist():
+            yield _FIFTHS[min(number, len(_FIFTHS) - 1)], fifth == number
+
+    def ordered(self, names: set[str]) -> list[str]:
+        return sorted(names, key=_FIFTHS.index)

@@ -14,11 +14,12 @@ from skvalid.core.counting import (
     Terms,
     as_a_warning,
     by_side,
+    doubt_about,
+    rough,
+    signed,
 )
-from skvalid.core.phrases import doubt_about, rough, signed
-from skvalid.core.wording import as_clause
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import format_value
+from skvalid.results.formatting import as_clause, format_value
 
 
 def _amounts(result: Result, light: Light, what: str, found: str, predicted: str) -> str:

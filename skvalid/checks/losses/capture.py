@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,7 @@ import numpy as np
 from skvalid.checks.by_exposure import UsesExposure, gaps_clause
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds
 from skvalid.core.charts import DIAGONAL
-from skvalid.core.membership import OF_AMOUNTS, in_presets
-from skvalid.core.spec import GINI_SCALE
+from skvalid.core.spec import GINI_SCALE, OF_AMOUNTS, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.predictions import holds_counts
@@ -18,8 +18,9 @@ from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import amount_sums, rows_without_exposure, usual_exposure
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, percent
+from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.intervals import Estimate, normal
-from skvalid.stats.ranks.capture import CaptureCurve, capture_ratio, capture_variance
+from skvalid.stats.summaries.groups import GroupSums
 
 # A column with more distinct values is cut into bins, which bounds the size of the summary.
 MOST_STEPS = 20_000
@@ -28,6 +29,79 @@ _FINE_BINS = 1_000
 _COARSE_BINS = 30
 # Fewer loans, in effect, can be in the right or the wrong order by luck alone.
 _FEWEST_LOANS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class CaptureCurve:
+    """The exposure and the loss at each step of an order, lowest step first.
+
+    Parameters
+    ----------
+    held, lost : ndarray
+        Each step's share of the exposure and of the loss.
+    steps : ndarray
+        The step of each group that the curve was made from.
+    """
+
+    held: Floats
+    lost: Floats
+    steps: Ints
+
+    @classmethod
+    def of(cls, values: Sequence[Hashable], exposure: Floats, loss: Floats) -> "CaptureCurve":
+        """Order groups by a number, pooling those that are tied."""
+        if loss.sum() <= 0:
+            raise Undefined("there was no loss")
+        steps = np.unique(np.array(values, dtype=float), return_inverse=True)[1]
+        held, lost = (np.bincount(steps, part) / part.sum() for part in (exposure, loss))
+        return cls(held, lost, steps)
+
+    @property
+    def points(self) -> tuple[Floats, Floats]:
+        """The cumulative shares, highest step first."""
+        held, lost = (np.append(0, np.cumsum(part[::-1])) for part in (self.held, self.lost))
+        return held, lost
+
+    @property
+    def area(self) -> float:
+        """The area between the curve and the diagonal."""
+        return float(self.lost @ _below(self.held)) - 0.5
+
+    @property
+    def slopes(self) -> Floats:
+        """The area's derivatives by each group's share of the exposure, and of the loss."""
+        both = np.array([1 - _below(self.lost), _below(self.held)]) - (self.area + 0.5)
+        return np.asarray(both[:, self.steps])
+
+
+def _below(shares: Floats) -> Floats:
+    return np.cumsum(shares) - shares / 2
+
+
+def capture_ratio(model: CaptureCurve, ideal: CaptureCurve) -> float:
+    """Divide the model's area by that of the order of the realised values."""
+    if ideal.area < 1e-12:
+        raise Undefined("the realised values are all the same")
+    return min(max(model.area / ideal.area, -1.0), 1.0)
+
+
+def capture_variance(cells: GroupSums) -> float:
+    """Give the ratio's sandwich variance, from exposure and loss by estimated and realised bin."""
+    if cells.totals[1].sum() <= 0:
+        return math.nan
+    model, ideal = (
+        CaptureCurve.of(bins, *cells.totals) for bins in zip(*cells.levels, strict=True)
+    )
+    if ideal.area < 1e-12:
+        return math.nan
+    slopes = (model.slopes - model.area / ideal.area * ideal.slopes) / ideal.area
+    slopes /= cells.totals.sum(axis=1, keepdims=True)
+    # Scaling all sums changes nothing, so the influences sum to zero and need no centring.
+    by_row = max(float(np.einsum("ig,jg,ijg->", slopes, slopes, cells.products)), 0.0)
+    if (parts := cells.by_client) is None:
+        return by_row
+    influence = np.einsum("te,te->e", parts.per_entry(slopes), parts.totals)
+    return max(float((parts.per_client(influence) ** 2).sum()), by_row)
 
 
 def _orders(sample: Sample) -> list[ask.Key]:

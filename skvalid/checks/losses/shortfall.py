@@ -8,9 +8,8 @@ from skvalid.checks.by_exposure import ONE_HOLDS_MOST, UsesExposure, gaps_clause
 from skvalid.checks.calibration import pooling
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds
 from skvalid.core.charts import level_plot
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import OF_AMOUNTS, in_presets
-from skvalid.core.spec import EXCESS_SCALE
+from skvalid.core.measurement import evidence_columns
+from skvalid.core.spec import EXCESS_SCALE, OF_AMOUNTS, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.predictions import holds_counts

@@ -13,9 +13,10 @@ from skvalid.core.counting import (
     YELLOW,
     Counts,
     Terms,
+    alarming_rows,
     as_a_warning,
+    rough,
 )
-from skvalid.core.phrases import alarming_rows, rough
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import format_value, percent
 

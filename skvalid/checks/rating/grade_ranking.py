@@ -1,25 +1,27 @@
 """Do the grades order and separate the outcomes?"""
 
 import math
+import re
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from skvalid.checks.discrimination.ranking import direction_remark, ks_measurement
+from skvalid.checks.rating.concentration import entropy_ratio
 from skvalid.core import JudgedTable, Measurement, ModelCheck, Spec, Thresholds, UsesGrade, Verdict
-from skvalid.core.charts import DEFAULT_RATE, charted
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import in_presets
+from skvalid.core.charts import DEFAULT_RATE, cap_plot, charted
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.policy import CONCLUSIVE_P, P_VALUE_THRESHOLDS
-from skvalid.core.spec import P_VALUE_SCALE, SHARE_SCALE
+from skvalid.core.spec import GINI_FLOORS, GINI_SCALE, P_VALUE_SCALE, SHARE_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Light
 from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.arrays import Floats
 from skvalid.stats.intervals import Estimate, Significance
-from skvalid.stats.ranks.concentration import entropy_ratio
+from skvalid.stats.labels import natural_key
 from skvalid.stats.ranks.ranking import Ranking
 from skvalid.stats.ranks.ranking_intervals import Auc
 from skvalid.stats.rates.calibration import Pools
@@ -27,7 +29,26 @@ from skvalid.stats.rates.design_effects import RankingEffects
 from skvalid.stats.significance import holm_adjusted, neighbour_p_values
 from skvalid.stats.summaries.distribution import Distribution
 
+# A letter, then the same again (AAA, BB) or Moody's a's (Baa), a number and a sign.
+_LETTER_GRADE = re.compile(r"([a-z])(\1{0,2}|a{1,2})[ _]?(\d*)([+−-]?)")
+_NUMBERED_GRADE = re.compile(r"(\D*)\d+[a-z]?")
 _REORDER = "check pos_label, or pass grade_order= with the safest first"
+_SHOWN_GRADES = 10
+
+
+def order_by_name(labels: Sequence[Hashable]) -> list[Hashable] | None:
+    """Sort grades such as A to G, AAA to C, Aaa to C or R1 to R9. Other names have no order."""
+    names = {label: str(label).strip().lower() for label in labels}
+    letters = {label: m for label, name in names.items() if (m := _LETTER_GRADE.fullmatch(name))}
+    if len(letters) == len(names):
+
+        def place(label: Hashable) -> tuple[str, int, int, int]:
+            letter, repeats, number, sign = letters[label].groups()
+            return letter, -len(repeats), int(number or 0), {"+": 0, "": 1}.get(sign, 2)
+
+        return sorted(labels, key=place)
+    stems = {match and match[1] for match in map(_NUMBERED_GRADE.fullmatch, names.values())}
+    return sorted(labels, key=natural_key) if len(stems) == 1 and None not in stems else None
 
 
 def grade_pools(sample: Sample) -> Pools:
@@ -229,3 +250,62 @@ class CIER(ModelCheck, UsesGrade):
         pools = grade_pools(sample)
         ratio = Estimate(entropy_ratio(pools.n, pools.defaults))
         return Measurement(value=ratio, n_rows=pools.rows, **_with_rates(pools))
+
+
+@in_presets("pd_model", thresholds=GINI_FLOORS)
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradeGini(ModelCheck, UsesGrade):
+    """The Gini coefficient of the ordered grades, for a rating that has no prediction.
+
+    A prediction is used only to order the grades. Without a prediction and without ``grade_order``,
+    the order comes from the names, such as A to G, AAA to C or R1 to R9, and the message says so.
+    The order is never learnt from the outcomes.
+
+    Examples
+    --------
+    >>> from skvalid import checks, datasets
+    >>> loans = datasets.make_credit_portfolio(5_000)
+    >>> result = checks.GradeGini(target="default", grade="grade").evaluate(loans)
+    >>> print(round(result.value, 2))
+    0.58
+    """
+
+    spec = Spec(
+        title="Gini of the grades",
+        formula="2·AUC − 1 of the grades, from safest to riskiest",
+        reading="How well the grades rank defaults as riskier than non-defaults: 0% is random and "
+        "100% is perfect. The further the curve is above the diagonal, the better.",
+        needs=("target", "grade"),
+        **GINI_SCALE,
+    )
+    thresholds: Thresholds = (0.6, 0.4)
+
+    def measure(self, sample: Sample) -> Measurement:
+        graded = with_grade_order(sample)
+        ranking, pools = grade_ranking(graded), grade_pools(graded)
+        auc = Auc.of(ranking)
+        return Measurement(
+            value=auc.gini(),
+            n_rows=ranking.rows,
+            remarks=["" if graded is sample else order_assumption(graded), scale_remark(auc)],
+            table=rate_table(pools),
+            details={"defaults": auc.positives, "order_assumed": graded is not sample},
+            chart=cap_plot({"Grades": ranking.cap}, ranking.positive_rate),
+        )
+
+
+def with_grade_order(sample: Sample) -> Sample:
+    """Take the order of the grades from their names, if nothing else gives it."""
+    if sample.scale.ordered or (order := order_by_name(sample.scale.labels)) is None:
+        return sample
+    return Sample(sample.source, replace(sample.roles, grade_order=order))
+
+
+def order_assumption(sample: Sample) -> str:
+    """Say which order was taken from the names."""
+    nameable = sample.nameable(sample.grade.column)
+    names = [str(label) for label in sample.scale.labels if label in nameable]
+    if len(names) > _SHOWN_GRADES:
+        names = [*names[: _SHOWN_GRADES - 2], "...", names[-1]]
+    listed = f" ({', '.join(names)})" if names else ""
+    return f"the order from safest to riskiest was assumed from the grades' names{listed}"

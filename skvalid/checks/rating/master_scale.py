@@ -8,11 +8,10 @@ import numpy as np
 
 from skvalid.core import Measurement, Spec, Thresholds, UsesGrade, UsesModel
 from skvalid.core.charts import level_plot
-from skvalid.core.membership import has_pds, in_presets
 from skvalid.core.parameters import role
-from skvalid.core.spec import FAULT_SCALE
+from skvalid.core.spec import FAULT_SCALE, has_pds, in_presets
 from skvalid.data import Sample
-from skvalid.data.master_scale import FLOAT32_ERROR, Bands
+from skvalid.data.grades import FLOAT32_ERROR, Bands
 from skvalid.data.requests import Binned, Key, Level
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis

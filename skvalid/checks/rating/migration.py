@@ -10,22 +10,18 @@ from scipy import special
 
 from skvalid.core import Measurement, Spec, UsesGrade, UsesModel
 from skvalid.core.charts import category_axis
-from skvalid.core.membership import in_presets
 from skvalid.core.parameters import counting, role
-from skvalid.core.spec import FAULT_SCALE
+from skvalid.core.spec import FAULT_SCALE, in_presets
 from skvalid.data import Sample
-from skvalid.data.classes import require_one_spelling, show_labels
-from skvalid.data.columns import as_label
-from skvalid.data.grades import declared_scale, numeric_scale
+from skvalid.data.grades import declared_scale, grade_name, numeric_scale
+from skvalid.data.labels import as_label, require_one_spelling, show_labels
 from skvalid.data.limits import MAX_GRADES
-from skvalid.data.master_scale import grade_name
 from skvalid.data.requests import Level
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import PERCENT, count_of, format_value, percent
-from skvalid.stats.arrays import effective_size, ratio
-from skvalid.stats.ranks.matrices import bandwidths, migration_z
+from skvalid.stats.arrays import Floats, effective_size, ratio
 from skvalid.stats.rates.design_effects import share_effect
 from skvalid.stats.summaries.groups import GroupSums
 
@@ -268,3 +264,25 @@ def _far_codes(grades: list[Hashable]) -> list[Hashable]:
 
 def _shown(bandwidth: float) -> str:
     return "undefined" if math.isnan(bandwidth) else format_value(bandwidth)
+
+
+def bandwidths(moves: Floats) -> tuple[float, float]:
+    """Give the mean length of the downgrades and of the upgrades, over the longest possible."""
+    origin, destination = np.indices(moves.shape)
+    longest = np.maximum(origin, len(moves) - 1 - origin)
+    upper, lower = (
+        float(
+            ratio((np.abs(destination - origin) * moves)[side].sum(), (longest * moves)[side].sum())
+        )
+        for side in (destination > origin, destination < origin)
+    )
+    return upper, lower
+
+
+def migration_z(shares: Floats, sizes: Floats) -> Floats:
+    """Give the z of each cell's share against its neighbour's nearer the diagonal."""
+    origin, destination = np.indices(shares.shape)
+    nearer = shares[origin, destination - np.sign(destination - origin)]
+    spread = shares * (1 - shares) + nearer * (1 - nearer) + 2 * shares * nearer
+    z = ratio(nearer - shares, np.sqrt(ratio(spread, sizes[:, np.newaxis]).clip(0)))
+    return np.where(origin == destination, np.nan, z)

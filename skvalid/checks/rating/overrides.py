@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.rating.grade_gini import order_assumption, with_grade_order
+from skvalid.checks.rating.grade_ranking import order_assumption, with_grade_order
 from skvalid.core import Measurement, ModelCheck, Spec, UsesGrade
 from skvalid.core.charts import charted
-from skvalid.core.membership import in_presets
 from skvalid.core.parameters import role
-from skvalid.core.spec import FAULT_SCALE
+from skvalid.core.spec import FAULT_SCALE, in_presets
 from skvalid.data import Sample
-from skvalid.data.classes import show_labels
-from skvalid.data.grades import numeric_scale
+from skvalid.data.grades import grade_name, numeric_scale
+from skvalid.data.labels import show_labels
 from skvalid.data.limits import MAX_GRADES
-from skvalid.data.master_scale import grade_name
 from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.data.requests import Frequent, Level
 from skvalid.data.roles import describe
@@ -25,7 +23,7 @@ from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, percent
 from skvalid.stats.arrays import ratio
 from skvalid.stats.intervals import ALPHA
-from skvalid.stats.ranks.paired import ScoredCells, auc_difference
+from skvalid.stats.ranks.ranking_intervals import ScoredCells, auc_difference
 from skvalid.stats.summaries.groups import GroupSums
 
 _GINIS = ("gini_before", "gini_after", "gini_change", "gini_change_low", "gini_change_high")

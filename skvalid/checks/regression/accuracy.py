@@ -9,9 +9,9 @@ import numpy as np
 from skvalid.checks.by_exposure import BY_EXPOSURE, ExposedRegression
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds, UsesDate
 from skvalid.core.charts import named_bars
-from skvalid.core.membership import OF_AMOUNTS, given, in_presets
 from skvalid.core.parameters import counting
 from skvalid.core.policy import Policy
+from skvalid.core.spec import OF_AMOUNTS, given, in_presets
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.engines.memory.source import MemorySource

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skvalid.core import Measurement, RegressionCheck, Spec
-from skvalid.core.membership import OF_AMOUNTS, in_presets
+from skvalid.core.spec import OF_AMOUNTS, in_presets
 from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import format_value
 from skvalid.stats.arrays import Floats
-from skvalid.stats.bins.densities import even_edges
+from skvalid.stats.bins.edges import even_edges
 from skvalid.stats.summaries.distribution import Distribution
 from skvalid.storable import storable
 

@@ -11,7 +11,7 @@ from skvalid.checks.explanation.answers import cause_of_shift
 from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability.performance import BRIER, GINI, PRECISION
 from skvalid.checks.stability.prediction_shift import MEAN
-from skvalid.checks.stability.seasons import usual_shifts
+from skvalid.checks.stability.psi_by_period import usual_shifts
 from skvalid.core.counting import (
     COUNTS,
     GREEN,
@@ -21,12 +21,15 @@ from skvalid.core.counting import (
     YELLOW,
     Counts,
     Terms,
+    alarming_rows,
     as_a_warning,
     beside_training,
     in_full,
     milder,
+    signed,
+    worst_first,
+    worst_of,
 )
-from skvalid.core.phrases import alarming_rows, signed, worst_first, worst_of
 from skvalid.results import Light, Report, Result, worst_light
 from skvalid.results.formatting import format_value, list_some
 from skvalid.stats.intervals import ALPHA

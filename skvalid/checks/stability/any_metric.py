@@ -18,10 +18,9 @@ from skvalid.core.policy import value_of
 from skvalid.data import Sample
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes
-from skvalid.data.class_probabilities import ClassProbabilities, has_many_classes
-from skvalid.data.predictions import Predicts
+from skvalid.data.predictions import ClassProbabilities, Predicts, has_many_classes
 from skvalid.exceptions import InputError, Undefined, did_you_mean
-from skvalid.measures.resampling import resampled_rows, resamples
+from skvalid.measures.base import resampled_rows, resamples
 from skvalid.results.formatting import P_VALUE
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.intervals import Estimate

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from skvalid.checks.drawn_rows import bins_of
+from skvalid.checks.explanation.drawn_rows import bins_of
 from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability.readings import Reading
 from skvalid.core.policy import CONCLUSIVE_P

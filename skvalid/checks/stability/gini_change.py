@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from skvalid.checks.discrimination.precision_recall import PRECISION_AXES, precision_curve
-from skvalid.checks.discrimination.ranking import ranks_backwards
+from skvalid.checks.discrimination.ranking import PRECISION_AXES, precision_curve, ranks_backwards
 from skvalid.checks.features.strength import LevelRates, feature_auc, learn_level_rates
 from skvalid.checks.rating.grade_ranking import grade_ranking
 from skvalid.core import (
@@ -23,11 +22,10 @@ from skvalid.core import (
     UsesTarget,
 )
 from skvalid.core.charts import charted, level_plot
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import in_presets
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import Fraction
 from skvalid.core.policy import P_VALUE_THRESHOLDS
-from skvalid.core.spec import EXCESS_SCALE, P_VALUE_SCALE, ReferenceUse
+from skvalid.core.spec import EXCESS_SCALE, P_VALUE_SCALE, ReferenceUse, in_presets
 from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot

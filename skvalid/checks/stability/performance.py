@@ -14,21 +14,20 @@ from scipy import special
 
 from skvalid.checks.calibration import pooling
 from skvalid.checks.classification.confusion import Confusion
-from skvalid.checks.rating.grade_gini import with_grade_order
-from skvalid.checks.rating.grade_ranking import grade_pools, grade_ranking
+from skvalid.checks.discrimination.estimated_gini import ExpectedGini
+from skvalid.checks.rating.grade_ranking import grade_pools, grade_ranking, with_grade_order
 from skvalid.checks.stability.causes import Link
 from skvalid.checks.stability.readings import Reading
 from skvalid.core.policy import CONCLUSIVE_P
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.class_probabilities import ClassProbabilities, chance_of_error
+from skvalid.data.predictions import ClassProbabilities, chance_of_error
 from skvalid.exceptions import Undefined
 from skvalid.measures import errors
 from skvalid.measures.means import Distance, Ratio, logarithmic
 from skvalid.measures.rankings import AVERAGE_PRECISION, RARE
 from skvalid.stats.intervals import Estimate, Interval
 from skvalid.stats.labels import spelling_key
-from skvalid.stats.ranks.expected_gini import ExpectedGini
 from skvalid.stats.ranks.ranking_intervals import Auc
 from skvalid.stats.rates.logistic import EDGES, LogisticFit, edges_of, log_odds
 from skvalid.stats.summaries.distribution import Distribution

@@ -15,10 +15,10 @@ from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, PRECI
 from skvalid.checks.stability.readings import Reading, judged_apart
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import charted
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import OF_MODELS, in_presets, kind_predicted
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.core.policy import Policy
+from skvalid.core.spec import OF_MODELS, in_presets, kind_predicted
 from skvalid.data import Sample
 from skvalid.data.predictions import Predicts, has_scores_to_cut, what_it_predicts
 from skvalid.data.roles import Features, Roles, describe, lacking

@@ -16,7 +16,9 @@ from skvalid.core import (
     UsesModel,
 )
 from skvalid.core.charts import SHARE_OF_ROWS, SIDES, charted
-from skvalid.core.membership import (
+from skvalid.core.parameters import BinCount
+from skvalid.core.spec import (
+    DISTANCE_SCALE,
     OF_FEATURES,
     OF_MODELS,
     Settings,
@@ -24,8 +26,6 @@ from skvalid.core.membership import (
     in_presets,
     longest_horizon,
 )
-from skvalid.core.parameters import BinCount
-from skvalid.core.spec import DISTANCE_SCALE
 from skvalid.data import Sample, terms
 from skvalid.data.requests import Filled
 from skvalid.exceptions import Undefined

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from skvalid.checks.explanation.drift_impact import from_to
+from skvalid.checks.stability.psi_by_period import by_span, months_of, usual_for
 from skvalid.checks.stability.readings import Reading, grown, judged_apart
-from skvalid.checks.stability.seasons import by_span, months_of, usual_for
 from skvalid.core import Measurement, Spec, Thresholds, UsesDate, UsesModel
 from skvalid.core.charts import charted
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import OF_MODELS, in_presets
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
+from skvalid.core.spec import OF_MODELS, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.exceptions import Undefined

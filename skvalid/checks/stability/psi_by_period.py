@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -12,7 +12,6 @@ from scipy import special
 
 from skvalid.checks.features.binned import UsesEdges
 from skvalid.checks.stability.population import Baseline
-from skvalid.checks.stability.seasons import by_span, months_of, usual_for
 from skvalid.core import (
     JudgedTable,
     Measurement,
@@ -23,21 +22,58 @@ from skvalid.core import (
     UsesPeriod,
 )
 from skvalid.core.charts import category_axis
-from skvalid.core.judged_table import evidence_columns
-from skvalid.core.membership import OF_MODELS, given, in_presets, longest_horizon
+from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import BinCount
-from skvalid.core.spec import DISTANCE_SCALE
-from skvalid.core.wording import as_clause
+from skvalid.core.spec import DISTANCE_SCALE, OF_MODELS, given, in_presets, longest_horizon
 from skvalid.data import Sample
+from skvalid.data import requests as ask
 from skvalid.data.requests import Sums
 from skvalid.data.roles import lacking
 from skvalid.exceptions import InputError, NotApplicable, Undefined
-from skvalid.results import Axis, Heatmap
-from skvalid.results.formatting import list_some
+from skvalid.results import Axis, Heatmap, Report
+from skvalid.results.formatting import as_clause, list_some
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.divergence import Divergence
 from skvalid.stats.intervals import Estimate
 from skvalid.storable import storable
+
+_YEAR = 12
+
+
+def months_of(sample: Sample) -> tuple[ask.Period, list[Hashable]] | None:
+    """Give the key of a sample's months and those that it has, if it has readable dates."""
+    if sample.roles.date is not None and sample.source.has(sample.roles.date):
+        with contextlib.suppress(InputError):
+            key = ask.Period(sample.roles.date, sample.roles.date_format, "month")
+            return key, sample.sums(by=[key]).labels
+    return None
+
+
+def by_span(months: Floats, shift: Callable[[Floats], Floats]) -> list[float]:
+    """Give the largest ``shift`` of any run of one month, of two, and so on up to a year.
+
+    ``months`` has a row of sums for each month. A run is at most half of them.
+    """
+    running = np.vstack([np.zeros(months.shape[1]), months.cumsum(axis=0)])
+    lengths = range(1, min(len(months) // 2, _YEAR) + 1)
+    if not lengths:
+        return []
+    runs = [running[n:] - running[:-n] for n in lengths]
+    with np.errstate(all="ignore"):
+        largest = np.fmax.reduceat(shift(np.vstack(runs)), np.cumsum([0, *map(len, runs[:-1])]))
+    return list(np.fmax(largest, 0).tolist())
+
+
+def usual_for(sample: Sample, spans: Sequence[float]) -> float:
+    """Pick the shift that is usual for as many months as a sample has, or zero if none is known."""
+    count = len(found[1]) if spans and (found := months_of(sample)) else 0
+    return spans[count - 1] if 0 < count <= len(spans) else 0.0
+
+
+def usual_shifts(report: Report) -> dict[Hashable, float]:
+    """Give each column's highest PSI in a part of the reference that is as long as the sample."""
+    result = report.get("psi_by_period")
+    return dict(result.details.get("usual_psi", {})) if result else {}
 
 
 @storable("the_prediction")

@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from skvalid import InputError, Suite, checks, validate
-from skvalid.checks.explanation.two_samples import _gini
-from skvalid.stats.halves import Half
+from skvalid.checks.explanation.drawn_rows import Half
+from skvalid.checks.explanation.joint_drift import _gini
 from tests.benchmarks.explanation import CASES, FEATURES, clients, joint_rates
 
 BEFORE = clients(0, correlation=0.8)

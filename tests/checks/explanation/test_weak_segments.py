@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from skvalid import checks, validate
-from skvalid.stats.halves import draw_rows
+from skvalid.checks.explanation.drawn_rows import draw_rows
 from tests.benchmarks.weak_segments import CASES, alarm_rate, amounts, labels, loans
 
 

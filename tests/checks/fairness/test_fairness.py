@@ -17,7 +17,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 from skvalid import InputError, Suite, metrics, presets, validate
 from skvalid.checks import AdverseImpact, GroupGaps
-from skvalid.checks.fairness.rate_ratios import rate_ratio
+from skvalid.stats.rates.binomial import rate_ratio
 from tests import books
 from tests.engines.harness import assert_same_report, on_duckdb, on_polars
 

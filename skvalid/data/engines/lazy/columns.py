@@ -9,8 +9,8 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 
-from skvalid.data.columns import as_label
 from skvalid.data.engines.lazy.groups import Groups
+from skvalid.data.labels import as_label
 from skvalid.data.roles import describe
 from skvalid.data.source import Kind
 from skvalid.exceptions import InputError

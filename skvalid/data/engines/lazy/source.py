@@ -14,7 +14,7 @@ import pandas as pd
 
 from skvalid.data import requests as ask
 from skvalid.data import terms
-from skvalid.data.columns import as_label, not_numbers
+from skvalid.data.columns import not_numbers
 from skvalid.data.engines.lazy.cells import cell_number
 from skvalid.data.engines.lazy.columns import LazyColumn
 from skvalid.data.engines.lazy.drawing import DRAWN_ROWS, drawn_rows
@@ -27,6 +27,7 @@ from skvalid.data.engines.lazy.probes import NotIso, Profile, Size
 from skvalid.data.engines.lazy.rounds import Plan, Rounds
 from skvalid.data.engines.lazy.stage import Stage
 from skvalid.data.engines.memory.source import MemorySource
+from skvalid.data.labels import as_label
 from skvalid.data.limits import as_columns
 from skvalid.data.requests import Answer, Request
 from skvalid.data.roles import Attached, Roles

@@ -1,6 +1,8 @@
 """Read the columns, keys and weights that a request names as NumPy arrays."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -8,13 +10,37 @@ import numpy as np
 from skvalid.data import requests as ask
 from skvalid.data.columns import Coded, Column, instants
 from skvalid.data.dates import MONTHS_IN, Dates, month_numbers, period_label, real_months
-from skvalid.data.engines.memory.keeping import kept
 from skvalid.data.engines.memory.kernels import Grouping, Summands, Weights
 from skvalid.data.frames import Series
 from skvalid.stats.arrays import Floats, Ints, Mask
 from skvalid.stats.bins.binning import NumericBins
 
 Value = TypeVar("Value")
+
+_KEPT: ContextVar[dict[Hashable, Any]] = ContextVar("long results")
+
+
+@contextmanager
+def keeping_columns() -> Iterator[None]:
+    """Keep the columns that this thread sorts or bins until the block ends."""
+    token = _KEPT.set({})
+    try:
+        yield
+    finally:
+        _KEPT.reset(token)
+
+
+def kept(key: Hashable, compute: Callable[[], Value]) -> Value:
+    """Compute something once within ``keeping_columns``, and each time outside it."""
+    held = _KEPT.get({})
+    if key not in held:
+        held[key] = compute()
+    return cast("Value", held[key])
+
+
+def is_kept(key: Hashable) -> bool:
+    """Tell whether ``kept`` has something already."""
+    return key in _KEPT.get({})
 
 
 class Arrays:

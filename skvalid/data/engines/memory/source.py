@@ -1,30 +1,60 @@
 """The engine for tables that are held in memory."""
 
 import hashlib
+import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
-from typing import Any, cast
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, TypeVar, cast
 
+import joblib
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
-from skvalid.caching import cached_property
+from skvalid.caching import SharedContext, cached_property
 from skvalid.data import requests as ask
 from skvalid.data.columns import Column
 from skvalid.data.engines.memory.answers import answer
 from skvalid.data.engines.memory.arrays import Arrays
 from skvalid.data.engines.memory.fingerprints import column_digest
-from skvalid.data.engines.memory.threads import in_threads
 from skvalid.data.frames import Frame, Series, as_series
 from skvalid.data.requests import Answer, Request
 from skvalid.data.roles import Attached, Roles
 from skvalid.data.source import Item, Kind, Source
 from skvalid.exceptions import InputError
+from skvalid.progress import with_progress
 from skvalid.stats.arrays import Ints, Mask
 
+Outcome = TypeVar("Outcome")
+
+# Each thread works on a few copies of one column, so this also bounds the memory.
+_DEFAULT_THREADS = 8
+_THIS_THREAD = threading.local()
 # On fewer rows NumPy holds the interpreter's lock too much of the time for threads to pay.
 _THREADED_ROWS = 50_000
+
+
+def in_threads(
+    function: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    label: str | None,
+) -> list[Outcome]:
+    """Apply a function to each item. Work that is in a thread already starts no further ones."""
+    if n_jobs == 1 or len(items) < 2 or getattr(_THIS_THREAD, "is_worker", False):
+        return list(with_progress(map(function, items), len(items), label))
+    count = joblib.effective_n_jobs(n_jobs or min(joblib.cpu_count(), _DEFAULT_THREADS))
+    mark = partial(setattr, _THIS_THREAD, "is_worker", True)
+    with ThreadPoolExecutor(count, initializer=mark) as pool:
+        return list(with_progress(pool.map(function, items), len(items), label))
+
+
+# Finding the loaded libraries takes several milliseconds, and NumPy's and SciPy's stay the same.
+_thread_pools = cache(ThreadpoolController)
+# The threads of BLAS spin while they wait for the next small product, and take the cores from ours.
+without_blas_threads = SharedContext(lambda: _thread_pools().limit(limits=1, user_api="blas"))
 
 
 class MemorySource(Source):

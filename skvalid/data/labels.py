@@ -1,13 +1,48 @@
-"""Decide which class is the positive one, without guessing."""
+"""Labels and cells in messages, shown without a client's data, and which class is positive."""
 
-from collections.abc import Hashable, Sequence
+import datetime
+import re
+from collections.abc import Callable, Hashable, Sequence
+from decimal import Decimal
+from typing import Any
 
-from skvalid.data.cells import show_cell
-from skvalid.data.columns import as_label
+import numpy as np
+
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.exceptions import InputError
 from skvalid.stats.disclosure import roughly
 from skvalid.stats.labels import natural_key, respellings
+
+_LONGEST_FORM = 40
+_QUOTED_OR_LONG = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)|\d[\d.,]{4,}""")
+# These name nobody, and the user needs their spelling for `na_values=`.
+_GAP_MARKS = {"na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "missing", "unknown"}
+
+
+def form_of(text: str) -> str:
+    """Write 9 for each digit, A for each capital and a for each other letter."""
+    form = "".join(
+        "9" if char.isnumeric() else "A" if char.isupper() else "a" if char.isalpha() else char
+        for char in text[:_LONGEST_FORM]
+    )
+    return form if len(text) <= _LONGEST_FORM else f"{form}..."
+
+
+def show_cell(text: str) -> str:
+    """Give a cell's form, or the cell if it cannot be a name or an id, as "-" or "0,12" cannot."""
+    short = len(text) <= 4 and not text.isalnum() and not any(map(str.isalpha, text))
+    if short or text.strip().lower() in _GAP_MARKS:
+        return f"such as {text!r}"
+    return f"of the form {form_of(text)!r}"
+
+
+def without_cells(message: str, is_cell: Callable[[str], bool] = bool) -> str:
+    """Replace what another library's error quotes, which may be a cell, by its form."""
+
+    def masked(found: re.Match[str]) -> str:
+        return form_of(found[0]) if not found[1] or is_cell(found[0][1:-1]) else found[0]
+
+    return _QUOTED_OR_LONG.sub(masked, message)
 
 
 def show_labels(labels: Sequence[Hashable], limit: int = 5) -> str:
@@ -59,3 +94,19 @@ def positive_class(
             f"pos_label={pos_label!r} is not among the labels of {what}: {show_labels(labels)}."
         )
     return positive
+
+
+def as_label(value: Any) -> Hashable:
+    """Reduce a level to bool, int, float or str, or to ``None`` if it is missing."""
+    if isinstance(value, str):
+        return str(value) if value.strip() else None
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float | Decimal):
+        number = float(value)
+        if number.is_integer() and abs(number) < 1e18:
+            return int(value)
+        return None if np.isnan(number) else number
+    if isinstance(value, datetime.datetime):
+        return value.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+    return value if value is None or isinstance(value, int) else str(value)

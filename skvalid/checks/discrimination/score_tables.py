@@ -1,4 +1,4 @@
-"""The CAP curve at chosen cut-offs, as validation stores keep it."""
+"""How are the defaults spread over the range of the score?"""
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
@@ -11,14 +11,122 @@ from scipy import integrate
 
 from skvalid.checks.discrimination.ranking import direction_remark
 from skvalid.core import Measurement, ModelCheck, Spec
-from skvalid.core.charts import cap_plot
+from skvalid.core.charts import DEFAULT_RATE, cap_plot, charted
+from skvalid.core.parameters import BinCount
+from skvalid.core.spec import in_presets
 from skvalid.data import Sample
+from skvalid.data import requests as ask
 from skvalid.data.limits import MAX_BINS, require_between, require_count
 from skvalid.data.roles import Attached
 from skvalid.exceptions import InputError, Undefined
-from skvalid.results.formatting import PERCENT, list_some, percent
-from skvalid.stats.arrays import Floats
+from skvalid.results.formatting import PERCENT, count_of, list_some, percent
+from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.bins.binning import NumericBins
+from skvalid.stats.disclosure import outwards, rounded
 from skvalid.stats.ranks.ranking_intervals import Auc
+from skvalid.stats.summaries.distribution import Distribution
+
+
+def score_bands(
+    negatives: Distribution, positives: Distribution, bins: NumericBins, *, highest_first: bool
+) -> dict[str, Floats]:
+    """Give each occupied band's weight, lowest, highest and mean score, and positives."""
+    if not (negatives.rows or positives.rows):
+        raise Undefined("no row has both an outcome and a prediction")
+    count = len(bins) - 1
+    weights, scores = np.zeros((2, count)), np.zeros(count)
+    lowest, highest = np.full(count, np.inf), np.full(count, -np.inf)
+    for weight, part in zip(weights, (negatives, positives), strict=True):
+        ends = np.append(np.searchsorted(part.values, bins.cuts, side="right"), len(part.values))
+        starts = np.append(0, ends[:-1])
+        held = ends > starts
+        if held.any():
+            mass = part.masses
+            weight[held] = np.add.reduceat(mass, starts[held])
+            scores[held] += np.add.reduceat(mass * part.values, starts[held])
+            lowest[held] = np.minimum(lowest[held], part.values[starts[held]])
+            highest[held] = np.maximum(highest[held], part.values[ends[held] - 1])
+    n = weights.sum(axis=0)
+    bands = np.flatnonzero(n)[:: -1 if highest_first else 1]
+    return {
+        "n": n[bands],
+        "min_score": lowest[bands],
+        "max_score": highest[bands],
+        "mean_score": scores[bands] / n[bands],
+        "defaults": weights[1, bands],
+    }
+
+
+@in_presets("pd_model", exact_extremes=False)
+@dataclass(kw_only=True, eq=False, repr=False)
+class ScoreBands(ModelCheck):
+    """A table of quantile bands of the score, riskiest first, with cumulative recall and lift.
+
+    Parameters
+    ----------
+    n_bins : int, default 20
+        The requested number of bands. There may be fewer, as tied scores are never split.
+    edges : sequence of float, optional
+        The boundaries of the bands, in place of quantiles.
+    exact_extremes : bool, default True
+        Whether to give each band's lowest and highest score in full, although each is one client's.
+        Otherwise they are rounded, and a band of fewer than five clients shows no score. The
+        presets set it to False.
+
+    Examples
+    --------
+    >>> from skvalid import checks, datasets
+    >>> loans = datasets.make_credit_portfolio(5_000)
+    >>> result = checks.ScoreBands(target="default", prediction="pd", n_bins=10).evaluate(loans)
+    >>> len(result.table)
+    10
+    """
+
+    spec = Spec(
+        title="Score bands",
+        formula="Rows, positives and cumulative recall, precision and lift per quantile band",
+        reading="The default rate should fall steadily from the riskiest band to the safest.",
+        registry_ids=("cvc_2_9_Barometers_by_bins",),
+    )
+    n_bins: BinCount = 20
+    edges: Sequence[float] | None = None
+    exact_extremes: bool = True
+
+    def measure(self, sample: Sample) -> Measurement:
+        column, safer = sample.prediction.column, sample.higher_is_safer
+        bins = sample.bins(column, self.n_bins, self.edges, labelled=True, from_top=safer)
+        assert isinstance(bins, NumericBins)
+        classes = sample.classes()
+        bands = score_bands(*classes, bins, highest_first=not safer)
+        n, defaults = bands["n"], bands["defaults"]
+        if not self.exact_extremes:
+            cells = sample.sums(
+                of=[sample.outcome, sample.prediction], by=[ask.Binned(column, bins)]
+            )
+            lows, highs = rounded([bands["min_score"], bands["max_score"]], 4)
+            lows[lows.argmin()], highs[highs.argmax()] = outwards(lows.min(), highs.max())
+            shown = cells.shown[:: 1 if safer else -1]
+            scores = {"min_score": lows, "max_score": highs, "mean_score": bands["mean_score"]}
+            bands |= {name: np.where(shown, column, np.nan) for name, column in scores.items()}
+        passed, captured = np.cumsum(n), np.cumsum(defaults)
+        table = {
+            "band": np.arange(len(n)) + 1,
+            **bands,
+            "default_rate": defaults / n,
+            "cumulative_n": passed,
+            "cumulative_defaults": captured,
+            "recall": ratio(captured, captured[-1]),
+            "precision": captured / passed,
+            "lift": ratio(captured / passed, captured[-1] / passed[-1]),
+        }
+        first, last = (percent(table["default_rate"][end]) for end in (0, -1))
+        return Measurement(
+            n_rows=sum(part.rows for part in classes),
+            statement=f"Over {count_of(len(n), 'band')}, the default rate runs from {first} in "
+            f"the riskiest to {last} in the safest",
+            percent=("default_rate", "recall", "precision"),
+            **charted(table, DEFAULT_RATE, "Band, riskiest first", bars="default_rate"),
+        )
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
