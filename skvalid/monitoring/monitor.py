@@ -20,9 +20,8 @@ from skvalid.monitoring.periods import EVIDENCE, Revision
 from skvalid.monitoring.windows import OVER_PERIODS, Judge
 from skvalid.results import QUESTIONS, Comparison, Ground, Light, Report, worst_light
 from skvalid.results.answers import Answer, joined
-from skvalid.results.files import FilePath, write_whole
 from skvalid.results.formatting import PERCENT, count_of, format_apart, list_some
-from skvalid.results.plain import plain
+from skvalid.results.plain import FilePath, plain, write_whole
 from skvalid.results.vocabulary import Vocabulary
 from skvalid.stats.labels import natural_key
 from skvalid.storable import decode, encode

@@ -9,8 +9,8 @@ from skvalid.caching import cached_property
 from skvalid.render import tables
 from skvalid.render.one_light import one_light
 from skvalid.render.outline import TOPICS, Outline, title_of, topic_title
+from skvalid.render.shown import unit_of
 from skvalid.render.tables import Badge, Column
-from skvalid.render.units import unit_of
 from skvalid.render.wording import glossary_of
 from skvalid.results import QUESTIONS, Axis, Comparison, Layer, Light, Plot, Report, Result, Rule
 from skvalid.results.charts import Mark

@@ -5,8 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from skvalid.render.figures.doubts import relit, row_places
-from skvalid.render.units import POINT_GAPS
+from skvalid.render.shown import POINT_GAPS, relit, row_places
 from skvalid.results import Chart, Light, Panels, Plot, Report, Result, Rule, worst_light
 from skvalid.results.formatting import format_value
 from skvalid.results.rewording import for_readers
@@ -68,21 +67,28 @@ def _as_counted(result: Result, report: Report) -> Result:
         table=table,
         chart=chart if counted or not chart else _without_colour(chart, result),
         message=_message(result, report),
-        **_deciding_measure(result, table),
+        **_deciding_row(result, table),
     )
 
 
-def _deciding_measure(result: Result, table: dict[str, Any]) -> dict[str, Any]:
-    """Show the measure that has the alarm, where the result's value is that of another."""
-    lights = table.get("light", ()) if result.key == "performance_change" else ()
-    worst = worst_light(lights)
-    if not (worst and worst.is_alarm and (row := lights.index(worst))):
+def _deciding_row(result: Result, table: dict[str, Any]) -> dict[str, Any]:
+    """Show the row that has the alarm, where the result's value is that of another."""
+    lights, values = list(table.get("light", ())), table.get("value", ())
+    if not (
+        len(result.keys) == 1 and result.interval and "low" in table and result.value in values
+    ):
         return {}
+    worst = worst_light(light for light in lights if light in tuple(Light))
+    if not (worst and worst.is_alarm) or lights[values.index(result.value)] == worst:
+        return {}
+    (key,), row = result.keys, lights.index(worst)
+    where = f"by the {table[key][row]}" if key == "measure" else f"for {key} {table[key][row]}"
     return {
-        "title": f"{result.title}, by the {table['measure'][row]}",
-        "value": table["value"][row],
+        "title": f"{result.title}, {where}",
+        "value": values[row],
         "interval": (table["low"][row], table["high"][row]),
-        "thresholds": None,
+        # Each measure has limits of its own.
+        "thresholds": None if key == "measure" else result.thresholds,
     }
 
 

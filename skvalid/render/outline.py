@@ -9,18 +9,17 @@ from typing import Any, NamedTuple
 from skvalid.caching import cached_property
 from skvalid.data.roles import ROLES
 from skvalid.render import tables
-from skvalid.render.grades import GradeTable, merge_grades
+from skvalid.render.bin_tables import GradeTable, merge_grades
 from skvalid.render.labels import label_text
 from skvalid.render.questions import Question, question_for
+from skvalid.render.shown import has_sampling_weights
 from skvalid.render.tables import Badge, Column, badge_of, columns_of, plain_text
-from skvalid.render.units import has_sampling_weights
 from skvalid.render.wording import CALLS_FOR, glossary_of
 from skvalid.results import Light, Report, Result
 from skvalid.results.answers import question_of
 from skvalid.results.formatting import count_of, list_some
 from skvalid.results.plain import plain
-from skvalid.results.remarks import Remark
-from skvalid.results.review import SEVERITIES, Action
+from skvalid.results.review import SEVERITIES, Action, Remark
 from skvalid.results.vocabulary import Vocabulary
 
 TOPICS = {

@@ -4,11 +4,20 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from skvalid.render.digits import is_number, number_texts, p_value_text
-from skvalid.render.figures.doubts import shown_conclusive, shown_table
 from skvalid.render.labels import is_missing
+from skvalid.render.shown import (
+    POINT_GAPS,
+    is_number,
+    is_p_value,
+    labelled_chart,
+    number_texts,
+    p_value_text,
+    shown_conclusive,
+    shown_table,
+    unit_of,
+    weighted_headings,
+)
 from skvalid.render.theme import LIGHTS, SIGNALS
-from skvalid.render.units import POINT_GAPS, is_p_value, labelled_chart, unit_of, weighted_headings
 from skvalid.results import Light, Plot, Result
 from skvalid.results.formatting import P_VALUE, PERCENT, format_apart, format_interval, format_value
 from skvalid.results.result import USUAL_KEYS

@@ -5,11 +5,10 @@ from skvalid.results.charts import Axis, Chart, Heatmap, Layer, Panels, Plot, Ru
 from skvalid.results.comparison import Comparison, Difference
 from skvalid.results.folds import FoldReports
 from skvalid.results.light import Direction, Light, worst_light
-from skvalid.results.remarks import Remark
 from skvalid.results.report import Report
+from skvalid.results.report_json import SampleRecord
 from skvalid.results.result import Result
-from skvalid.results.review import Action, Override, Review, Signature
-from skvalid.results.sample_record import SampleRecord
+from skvalid.results.review import Action, Override, Remark, Review, Signature
 
 __all__ = [
     "QUESTIONS",

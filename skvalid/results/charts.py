@@ -1,6 +1,7 @@
 """What a figure shows, as plain data. ``skvalid.render`` decides how it looks."""
 
-from dataclasses import KW_ONLY, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Literal, TypeAlias
 
 from skvalid.results.plain import plain
@@ -9,6 +10,8 @@ from skvalid.storable import storable
 Mark: TypeAlias = Literal["line", "step", "points", "connected", "bars", "guide", "band", "ribbon"]
 # The marks that shade a range behind the data.
 RANGES = ("band", "ribbon")
+
+_POINTS = ("x", "y", "low", "high", "lights")
 
 
 def _frozen(values: Any) -> Any:
@@ -21,6 +24,11 @@ def _frozen(values: Any) -> Any:
 def _freeze(part: object, *names: str) -> None:
     for name in names:
         object.__setattr__(part, name, tuple(getattr(part, name)))
+
+
+def _taken(part: object, names: Sequence[str], rows: Sequence[int]) -> dict[str, Any]:
+    columns = {name: getattr(part, name) for name in names}
+    return {name: cells and [cells[row] for row in rows] for name, cells in columns.items()}
 
 
 @dataclass(frozen=True)
@@ -76,8 +84,18 @@ class Layer:
     secondary: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("x", "y", "low", "high", "lights"):
+        for name in _POINTS:
             object.__setattr__(self, name, _frozen(plain(getattr(self, name))))
+
+    def take(self, rows: Sequence[int]) -> "Layer":
+        """Keep some of the points.
+
+        Parameters
+        ----------
+        rows : sequence of int
+            Their positions, in the order wanted.
+        """
+        return replace(self, **_taken(self, _POINTS, rows))
 
 
 @dataclass(frozen=True)
@@ -146,6 +164,16 @@ class Heatmap:
         _freeze(self, "layers")
         for name in ("columns", "rows", "values", "lights"):
             object.__setattr__(self, name, _frozen(plain(getattr(self, name))))
+
+    def take(self, rows: Sequence[int]) -> "Heatmap":
+        """Keep some of the rows.
+
+        Parameters
+        ----------
+        rows : sequence of int
+            Their positions, in the order wanted.
+        """
+        return replace(self, **_taken(self, ("rows", "values", "lights"), rows))
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,10 @@ from typing import Any
 import pandas as pd
 
 from skvalid.exceptions import InputError, ValidationError, did_you_mean
-from skvalid.results.files import FilePath, write_whole
 from skvalid.results.folds import FoldReports
 from skvalid.results.formatting import count_of, format_apart, format_value, list_some
 from skvalid.results.light import Light
-from skvalid.results.plain import plain_table
+from skvalid.results.plain import FilePath, plain_table, write_whole
 from skvalid.results.report import Report, require_word
 from skvalid.results.review import Day, read_day
 from skvalid.results.vocabulary import without_hints
@@ -329,7 +328,7 @@ class Comparison(Mapping[str, Report]):
         str
             The page.
         """
-        from skvalid.render.html.comparison import render_comparison
+        from skvalid.render.html.page import render_comparison
 
         page = render_comparison(self, title or self.title, as_of)
         if path is not None:
@@ -381,12 +380,12 @@ class Comparison(Mapping[str, Report]):
         write_whole(path, render_comparison(self, as_of))
 
     def _repr_html_(self) -> str:
-        from skvalid.render.html.notebook import comparison_html
+        from skvalid.render.html.page import comparison_html
 
         return comparison_html(self)
 
     def __repr__(self) -> str:
-        from skvalid.render.comparison_text import comparison_text
+        from skvalid.render.text import comparison_text
 
         return comparison_text(self)
 

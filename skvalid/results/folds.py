@@ -7,7 +7,7 @@ import pandas as pd
 
 from skvalid.results.light import Light, worst_light
 from skvalid.results.report import Report
-from skvalid.results.sample_record import SampleRecord
+from skvalid.results.report_json import SampleRecord
 
 
 class FoldReports(Sequence[Report]):

@@ -1,10 +1,14 @@
-"""Reduce values to the types that JSON holds, and carry them through strict JSON and back."""
+"""Plain data, as results hold it and as files get it."""
 
 import datetime
 import math
+import os
+import shutil
+import uuid
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +17,7 @@ import pandas as pd
 # that starts with "$" gets a second one, so that it can never be read as that mark.
 _FLOAT = "$float"
 _SCALARS = {float, int, str, bool, type(None)}
+FilePath: TypeAlias = str | os.PathLike[str]
 
 
 def plain(value: Any) -> Any:
@@ -71,3 +76,18 @@ def from_strict(mapping: dict[str, Any]) -> Any:
     if _FLOAT in mapping:
         return float(mapping[_FLOAT])
     return {key.removeprefix("$"): item for key, item in mapping.items()}
+
+
+def write_whole(path: FilePath, content: bytes) -> None:
+    """Replace the file at ``path`` in one step, so that a failure leaves the old one intact."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {target.name}: there is no folder {target.parent}.")
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(content)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

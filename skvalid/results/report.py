@@ -13,14 +13,11 @@ import pandas as pd
 from skvalid.caching import cached_property
 from skvalid.exceptions import InputError, ValidationError, did_you_mean
 from skvalid.results.answers import QUESTIONS, Answer, Ground, answers_as_they_stand
-from skvalid.results.files import FilePath, write_whole
 from skvalid.results.light import Light, worst_light
-from skvalid.results.plain import plain, plain_table
-from skvalid.results.remarks import Remark, remarks_of
-from skvalid.results.report_json import read_report, write_report
+from skvalid.results.plain import FilePath, plain, plain_table, write_whole
+from skvalid.results.report_json import SampleRecord, read_report, write_report
 from skvalid.results.result import Result
-from skvalid.results.review import Review
-from skvalid.results.sample_record import SampleRecord
+from skvalid.results.review import Remark, Review, remarks_of
 from skvalid.results.vocabulary import CREDIT
 
 
@@ -521,7 +518,7 @@ class Report(Mapping[str, Result]):
         return report_text(self)
 
     def _repr_html_(self) -> str:
-        from skvalid.render.html.notebook import report_html
+        from skvalid.render.html.page import report_html
 
         return report_html(self)
 

@@ -1,18 +1,16 @@
-"""Write a report as versioned JSON, and read it back."""
+"""A report's JSON in every format version, and the record of its samples."""
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from skvalid.exceptions import InputError
 from skvalid.results.answers import Answer
-from skvalid.results.files import FilePath
-from skvalid.results.migration import from_version_1
-from skvalid.results.plain import from_strict, plain, to_strict
+from skvalid.results.plain import FilePath, from_strict, plain, to_strict
 from skvalid.results.result import Result
-from skvalid.results.sample_record import SampleRecord
+from skvalid.storable import storable
 
 FORMAT = "skvalid.report"
 # Version 3 added fields to results and answers. Their defaults read version 2 as it was meant.
@@ -22,6 +20,33 @@ FORMAT_VERSION = 3
 Built = TypeVar("Built")
 
 _PLAIN = ("title", "fields", "versions", "skipped", "skipped_titles", "assumptions", "by")
+
+
+@storable("sample_record")
+@dataclass(frozen=True)
+class SampleRecord:
+    """What identifies a validated sample.
+
+    Attributes
+    ----------
+    n_rows : int
+        All its rows.
+    defaults : int or None
+        Its positive rows, if the target is binary.
+    first_date, last_date : str or None
+        The range of the date column, in ISO form.
+    columns : list of str
+        The columns that the digest covers.
+    digest : str
+        Changes when a value in those columns changes.
+    """
+
+    n_rows: int
+    defaults: int | None
+    first_date: str | None
+    last_date: str | None
+    columns: list[str]
+    digest: str
 
 
 def write_report(report: Any) -> str:
@@ -68,3 +93,23 @@ def _from_dict(content: dict[str, Any], build: Callable[..., Built]) -> Built:
         segments={level: _from_dict(part, build) for level, part in content["segments"]},
         **{name: content[name] for name in (*_PLAIN, "default_limits", "review")},
     )
+
+
+def from_version_1(report: dict[str, Any]) -> dict[str, Any]:
+    """Add the fields that version 1 lacks. Its lights go on counting as they stand."""
+    return report | {
+        "answers": None,
+        "assumptions": [],
+        "default_limits": [],
+        "skipped_titles": {},
+        "review": None,
+        "results": [_with_gaps(result) for result in report["results"]],
+        "segments": [[level, from_version_1(part)] for level, part in report["segments"]],
+    }
+
+
+def _with_gaps(result: dict[str, Any]) -> dict[str, Any]:
+    parts = result["details"].get("not_judged") or {}
+    if not isinstance(parts, dict):
+        parts = {str(parts): "no reason was recorded"}
+    return result | {"not_judged": {name: str(reason) for name, reason in parts.items()}}

@@ -164,15 +164,6 @@ class Result:
         for name in (*_MAPPINGS, "p_value", "conclusive", "n_rows", "n_dropped"):
             state[name] = plain(state[name])
 
-    if not TYPE_CHECKING:
-
-        def __getattribute__(self, name):
-            # Handing out copies keeps an edit in a notebook from changing what is later logged.
-            if name == "table":
-                return self._frame.copy()
-            value = super().__getattribute__(name)
-            return plain(value) if name in _MAPPINGS else value
-
     @cached_property
     def _frame(self) -> pd.DataFrame:
         # Built on first use, since most tables of a report with many segments are never read.
@@ -262,6 +253,19 @@ class Result:
         return result_text(self)
 
     def _repr_html_(self) -> str:
-        from skvalid.render.html.notebook import result_html
+        from skvalid.render.html.page import result_html
 
         return result_html(self)
+
+
+def _hand_out_copies(name: str) -> None:
+    """Keep an edit in a notebook from changing what is later logged."""
+
+    def read(result: Result) -> Any:
+        return result._frame.copy() if name == "table" else plain(vars(result)[name])
+
+    setattr(Result, name, property(read, lambda result, value: vars(result).update({name: value})))
+
+
+for _name in ("table", *_MAPPINGS):
+    _hand_out_copies(_name)

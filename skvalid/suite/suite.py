@@ -38,8 +38,7 @@ from skvalid.data.source import Source
 from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError
 from skvalid.results import Report
-from skvalid.results.files import FilePath, write_whole
-from skvalid.results.plain import plain
+from skvalid.results.plain import FilePath, plain, write_whole
 from skvalid.results.rewording import reworded
 from skvalid.results.vocabulary import CREDIT
 from skvalid.suite import config

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import skvalid
-from skvalid.render.digits import number_texts
 from skvalid.render.outline import Outline
+from skvalid.render.shown import number_texts
 from skvalid.render.tables import result_columns
 from skvalid.results import Report
 from tests.render.gallery import result

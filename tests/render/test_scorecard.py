@@ -8,7 +8,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 import skvalid
 from skvalid import Report, checks
 from skvalid.datasets import make_credit_portfolio
-from skvalid.render.scorecard import scorecard_columns
+from skvalid.render.bin_tables import scorecard_columns
 
 OLD = make_credit_portfolio(3_000, default_rate=0.2)
 NEW = make_credit_portfolio(3_000, default_rate=0.2, drift=0.5, random_state=1)

@@ -13,6 +13,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from skvalid import ValidationError, checks, cross_evaluate, presets, validate
+from skvalid.render.one_light import one_light
 
 MODEL = {"target": "y", "prediction": "p"}
 COUNTS = {**MODEL, "grade": "grade", "weight": "n", "weight_kind": "frequency"}
@@ -413,3 +414,12 @@ def test_a_fall_without_any_shift_in_the_features_is_the_models():
 def test_the_scrambled_top_of_a_moderate_fraud_model_is_red(seed):
     now, before = (scores(one, 100_000, 0.0025, 2) for one in (seed, 9))
     assert validate(scrambled_top(now), before, **MODEL).answers["ranking"].light == "red"
+
+
+def test_a_page_shows_the_value_of_the_grade_that_has_the_alarm():
+    # Grade A is furthest off, by 60% of 20 defaults, but only C and D are off beyond chance.
+    report = validate(graded([32, 80, 234, 312]), **COUNTS)
+    assert report["observed_to_expected_by_grade"].value == pytest.approx(32 / 20 - 1)
+    shown = one_light(report)["observed_to_expected_by_grade"]
+    assert (shown.title, shown.light) == ("Observed to expected by grade, for grade C", "red")
+    assert shown.value == pytest.approx(234 / 150 - 1)

@@ -133,10 +133,7 @@ def rate_layers(
 
 def tested_part(layer: Layer) -> Layer:
     """Cut a layer to the points that have a value, so that a far horizon does not squeeze them."""
-    kept = [place for place, value in enumerate(layer.y) if not math.isnan(value)]
-    parts = {name: getattr(layer, name) for name in ("x", "y", "low", "high", "lights")}
-    cut: dict[str, Any] = {name: [part[at] for at in kept] for name, part in parts.items() if part}
-    return replace(layer, **cut)
+    return layer.take([place for place, value in enumerate(layer.y) if not math.isnan(value)])
 
 
 def report_on(

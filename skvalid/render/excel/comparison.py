@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from skvalid.render.comparison import SideBySide
-from skvalid.render.excel.review import ACTION_HEADINGS, action_row
 from skvalid.render.excel.sheets import Cell, Sheet, opened, sheet_names
-from skvalid.render.units import unit_of
+from skvalid.render.excel.workbook import ACTION_HEADINGS, action_row
+from skvalid.render.shown import unit_of
 from skvalid.results import Comparison, Result
 from skvalid.results.review import Day
 

@@ -11,9 +11,9 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from skvalid.render.labels import is_missing, text_width
+from skvalid.render.shown import is_p_value
 from skvalid.render.tables import plain_text
 from skvalid.render.theme import LIGHTS, SERIES
-from skvalid.render.units import is_p_value
 from skvalid.results.formatting import P_VALUE, PERCENT, format_value
 from skvalid.results.result import USUAL_KEYS
 

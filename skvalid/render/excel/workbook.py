@@ -1,23 +1,67 @@
 """A report as an Excel workbook."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from skvalid.render.digits import is_number
-from skvalid.render.excel.review import write_review
 from skvalid.render.excel.sheets import Cell, Sheet, opened, sheet_names
 from skvalid.render.one_light import one_light
 from skvalid.render.outline import LIGHTS_NOTE, THRESHOLD_NOTE, Outline, title_of
+from skvalid.render.shown import is_number, is_p_value, unit_of, weighted_headings
 from skvalid.render.tables import BIN_UNITS, feature_bins, result_facts
-from skvalid.render.units import is_p_value, unit_of, weighted_headings
-from skvalid.results import Report, Result
+from skvalid.results import Remark, Report, Result, Review
 from skvalid.results.formatting import P_VALUE
+from skvalid.results.review import Action
 from skvalid.results.rewording import for_readers
 
+ACTION_HEADINGS = ("action", "severity", "owner", "due", "id", "status", "finding")
 SUMMARY, SEGMENTS, DETAILS, RECORD = "Summary", "Segments", "Details", "What was validated"
 REVIEW = "Review"
+
+
+def action_row(one: Action) -> tuple[Any, ...]:
+    """Give an action's cells."""
+    return one.title, one.severity, one.owner, one.due, one.id, one.status, one.finding
+
+
+def write_review(sheet: Sheet, review: Review, remarks: Sequence[Remark]) -> None:
+    """Add the review's texts, and then its overrides, comments, actions and sign-off."""
+    sheet.heading("The validator's review")
+    for name, value in (("Author", review.author), ("Date", review.date)):
+        if value:
+            sheet.entry(name, value)
+    for part in ("opinion", "scope", "method", "limitations"):
+        if text := getattr(review, part):
+            sheet.heading(part.capitalize())
+            sheet.prose(text)
+    _table(
+        sheet,
+        "Overrides",
+        ("subject", "computed", "validator", "reason"),
+        [(r.title, r.computed, r.override.light, r.override.reason) for r in remarks if r.override],
+        lights=(1, 2),
+    )
+    if comments := [remark for remark in remarks if remark.comment]:
+        sheet.heading("Comments")
+        for remark in comments:
+            sheet.prose(remark.comment, name=remark.title)
+    _table(sheet, "Actions", ACTION_HEADINGS, list(map(action_row, review.actions)))
+    signatures = [(one.role, one.name, one.date, "") for one in review.sign_off]
+    _table(sheet, "Sign-off", ("role", "name", "date", "signature"), signatures)
+
+
+def _table(
+    sheet: Sheet,
+    heading: str,
+    names: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    lights: Sequence[int] = (),
+) -> None:
+    if rows:
+        sheet.heading(heading)
+        columns = list(zip(names, zip(*rows, strict=True), strict=True))
+        sheet.table(columns, lights=lights, repeats_headings=False)
 
 
 def render_workbook(report: Report) -> bytes:

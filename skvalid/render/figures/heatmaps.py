@@ -1,51 +1,58 @@
 """A ``Heatmap`` as a plain plotly figure."""
 
 import math
-from typing import Any, Literal
+from typing import Any
 
+from skvalid.render.figures.layout import (
+    MOST_PARTED_COLUMNS,
+    Grid,
+    cell_text,
+    grid_scales,
+    legend_lights,
+    shading,
+)
 from skvalid.render.figures.marks import Canvas, draw_layers, draw_light_key
 from skvalid.render.figures.plots import FRAME
-from skvalid.render.figures.scales import CategoryScale, NumberScale, Scale, make_scale
+from skvalid.render.figures.scales import CategoryScale, NumberScale, Scale
 from skvalid.render.labels import is_missing, literal
-from skvalid.render.theme import DENSITY, DIVERGING, INK, MUTED, OVERLAYS, SEQUENTIAL, SIGNALS, Json
+from skvalid.render.theme import INK, MUTED, OVERLAYS, SIGNALS, Json
 from skvalid.results import Heatmap
-from skvalid.results.formatting import PERCENT, format_value
 
 MOST_NUMBERED_COLUMNS = 16
 ROOMY_COLUMNS = 8
 TALLEST_GRID = 760
 SMALLEST_LABELLED_ROW = 12
-PLAIN_CELL = "#f6f7f9"
-
-Grid = list[list[Any]]
 
 
 def draw_heatmap(chart: Heatmap, rows: slice = slice(None)) -> Json:
     """Draw a grid, or some of its ``rows`` in the colours of the whole."""
-    labels, values = chart.rows[rows], chart.values[rows]
-    x = make_scale(chart.x, [*chart.columns, *(x for layer in chart.layers for x in layer.x)])
-    y = make_scale(chart.y, [*chart.rows, *(y for layer in chart.layers for y in layer.y)], rows)
-    z = NumberScale(chart.z, [cell for row in chart.values for cell in row])
+    (x, y, z), part = grid_scales(chart, rows), chart.take(range(len(chart.rows))[rows])
+    labels, values = part.rows, part.values
     canvas = Canvas(x, y)
     is_numbered = chart.colours != "density" and len(chart.columns) <= MOST_NUMBERED_COLUMNS
 
     grid: Json = {"type": "heatmap", **canvas.points(chart.columns, labels), "hoverongaps": False}
     traces = [grid, *draw_layers(list(chart.layers), canvas, OVERLAYS, INK)]
     cell = f"%{{z{z.hover_format}}}"
+    levels, low, high, colours = shading(chart, z)
+    grid.update(z=levels[rows], zmin=low, zmax=high, colorscale=colours)
     if chart.lights:
-        grid.update(_lit_cells(values, chart.lights[rows], z, is_numbered))
-        traces += draw_light_key({light for row in chart.lights[rows] for light in row})
+        grid.update(_lit_cells(part, z, is_numbered))
+        traces += draw_light_key(legend_lights(part.lights))
     elif chart.colours == "density":
-        grid.update(_density_cells(values, z))
+        decades = range(math.ceil(low), math.floor(high) + 1)
+        ticks = {"tickvals": list(decades), "ticktext": [z.show(10.0**power) for power in decades]}
+        counts = [[z.show(n) if n and 0 < n < math.inf else "" for n in row] for row in values]
+        grid.update(customdata=counts, colorbar=_colour_bar(z) | ticks)
     else:
-        grid.update(_shaded_cells(values, z, chart.colours == "diverging", is_numbered))
+        grid.update(_shaded_cells(values, z, is_numbered))
     if chart.colours == "none":
-        grid.update(colorscale=[[0, PLAIN_CELL], [1, PLAIN_CELL]], showscale=False)
+        grid["showscale"] = False
     if "customdata" in grid:
         cell = "%{customdata}"
     elif any(z.is_off_scale(value) for row in values for value in row):
         cell = "%{text}"
-    if chart.colours != "density" and max(len(labels), len(chart.columns)) <= 60:
+    if chart.colours != "density" and max(len(labels), len(chart.columns)) <= MOST_PARTED_COLUMNS:
         grid.update(xgap=1, ygap=1)
     grid["hovertemplate"] = (
         f"{literal(chart.y.title)}: %{{y{y.hover_format}}}<br>"
@@ -71,80 +78,33 @@ def _layout(x: Scale, y: Scale, *, has_legend: bool) -> Json:
     return {"xaxis": x_axis, "yaxis": y_axis, "height": FRAME + height, "showlegend": has_legend}
 
 
-def light_scale(shade: Literal["tint", "colour"]) -> Grid:
-    """Give the colour scale of a grid of lights, pale behind text or strong without it."""
-    colours = [PLAIN_CELL, *(getattr(style, shade) for style in SIGNALS.values())]
-    return [[level / len(SIGNALS), colour] for level, colour in enumerate(colours)]
+def _lit_cells(chart: Heatmap, z: NumberScale, is_numbered: bool) -> Json:
+    is_roomy = len(chart.columns) <= ROOMY_COLUMNS
 
+    def texts(value: Any, light: Any) -> tuple[str, str]:
+        glyph = SIGNALS[light].glyph if light in SIGNALS else ""
+        number = z.show(value) if glyph or not is_missing(value) else ""
+        written = f"{glyph} {number if is_roomy else literal(cell_text(value, z))}".strip()
+        return written if is_numbered else glyph, f"{number}, {light}" if glyph else number
 
-def _lit_cells(values: Grid, lights: Grid, scale: NumberScale, is_numbered: bool) -> Json:
-    levels = [None, *SIGNALS]
-    cells: Json = {"z": [], "text": [], "customdata": []}
-    for row, row_lights in zip(values, lights, strict=True):
-        for part in cells.values():
-            part.append([])
-        for value, light in zip(row, row_lights, strict=True):
-            is_lit = light in SIGNALS
-            is_blank = is_missing(value) and not is_lit
-            number = "" if is_blank else scale.show(value)
-            glyph = SIGNALS[light].glyph if is_lit else ""
-            cells["z"][-1].append(None if is_blank else levels.index(light) if is_lit else 0)
-            brief = _cell_text(value, scale) if len(row) > ROOMY_COLUMNS else number
-            cells["text"][-1].append(f"{glyph} {brief}".strip() if is_numbered else glyph)
-            cells["customdata"][-1].append(f"{number}, {light}" if is_lit else number)
+    cells = [list(map(texts, *row)) for row in zip(chart.values, chart.lights, strict=True)]
     return {
-        **cells,
-        "zmin": 0,
-        "zmax": len(SIGNALS),
-        "colorscale": light_scale("tint"),
+        "text": [[written for written, _ in row] for row in cells],
+        "customdata": [[hovered for _, hovered in row] for row in cells],
         "showscale": False,
         "texttemplate": "%{text}",
-        "textfont": {"size": 11 if len(values[0]) <= ROOMY_COLUMNS else 9, "color": INK},
+        "textfont": {"size": 11 if is_roomy else 9, "color": INK},
     }
 
 
-def _density_cells(values: Grid, scale: NumberScale) -> Json:
-    counts = [[cell if cell and 0 < cell < math.inf else None for cell in row] for row in values]
-    logs = [[cell and round(math.log10(cell), 2) for cell in row] for row in counts]
-    known = [cell for row in logs for cell in row if cell is not None] or [0]
-    low, high = min(known), max(max(known), min(known) + 1)
-    decades = range(math.ceil(low), math.floor(high) + 1)
-    ticks = {"tickvals": list(decades), "ticktext": [scale.show(10.0**power) for power in decades]}
-    return {
-        "z": logs,
-        "zmin": low,
-        "zmax": high,
-        "customdata": [[scale.show(cell) if cell else "" for cell in row] for row in counts],
-        "colorscale": DENSITY,
-        "colorbar": {**_colour_bar(scale), **ticks},
-    }
-
-
-def _shaded_cells(values: Grid, scale: NumberScale, is_diverging: bool, is_numbered: bool) -> Json:
-    reach = max(abs(scale.low), abs(scale.high)) or 1
-    cells = {
-        "z": [scale.place(row) for row in values],
-        "zmin": -reach if is_diverging else min(scale.low, 0),
-        "zmax": reach if is_diverging else scale.high or 1,
-        "colorscale": DIVERGING if is_diverging else SEQUENTIAL,
-        "colorbar": {**_colour_bar(scale), "tickformat": scale.layout(upright=True)["tickformat"]},
-    }
-    if is_numbered or any(scale.is_off_scale(cell) for row in values for cell in row):
-        cells["text"] = [[_cell_text(cell, scale) for cell in row] for row in values]
+def _shaded_cells(values: Grid, z: NumberScale, is_numbered: bool) -> Json:
+    ticks = {"tickformat": z.layout(upright=True)["tickformat"]}
+    cells: Json = {"colorbar": _colour_bar(z) | ticks}
+    if is_numbered or any(z.is_off_scale(cell) for row in values for cell in row):
+        cells["text"] = [[literal(cell_text(cell, z)) for cell in row] for row in values]
     if is_numbered:
         cells.update(texttemplate="%{text}", textfont={"size": 11 if len(values) <= 10 else 10})
     return cells
-
-
-def _cell_text(value: Any, scale: NumberScale) -> str:
-    if is_missing(value):
-        return ""
-    # Beside values near 1, the digits of 0.000412 only crowd the cell.
-    if 0.1 <= max(-scale.low, scale.high) < 100 and math.isfinite(value) and value % 1:
-        if scale.axis.unit == PERCENT:
-            return f"{round(value, 3) + 0.0:.1%}"
-        return f"{round(value, 2) + 0.0:.2f}"
-    return literal(format_value(value, scale.axis.unit))
 
 
 def _colour_bar(scale: NumberScale) -> Json:

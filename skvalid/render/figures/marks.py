@@ -1,14 +1,20 @@
 """A layer of a chart as plotly traces."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+from skvalid.render.figures.layout import (
+    MOST_LARGE_POINTS,
+    caption_anchor,
+    captions,
+    coloured,
+    fills_of,
+    is_lit,
+)
 from skvalid.render.figures.scales import CategoryScale, NumberScale, Scale
 from skvalid.render.labels import is_missing, literal, shorten
 from skvalid.render.theme import (
-    BACKDROPS,
     BAND,
-    BAR,
     DASHES,
     INK,
     LIGHTS,
@@ -58,21 +64,14 @@ def draw_layers(
 ) -> list[Json]:
     """Draw layers, with bands and guides behind the data."""
     guides = [layer for layer in layers if layer.mark == "guide"]
-    series = [layer for layer in layers if layer.mark not in ("guide", *RANGES)]
     traces = [trace for layer in layers if layer.mark in RANGES for trace in _band(layer, canvas)]
     for rank, layer in enumerate(guides):
         line = {"color": guide_colour, "width": 1.3, "dash": DASHES[rank % len(DASHES)]}
         traces.append({**_trace(layer, canvas), "mode": "lines", "line": line, "legendrank": 1001})
     keys = []
-    for rank, layer in enumerate(series):
-        colour = palette[rank % len(palette)]
-        if layer.secondary:
-            colour = BACKDROPS[rank % len(BACKDROPS)] if layer.mark == "bars" else QUIET
-        elif layer.mark == "bars" and len(series) == 1:
-            colour = BAR
-        draw_series = _bars if layer.mark == "bars" else _scatter
-        traces.append(draw_series(layer, canvas, colour))
-        if len(layers) > 1 and layer.name and layer.mark in LINES and _is_lit(layer):
+    for layer, colour in coloured(layers, palette):
+        traces.append((_bars if layer.mark == "bars" else _scatter)(layer, canvas, colour))
+        if len(layers) > 1 and layer.name and layer.mark in LINES and is_lit(layer):
             keys.append(_line_key(traces[-1]))
     return traces + keys
 
@@ -97,7 +96,7 @@ def _hover(layer: Layer, canvas: Canvas) -> Json:
     if isinstance(canvas.x, CategoryScale) and canvas.x.has_long_names():
         heading, hover = "%{hovertext}", {"hovertext": canvas.x.place(layer.x)}
     value = f"%{{{y}{canvas.y.hover_format}}}"
-    if layer.low or layer.lights or any(off_scale(canvas.y, point) for point in layer.y):
+    if layer.low or layer.lights or any(canvas.y.is_off_scale(point) for point in layer.y):
         hover["customdata"] = [_describe(layer, row, canvas.y) for row in range(len(layer.y))]
         value = "%{customdata}"
     name = literal(layer.name or canvas.y.axis.title)
@@ -113,15 +112,10 @@ def _describe(layer: Layer, row: int, scale: Scale) -> str:
     return words
 
 
-def off_scale(scale: Scale, value: Any) -> bool:
-    """Whether a value is drawn at the edge of its axis, for want of a true place."""
-    return isinstance(scale, NumberScale) and scale.is_off_scale(value)
-
-
 def _bars(layer: Layer, canvas: Canvas, colour: str) -> Json:
-    marker: Json = {"color": _colours(layer, colour)}
+    marker: Json = {"color": fills_of(layer, colour) if is_lit(layer) else colour}
     # Hatching warns that a bar's length is not its value.
-    hatching = ["/" if off_scale(canvas.y, value) else "" for value in layer.y]
+    hatching = ["/" if canvas.y.is_off_scale(value) else "" for value in layer.y]
     if any(hatching):
         marker["pattern"] = {"shape": hatching, "fillmode": "overlay", "fgcolor": "white"}
     return {
@@ -131,14 +125,14 @@ def _bars(layer: Layer, canvas: Canvas, colour: str) -> Json:
         "orientation": "h" if canvas.horizontal else "v",
         "marker": marker,
         # The legend would show the first bar's light as the colour of them all.
-        "showlegend": not _is_lit(layer),
+        "showlegend": not is_lit(layer),
     }
 
 
 def _scatter(layer: Layer, canvas: Canvas, colour: str) -> Json:
     mode = {"points": "markers", "connected": "lines+markers"}.get(layer.mark, "lines")
-    marker: Json = {"color": _colours(layer, colour), "size": 7 if len(layer.y) <= 60 else 4}
-    if _is_lit(layer):
+    marker: Json = {"color": colour, "size": 7 if len(layer.y) <= MOST_LARGE_POINTS else 4}
+    if is_lit(layer):
         symbols = [
             SIGNALS[light].symbol if light in SIGNALS else "circle" for light in layer.lights
         ]
@@ -146,7 +140,7 @@ def _scatter(layer: Layer, canvas: Canvas, colour: str) -> Json:
         # A hollow symbol is pale enough in its light's full colour.
         marker["color"] = [_full_colour(light, colour) for light in layer.lights]
         marker["line"] = {"width": 1.8, "color": marker["color"]}
-    if mode == "lines" and (_is_lit(layer) or len(layer.y) == 1):
+    if mode == "lines" and (is_lit(layer) or len(layer.y) == 1):
         mode = "lines+markers"
     line: Json = {"color": colour, "width": 2}
     if layer.mark == "step":
@@ -154,7 +148,7 @@ def _scatter(layer: Layer, canvas: Canvas, colour: str) -> Json:
     trace = {**_trace(layer, canvas), **_whiskers(layer, canvas, MUTED if layer.lights else colour)}
     trace.update(mode=mode, line=line)
     if mode != "lines":
-        trace.update(marker=marker, cliponaxis=False, showlegend=not _is_lit(layer))
+        trace.update(marker=marker, cliponaxis=False, showlegend=not is_lit(layer))
     return trace
 
 
@@ -186,7 +180,11 @@ def _whiskers(layer: Layer, canvas: Canvas, colour: str) -> Json:
         return {}
     low, middle, high = map(canvas.y.place, (layer.low, layer.y, layer.high))
     reach = {"array": _gaps(high, middle), "arrayminus": _gaps(middle, low)}
-    style = {"color": colour, "thickness": 1.1, "width": 3 if len(middle) <= 60 else 0}
+    style = {
+        "color": colour,
+        "thickness": 1.1,
+        "width": 3 if len(middle) <= MOST_LARGE_POINTS else 0,
+    }
     return {f"error_{canvas.letters[1]}": {"type": "data", "symmetric": False, **reach, **style}}
 
 
@@ -195,26 +193,16 @@ def _gaps(upper: list[Any], lower: list[Any]) -> list[float | None]:
     return [None if top is None or bottom is None else top - bottom for top, bottom in pairs]
 
 
-def _is_lit(layer: Layer) -> bool:
-    return any(light in SIGNALS for light in layer.lights or ())
-
-
 def _full_colour(light: Any, otherwise: str) -> str:
     return LIGHTS[light.rstrip("?")].colour if light in SIGNALS else otherwise
 
 
-def _colours(layer: Layer, colour: str) -> str | list[str]:
-    if not _is_lit(layer):
-        return colour
-    return [SIGNALS[light].colour if light in SIGNALS else colour for light in layer.lights]
-
-
 def draw_captions(layer: Layer, canvas: Canvas, *, with_values: bool) -> list[Json]:
     """Write beside points what their marks cannot show: the value, infinity, a light's shape."""
-    texts = _caption_texts(layer, canvas.y, with_values)
+    texts = captions(layer, canvas.y, with_values=with_values)
     if not texts:
         return []
-    ends = [_caption_anchor(layer, row, canvas.y) for row in texts]
+    ends = [caption_anchor(layer, row, cast("NumberScale", canvas.y)) for row in texts]
     outward, inward = ("middle right", "middle left")
     if not canvas.horizontal:
         outward, inward = ("top center", "bottom center")
@@ -222,40 +210,25 @@ def draw_captions(layer: Layer, canvas: Canvas, *, with_values: bool) -> list[Js
     place = canvas.points([layer.x[row] for row in texts], ends)
     # Plotly sets text clear of its marker, so one that cannot be seen keeps it off the error bar.
     gap = {"mode": "markers+text", "marker": {"size": 8, "opacity": 0}}
-    return [{**_CAPTION, **gap, **place, "text": list(texts.values()), "textposition": sides}]
+    return [
+        {
+            **_CAPTION,
+            **gap,
+            **place,
+            "text": list(map(literal, texts.values())),
+            "textposition": sides,
+        }
+    ]
 
 
 def draw_value_column(layer: Layer, canvas: Canvas, edge: float) -> Json:
     """Write the values of horizontal bars in a column at ``edge``, clear of rules and intervals."""
-    texts = [f"  {text}" for text in _caption_texts(layer, canvas.y, True).values()]
+    texts = [f"  {literal(one)}" for one in captions(layer, canvas.y, with_values=True).values()]
     place = {"x": [edge] * len(texts), "y": canvas.x.place(layer.x)}
     return {**_CAPTION, **place, "text": texts, "textposition": "middle right"}
 
 
-def _caption_texts(layer: Layer, scale: Scale, with_values: bool) -> dict[int, str]:
-    is_bars = layer.mark == "bars"
-    lights = layer.lights or [None] * len(layer.y)
-    texts = {}
-    for row, (value, light) in enumerate(zip(layer.y, lights, strict=True)):
-        is_gap = is_missing(value) and (is_bars or light == "grey")
-        glyph = SIGNALS[light].glyph if light in SIGNALS and (is_bars or is_gap) else ""
-        shown = scale.show(value) if with_values or is_gap or off_scale(scale, value) else ""
-        if glyph or shown:
-            texts[row] = f"{glyph} {shown}".strip()
-    return texts
-
-
-def _caption_anchor(layer: Layer, row: int, scale: Scale) -> Any:
-    """Find the far end of a mark, its interval included."""
-    value = layer.y[row]
-    if is_missing(value):
-        is_linear = isinstance(scale, NumberScale) and not scale.is_log
-        return 0 if is_linear and layer.mark == "bars" else float("-inf")
-    ends = [end[row] for end in (layer.low, layer.high) if end and not is_missing(end[row])]
-    return min([value, *ends]) if value < 0 and layer.mark == "bars" else max([value, *ends])
-
-
-def draw_light_key(lights: set[str | None]) -> list[Json]:
+def draw_light_key(lights: list[str]) -> list[Json]:
     """Name the lights in the legend."""
     return [
         {
@@ -271,6 +244,5 @@ def draw_light_key(lights: set[str | None]) -> list[Json]:
                 "size": 9,
             },
         }
-        for light in ("green", "green?", "yellow?", "yellow", "red?", "red", "grey")
-        if light in lights
+        for light in lights
     ]

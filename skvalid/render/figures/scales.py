@@ -36,9 +36,17 @@ class Scale:
         """Give the coordinate of a line across the axis."""
         return self.place([value])[0]
 
+    def text(self, value: Any) -> str:
+        """Write a value."""
+        return str(value)
+
     def show(self, value: Any) -> str:
-        """Give a value as escaped text."""
-        return literal(value)
+        """Write a value so that plotly reads no markup in it."""
+        return literal(self.text(value))
+
+    def is_off_scale(self, value: Any) -> bool:
+        """Tell whether a value has to be drawn at the edge."""
+        return False
 
     def layout(self, *, upright: bool) -> Json:
         """Describe the axis to plotly."""
@@ -63,9 +71,9 @@ class CategoryScale(Scale):
         """Give the label's position, since a shape would take the label "7" for position 7."""
         return self.names.index(label_text(value))
 
-    def show(self, value: Any) -> str:
+    def text(self, value: Any) -> str:
         """Give the escaped label."""
-        return literal(label_text(value))
+        return label_text(value)
 
     def holds(self, value: Any) -> bool:
         """Whether a label is on the axis."""
@@ -132,9 +140,9 @@ class NumberScale(Scale):
             for value in values
         ]
 
-    def show(self, value: Any) -> str:
+    def text(self, value: Any) -> str:
         """Give the value in the axis's unit."""
-        return literal(format_value(value, self.axis.unit))
+        return format_value(value, self.axis.unit)
 
     def value_at(self, position: float) -> float:
         """Give the value at a position in the range, which on a log axis is an exponent."""

@@ -1,12 +1,14 @@
 """A chart cut to its worst rows, where there is no room for them all."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from skvalid.render.figures.layout import lights_of
 from skvalid.render.labels import is_missing, label_text
-from skvalid.results import Heatmap, Plot
+from skvalid.render.theme import SIGNALS
+from skvalid.results import Heatmap, Light, Plot
 
 _RANKS = {"green?": 1, "grey": 2, "yellow?": 3, "yellow": 4, "red?": 5, "red": 6}
 
@@ -39,14 +41,13 @@ def worst_rows(chart: Plot | Heatmap, most: int) -> Plot | Heatmap:
 def _worst_of_plot(chart: Plot, most: int) -> Plot:
     ranks: dict[str, int] = {}
     for layer in chart.layers:
-        for x, light in zip(layer.x, layer.lights or [None] * len(layer.x), strict=True):
+        for x, light in zip(layer.x, lights_of(layer), strict=True):
             ranks[label_text(x)] = max(ranks.get(label_text(x), 0), _RANKS.get(light or "", 0))
     kept = sorted(ranks, key=lambda label: -ranks[label])[:most]
     layers = []
     for layer in chart.layers:
         places = {label_text(x): row for row, x in enumerate(layer.x)}
-        rows = [places[label] for label in kept if label in places]
-        layers.append(replace(layer, **_take(layer, ("x", "y", "low", "high", "lights"), rows)))
+        layers.append(layer.take([places[label] for label in kept if label in places]))
     rules = tuple(rule for rule in chart.rules if rule.axis == "y" or label_text(rule.at) in kept)
     return replace(chart, layers=tuple(layers), rules=rules)
 
@@ -59,8 +60,7 @@ def _worst_of_grid(chart: Heatmap, most: int) -> Heatmap:
         ]
         return max(ranks, default=(0, 0))
 
-    kept = sorted(range(len(chart.rows)), key=worst_cell, reverse=True)[:most]
-    return replace(chart, **_take(chart, ("rows", "values", "lights"), kept))
+    return chart.take(sorted(range(len(chart.rows)), key=worst_cell, reverse=True)[:most])
 
 
 def _strongest_pairs(chart: Heatmap, most: int) -> Heatmap:
@@ -68,13 +68,36 @@ def _strongest_pairs(chart: Heatmap, most: int) -> Heatmap:
     np.fill_diagonal(sizes, 0)
     strongest = np.maximum(sizes.max(axis=0), sizes.max(axis=1))
     kept = sorted(np.argsort(-strongest, kind="stable")[:most].tolist())
-    grids: dict[str, Any] = {
-        name: grid and [[row[column] for column in kept] for row in grid]
-        for name, grid in _take(chart, ("values", "lights"), kept).items()
-    }
-    return replace(chart, **_take(chart, ("rows", "columns"), kept), **grids)
+    chart = chart.take(kept)
+    values, lights = (
+        grid and [[row[column] for column in kept] for row in grid]
+        for grid in (chart.values, chart.lights)
+    )
+    return replace(chart, columns=chart.rows, values=values, lights=lights)
 
 
-def _take(part: object, names: tuple[str, ...], rows: list[int]) -> dict[str, Any]:
-    columns = {name: getattr(part, name) for name in names}
-    return {name: cells and [cells[row] for row in rows] for name, cells in columns.items()}
+def fitting_rows(chart: Plot | Heatmap, most: int) -> tuple[Plot | Heatmap, str]:
+    """Keep at most so many rows of a chart."""
+    if (count := count_rows(chart)) <= most:
+        return chart, ""
+    which = f"{most} worst" if _severity(chart) >= 0 else f"first {most}"
+    if is_matrix(chart):
+        which = f"{most} with the largest values"
+    return worst_rows(chart, most), f"Of {count:,} entries, the {which} are shown."
+
+
+def fitting_panels(charts: Sequence[Plot | Heatmap], most: int) -> tuple[list[int], str]:
+    """Give the positions of at most so many charts."""
+    if len(charts) <= most:
+        return list(range(len(charts))), ""
+    ranks = list(map(_severity, charts))
+    kept = sorted(range(len(charts)), key=lambda panel: -ranks[panel])[:most]
+    which = f"first {most}" if len(set(ranks)) == 1 else f"{most} worst"
+    return sorted(kept), f"Of {len(charts):,} charts, the {which} are shown."
+
+
+def _severity(chart: Plot | Heatmap) -> int:
+    """Rank a chart by its worst light, with -1 for none."""
+    rows = chart.lights if isinstance(chart, Heatmap) else [one.lights for one in chart.layers]
+    lights = {light for row in rows or () for light in row or () if light in SIGNALS}
+    return max((Light(light.rstrip("?")).severity for light in lights), default=-1)

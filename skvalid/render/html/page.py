@@ -1,25 +1,84 @@
-"""A report, or one figure, as a self-contained HTML page."""
+"""The HTML of reports and comparisons, as whole pages and in notebooks."""
 
+import base64
+import datetime
 import zlib
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skvalid.render import scorecard
-from skvalid.render.bins import bins_worst_first
-from skvalid.render.figures.doubts import chart_with_doubts
+from skvalid.render import labels, outline, tables, wording
+from skvalid.render.bin_tables import SCORECARD_READING, bins_worst_first, scorecard_columns
+from skvalid.render.comparison import SideBySide
 from skvalid.render.figures.drawing import fit_as_buttons
-from skvalid.render.html.templating import fill
-from skvalid.render.html.views import frames_of
+from skvalid.render.html.views import frames_of, small_frame
 from skvalid.render.one_light import for_pages
 from skvalid.render.outline import Outline, title_of
-from skvalid.render.theme import CONFIG, TEMPLATE
-from skvalid.results import Report, Result
+from skvalid.render.shown import chart_with_doubts
+from skvalid.render.static import png
+from skvalid.render.theme import CONFIG, FONT, LIGHTS, TEMPLATE
+from skvalid.results import Comparison, Report, Result, formatting
+from skvalid.results.review import Day, read_day
 
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+LONGEST_LABEL = 22
 MOST_ROWS = 400
+# More columns of values do not fit across the page, so they go on in a further table.
+MOST_COLUMNS = 5
+
+
+def fill(template: str, **context: Any) -> str:
+    """Render a template, escaping every value."""
+    page = _environment().get_template(template).render(context)
+    # A lone surrogate, left by a file read in the wrong encoding, cannot be written as UTF-8.
+    return page.encode(errors="backslashreplace").decode()
+
+
+def _cell_class(text: str) -> str:
+    """Let long text wrap, and break inside a word only if that word would not fit in a column."""
+    if labels.text_width(text) <= LONGEST_LABEL:
+        return "label"
+    is_unbroken = max(map(labels.text_width, text.split()), default=0) > LONGEST_LABEL
+    return "text long unbroken" if is_unbroken else "text long"
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("skvalid.render.html"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.policies["json.dumps_kwargs"] = {
+        "separators": (",", ":"),
+        "allow_nan": False,
+        "ensure_ascii": False,
+    }
+    environment.globals.update(
+        title_of=outline.title_of,
+        action_columns=outline.action_columns,
+        LIGHTS_NOTE=outline.LIGHTS_NOTE,
+        THRESHOLD_NOTE=outline.THRESHOLD_NOTE,
+        tables=tables,
+        wording=wording,
+        formatting=formatting,
+        LIGHTS=LIGHTS,
+        FONT=FONT,
+        cell_class=_cell_class,
+        text_width=labels.text_width,
+        zip=zip,
+    )
+    return environment
 
 
 def render_page(report: Report, title: str, fields: Mapping[str, Any]) -> str:
@@ -53,8 +112,8 @@ def render_page(report: Report, title: str, fields: Mapping[str, Any]) -> str:
         compared=compared,
         bins=bins,
         frames_of=frames_of,
-        scorecard=scorecard.scorecard_columns(report),
-        scorecard_reading=scorecard.READING,
+        scorecard=scorecard_columns(report),
+        scorecard_reading=SCORECARD_READING,
         most_rows=MOST_ROWS,
         **figure_context(list(report.values()), has_others=bool(compared)),
     )
@@ -85,3 +144,49 @@ def _plotly_js() -> str:
     # Without "<", nothing in it can end its element.
     letters = (digits + ord("#")).astype(np.uint8).tobytes().replace(b"<", b"~").decode()
     return f"{len(packed)} {letters}"
+
+
+def render_comparison(comparison: Comparison, title: str, as_of: Day = None) -> str:
+    """Render a comparison as a page that opens offline, with one copy of the plotting code."""
+    side = SideBySide(comparison)
+    frames = {
+        topic: [small_frame(side.line(row)) if comparison.series else None for row in rows]
+        for topic, rows in side.topics.items()
+    }
+    return fill(
+        "comparison.html",
+        comparison=comparison,
+        names=list(comparison),
+        title=title,
+        side=side,
+        lines=frames,
+        as_of=read_day(as_of, "date as_of") or datetime.date.today(),
+        most_columns=MOST_COLUMNS,
+        **figure_context([], has_others=any(map(any, frames.values()))),
+    )
+
+
+NOTEBOOK_ROWS = 12
+
+
+def result_html(result: Result) -> str:
+    """Show a result's light, its message, its figure and the start of its table."""
+    return fill("notebook_result.html", result=result, most_rows=NOTEBOOK_ROWS, picture=_picture)
+
+
+def report_html(report: Report) -> str:
+    """Show the verdict, each answer with its figure, the review, and a row for each check."""
+    report = for_pages(report, keeps_hints=True)
+    return fill("notebook_report.html", report=report, outline=Outline(report), picture=_picture)
+
+
+def comparison_html(comparison: Comparison) -> str:
+    """Show the outcome, a row for each report, and the values side by side."""
+    side = SideBySide(comparison, keeps_hints=True)
+    return fill("notebook_comparison.html", comparison=comparison, side=side)
+
+
+def _picture(result: Result) -> str:
+    """Give a result's figure as the address of an image, or nothing if it has none."""
+    image = png(result, titled=False)
+    return f"data:image/png;base64,{base64.b64encode(image).decode()}" if image else ""

@@ -1,6 +1,6 @@
 """A result's chart as a PNG picture, drawn with matplotlib."""
 
-from skvalid.render.figures.doubts import chart_with_doubts
+from skvalid.render.shown import chart_with_doubts
 from skvalid.results import Panels, Result
 
 __all__ = ["notice_png", "png"]

@@ -1,7 +1,8 @@
 """The layers of a chart as matplotlib artists."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,8 +12,16 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from skvalid.render.figures.layout import (
+    MOST_LARGE_POINTS,
+    coloured,
+    fills_of,
+    is_lit,
+    lights_of,
+    series_of,
+)
 from skvalid.render.static.rulers import CategoryRuler, NumberRuler, Places, Ruler
-from skvalid.render.theme import BACKDROPS, BAR, INK, LIGHTS, MUTED, QUIET, SERIES, SIGNALS
+from skvalid.render.theme import BAR, INK, LIGHTS, MUTED, QUIET, SERIES, SIGNALS
 from skvalid.results import Layer
 from skvalid.results.charts import RANGES
 
@@ -21,7 +30,6 @@ Key: TypeAlias = list[tuple[Artist, str]]  # the entries of a legend
 DASHES: tuple[Any, ...] = ((0, (4, 2.5)), (0, (1, 2)), (0, (5, 2, 1, 2)), (0, (9, 3)))
 MARKERS = {"green": "o", "grey": "D", "yellow": "^", "red": "s"}
 SHADE: dict[str, Any] = {"facecolor": BAR, "alpha": 0.28, "linewidth": 0}
-MOST_LARGE_POINTS = 60
 
 
 @dataclass(frozen=True)
@@ -62,13 +70,8 @@ def draw_layers(
         style = {"color": guide_colour, "linewidth": 0.9, "linestyle": DASHES[rank % len(DASHES)]}
         line = surface.line(surface.x.place(layer.x), surface.y.place(layer.y), **style)
         backdrop.append((line, layer.name))
-    series, key = series_of(layers), []
-    for rank, (layer, (x, width)) in enumerate(zip(series, slots(series, surface), strict=True)):
-        colour = palette[rank % len(palette)]
-        if layer.secondary:
-            colour = BACKDROPS[rank % len(BACKDROPS)] if layer.mark == "bars" else QUIET
-        elif layer.mark == "bars" and len(series) == 1:
-            colour = BAR
+    key, placed = [], slots(series_of(layers), surface)
+    for (layer, colour), (x, width) in zip(coloured(layers, palette), placed, strict=True):
         if layer.mark == "bars":
             handle = _bars(layer, surface, x, width, colour)
         else:
@@ -77,11 +80,6 @@ def draw_layers(
         if not is_lit(layer):
             key.append((handle, layer.name))
     return key + backdrop
-
-
-def series_of(layers: Iterable[Layer]) -> list[Layer]:
-    """Pick the layers that show data, and not something to compare it with."""
-    return [layer for layer in layers if layer.mark not in ("guide", *RANGES)]
 
 
 def slots(series: Sequence[Layer], surface: Surface) -> list[tuple[Places, float]]:
@@ -98,23 +96,11 @@ def slots(series: Sequence[Layer], surface: Surface) -> list[tuple[Places, float
     ]
 
 
-def is_lit(layer: Layer) -> bool:
-    """Whether any point of a layer has a light."""
-    return any(light in SIGNALS for light in layer.lights or ())
-
-
-def lights_of(layer: Layer) -> Sequence[Any]:
-    """Give the light of each point, or ``None``."""
-    return layer.lights or [None] * len(layer.y)
-
-
-def light_key(lights: set[Any]) -> Key:
+def light_key(lights: list[str]) -> Key:
     """Name the lights in the legend."""
-    order = ("green", "green?", "yellow?", "yellow", "red?", "red", "grey")
     return [
         (Line2D([], [], **light_style(light, INK, 5)), light.replace("?", ", not conclusive"))
-        for light in order
-        if light in lights
+        for light in lights
     ]
 
 
@@ -140,8 +126,7 @@ def _bars(layer: Layer, surface: Surface, x: Places, width: float, colour: str) 
     if isinstance(ruler, NumberRuler):
         base += ruler.scale.padded_range(1, 0)[0] if ruler.scale.is_log else 0
         is_off[:] = list(map(ruler.scale.is_off_scale, layer.y))
-    fills = [SIGNALS[light].colour if light in SIGNALS else colour for light in lights_of(layer)]
-    drawn = [fill for fill, gap in zip(fills, np.isnan(x + y), strict=True) if not gap]
+    drawn = list(compress(fills_of(layer, colour), ~np.isnan(x + y)))
     surface.boxes(x, width, base, y, facecolors=drawn, linewidths=0)
     if is_off.any():
         # Hatching warns that a bar's length is not its value.

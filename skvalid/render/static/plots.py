@@ -4,85 +4,75 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
-from skvalid.render.labels import is_missing
-from skvalid.render.static.lettering import lettered
-from skvalid.render.static.marks import (
-    DASHES,
-    Key,
-    Surface,
-    draw_layers,
+from skvalid.render.figures.layout import (
+    Layout,
+    caption_anchor,
+    captions,
+    fit_as_captions,
+    has_bars,
     is_lit,
-    light_key,
-    lights_of,
+    is_square,
     series_of,
-    slots,
 )
+from skvalid.render.figures.scales import Scale
+from skvalid.render.static.marks import DASHES, Key, Surface, draw_layers, light_key, slots
 from skvalid.render.static.rulers import (
     LETTERS_PER_INCH,
     CategoryRuler,
     NumberRuler,
     Ruler,
+    lettered,
     make_ruler,
 )
-from skvalid.render.theme import INK, LIGHTS, SIGNALS
-from skvalid.results import Axis, Layer, Plot, Rule
+from skvalid.results import Layer, Plot
 
 HEIGHT = 2.5
 SQUARE_HEIGHT = 3.0
 FRAME = 0.6
-MOST_LABELLED_RULES = 12
 
 
 def draw_plot(plot: Plot, axes: Axes, width: float) -> tuple[Key, float]:
     """Draw a plot about ``width`` inches wide. Give its legend and the height that it needs."""
-    behind = [layer for layer in plot.layers if layer.secondary and plot.y2]
-    front = [layer for layer in plot.layers if not (layer.secondary and plot.y2)]
-    rules = [rule for rule in plot.rules if not is_missing(rule.at)]
-    limits = {axis: [rule.at for rule in rules if rule.axis == axis] for axis in "xy"}
-    x = make_ruler(plot.x, [*(x for layer in plot.layers for x in layer.x), *limits["x"]])
-    surface = Surface(axes, x, _value_ruler(plot.y, front, limits["y"]), plot.horizontal)
+    laid = Layout.of(plot)
+    x, front = make_ruler(laid.x), laid.front
+    surface = Surface(axes, x, _value_ruler(laid.y, front), plot.horizontal)
     if isinstance(x, NumberRuler):
         _make_room_for_bars(x, plot.layers, surface)
     height = _height(plot, x, width)
     across, along = surface.turned("x", "y")
     inches = {"x": width, "y": height - FRAME}
 
-    key = _light_key(plot, front) + draw_layers(front, surface)
-    _write_captions(series_of(front), surface, width)
-    if plot.y2 and behind:
+    key = _light_key(laid) + draw_layers(front, surface)
+    _write_captions(laid, surface, width)
+    if laid.y2:
         twin = axes.twiny() if plot.horizontal else axes.twinx()
-        backdrop = replace(surface, axes=twin, y=_value_ruler(plot.y2, behind, []))
-        key += draw_layers(behind, backdrop)
+        backdrop = replace(surface, axes=twin, y=_value_ruler(laid.y2, laid.behind))
+        key += draw_layers(laid.behind, backdrop)
         backdrop.y.dress(twin, along, inches[along])
         twin.grid(False)
         axes.set_zorder(twin.get_zorder() + 1)
         axes.patch.set_visible(False)
-    key += _draw_rules(rules, surface)
+    key += _draw_rules(laid, surface)
     x.dress(axes, across, inches[across])
     surface.y.dress(axes, along, inches[along])
     is_obvious = len(key) == 1 and key[0][1] == plot.y.title
     return [] if is_obvious else key, height
 
 
-def _light_key(plot: Plot, layers: Sequence[Layer]) -> Key:
+def _light_key(laid: Layout) -> Key:
     """Name the lights, and what they belong to if the plot shows anything else."""
-    lit = list(filter(is_lit, layers))
-    key = light_key({light for layer in lit for light in layer.lights})
-    if len(lit) == 1 and len(plot.layers) > 1 and lit[0].name:
+    lit, key = list(filter(is_lit, laid.front)), light_key(laid.lights)
+    if len(lit) == 1 and len(laid.plot.layers) > 1 and lit[0].name:
         return [(handle, f"{lettered(lit[0].name, 30)}: {name}") for handle, name in key]
     return key
 
 
-def _value_ruler(axis: Axis, layers: Sequence[Layer], limits: list[Any]) -> Ruler:
-    parts = (part for layer in layers for part in (layer.y, layer.low, layer.high) if part)
-    from_zero = axis.scale == "linear" and any(layer.mark == "bars" for layer in layers)
-    zero = [0] if from_zero else []
-    ruler = make_ruler(axis, [*(v for part in parts for v in part), *limits, *zero])
-    if isinstance(ruler, NumberRuler):
-        ruler.margins = (0 if from_zero and ruler.scale.low == 0 else 0.06, 0.06)
+def _value_ruler(scale: Scale, layers: Sequence[Layer]) -> Ruler:
+    if isinstance(ruler := make_ruler(scale), NumberRuler):
+        from_zero = has_bars(layers) and not ruler.scale.is_log and ruler.scale.low == 0
+        ruler.margins = (0 if from_zero else 0.06, 0.06)
     return ruler
 
 
@@ -95,8 +85,7 @@ def _make_room_for_bars(x: NumberRuler, layers: Sequence[Layer], surface: Surfac
 
 def _height(plot: Plot, x: Ruler, width: float) -> float:
     if not isinstance(x, CategoryRuler):
-        has_diagonal = any(one.mark == "guide" and one.x == one.y for one in plot.layers)
-        return min(SQUARE_HEIGHT if has_diagonal else HEIGHT, width + 0.2)
+        return min(SQUARE_HEIGHT if is_square(plot) else HEIGHT, width + 0.2)
     if not plot.horizontal:
         return HEIGHT + x.label_depth(width)
     side_by_side = min(sum(one.mark == "bars" and not one.secondary for one in plot.layers), 2)
@@ -104,45 +93,34 @@ def _height(plot: Plot, x: Ruler, width: float) -> float:
     return frame + max(0.8, len(x.names) * max(0.18, 0.11 * side_by_side))
 
 
-def _write_captions(series: Sequence[Layer], surface: Surface, width: float) -> None:
+def _write_captions(laid: Layout, surface: Surface, width: float) -> None:
     """Write beside marks what they cannot show: the value, infinity, a light's shape."""
     ruler = surface.y
     if not isinstance(ruler, NumberRuler):
         return
-    is_lone = len(series) == 1 and series[0].mark == "bars"
+    series, lone = series_of(laid.front), laid.lone_bars
+    # A column at the edge is clear of rules and intervals.
+    is_column = lone is not None and surface.horizontal
+    fits = lone is not None and fit_as_captions(lone, ruler.scale, width * LETTERS_PER_INCH)
     for layer, (x, _) in zip(series, slots(series, surface), strict=True):
-        is_bars, is_column = layer.mark == "bars", is_lone and surface.horizontal
-        letters = max((len(ruler.show(value)) + 3 for value in layer.y), default=0) * len(x)
-        with_values = is_column or (is_lone and letters <= width * LETTERS_PER_INCH)
         has_room = surface.horizontal or len(x) <= 10 * width
-        reach = np.array([ruler.place(part) for part in (layer.y, layer.low, layer.high) if part])
-        for row, (value, light) in enumerate(zip(layer.y, lights_of(layer), strict=True)):
-            is_gap = is_missing(value) and (is_bars or light == "grey") and has_room
-            has_glyph = light in SIGNALS and (is_bars or is_gap) and has_room
-            words = [SIGNALS[light].glyph] if has_glyph else []
-            if with_values or is_gap or ruler.scale.is_off_scale(value):
-                words.append(ruler.show(value))
-            if not words:
-                continue
+        texts = captions(layer, ruler.scale, with_values=is_column or fits, has_room=has_room)
+        for row, text in texts.items():
             if is_column:
-                # A column at the edge is clear of rules and intervals.
                 place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "va": "center"}
                 surface.axes.annotate(
-                    " ".join(words), (1, x[row]), (4, 0), textcoords="offset points", **place
+                    text, (1, x[row]), (4, 0), textcoords="offset points", **place
                 )
             else:
-                _write_beside(" ".join(words), x[row], reach[:, row], surface, ruler, is_bars)
+                anchor = caption_anchor(layer, row, ruler.scale)
+                sign = -1 if layer.mark == "bars" and anchor < 0 and not ruler.scale.is_log else 1
+                _write_beside(text, x[row], ruler.place([anchor])[0], sign, surface, ruler)
 
 
 def _write_beside(
-    text: str, x: float, reach: Any, surface: Surface, ruler: NumberRuler, is_bars: bool
+    text: str, x: float, end: float, sign: int, surface: Surface, ruler: NumberRuler
 ) -> None:
     """Write at the far end of a mark, its interval included."""
-    sign = -1 if is_bars and not ruler.scale.is_log and reach[0] < 0 else 1
-    if np.isnan(reach[0]):
-        end = 0.0 if is_bars and not ruler.scale.is_log else ruler.scale.low
-    else:
-        end = sign * np.nanmax(sign * reach)
     ruler.margins = (0.12 if sign < 0 else ruler.margins[0], 0.12)
     side = ("left", "right") if surface.horizontal else ("bottom", "top")
     ha, va = surface.turned("center", side[sign < 0])
@@ -153,40 +131,18 @@ def _write_beside(
     surface.axes.annotate(text, *place, textcoords="offset points", **style)
 
 
-def _draw_rules(rules: Sequence[Rule], surface: Surface) -> Key:
-    """Draw rules, naming them in the legend while their dashes can tell them apart."""
-    names = [_rule_name(rule, rules, surface.y) for rule in rules]
-    # Thresholds come first, so that they have the same dashes in every figure.
-    kinds = list(dict.fromkeys([n for r, n in zip(rules, names, strict=True) if r.light] + names))
-    is_crowded = len(kinds) > len(DASHES)
-    key = {}
-    for index, (rule, name) in enumerate(zip(rules, names, strict=True)):
+def _draw_rules(laid: Layout, surface: Surface) -> Key:
+    key: Key = []
+    for turn, (rule, name, colour, dash, in_legend, is_labelled) in enumerate(laid.rule_lines()):
         (at,) = (surface.x if rule.axis == "x" else surface.y).place([rule.at])
-        is_upright = (rule.axis == "x") != surface.horizontal
-        line = (surface.axes.axvline if is_upright else surface.axes.axhline)(
-            at,
-            color=LIGHTS[rule.light].colour if rule.light in LIGHTS else INK,
-            linewidth=1.1 if rule.light else 0.7,
-            linestyle=DASHES[0 if is_crowded else kinds.index(name)],
-        )
-        if not is_crowded:
-            key[name] = line
-        elif len(rules) <= MOST_LABELLED_RULES:
-            # Labels take turns at the two ends, so that neighbours do not overprint.
-            end, ha, va = (0.01, "left", "bottom") if index % 2 else (0.99, "right", "top")
+        is_upright, name = (rule.axis == "x") != surface.horizontal, lettered(name, 50)
+        draw = surface.axes.axvline if is_upright else surface.axes.axhline
+        line = draw(at, color=colour, linewidth=1.1 if rule.light else 0.7, linestyle=DASHES[dash])
+        key += [(line, name)] if in_legend else []
+        if is_labelled:
+            end, ha, va = (0.01, "left", "bottom") if turn % 2 else (0.99, "right", "top")
             x, y = (at, end) if is_upright else (end, at)
             ha, va = ("left", va) if is_upright else (ha, "bottom")
             text = surface.axes.text(x, y, f" {name}", ha=ha, va=va, transform=line.get_transform())
             text.set(fontsize=6.5, in_layout=False)
-    return [(line, name) for name, line in key.items()]
-
-
-def _rule_name(rule: Rule, rules: Sequence[Rule], ruler: Ruler) -> str:
-    """Label a rule, adding its value if it is a threshold."""
-    name = lettered(rule.label, 40)
-    if name and rule.light and rule.axis == "y" and isinstance(ruler, NumberRuler):
-        places = {other.at for other in rules if other.label == rule.label}
-        if places <= {rule.at, -rule.at}:
-            value = ruler.show(rule.at) if len(places) == 1 else f"±{ruler.show(abs(rule.at))}"
-            return f"{name} {value}"
-    return name
+    return key

@@ -1,21 +1,24 @@
 """Axes in matplotlib: where a value is drawn, and how it is labelled."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from matplotlib import dates, ticker
+from matplotlib import dates, font_manager, textpath, ticker
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from skvalid.render.figures.scales import NumberScale
-from skvalid.render.labels import is_missing, label_text
-from skvalid.render.static.lettering import lettered, lettered_apart, width_of
-from skvalid.results import Axis
-from skvalid.results.formatting import PERCENT, format_value
+from skvalid.render.figures.scales import CategoryScale, NumberScale, Scale
+from skvalid.render.labels import label_text, shorten_apart
+from skvalid.results.formatting import PERCENT
 
+# It comes with matplotlib, so every machine has it.
+FONT = "DejaVu Sans"
+USUAL_LETTER = 0.56  # its width, as a share of the font's size
+_SHORTEST = 6
 Places: TypeAlias = NDArray[np.float64]
 
 LETTERS_PER_INCH = 16
@@ -27,11 +30,56 @@ WIDEST_ROW_LABEL = 32
 _DATES: Any = dates
 
 
+@cache
+def _known_letters() -> frozenset[str]:
+    font = font_manager.get_font(font_manager.findfont(FONT))
+    return frozenset(map(chr, font.get_charmap()))
+
+
+@cache
+def _letter_width(letter: str) -> float:
+    font = font_manager.FontProperties(family=FONT, size=100)
+    width = textpath.text_to_path.get_text_width_height_descent(letter, font, ismath=False)[0]
+    return float(width) / 100 / USUAL_LETTER
+
+
+def width_of(text: str) -> float:
+    """Measure drawable text in letters of the usual width. Capitals are wider."""
+    return sum(map(_letter_width, text))
+
+
+def _drawable(text: object) -> str:
+    """Put text on one line, with a code for each letter that would be an empty box."""
+    line, known = " ".join(str(text).split()), _known_letters()
+    return "".join(letter if letter in known else f"‹{ord(letter):X}›" for letter in line)
+
+
+def lettered(text: object, limit: int) -> str:
+    """Give text as it can be drawn, no wider than ``limit`` usual letters.
+
+    Examples
+    --------
+    >>> lettered("Доход 借", 20)
+    'Доход ‹501F›'
+    """
+    return lettered_apart([str(text)], limit)[0]
+
+
+def lettered_apart(names: Sequence[str], limit: int) -> list[str]:
+    """Give distinct names as they can be drawn, still distinct."""
+    drawable = list(map(_drawable, names))
+    for letters in range(limit, _SHORTEST, -2):
+        short = shorten_apart(drawable, letters)
+        if max(map(width_of, short), default=0) <= limit:
+            return short
+    return shorten_apart(drawable, _SHORTEST)
+
+
 class Ruler:
     """An axis of dates, and the base of the others."""
 
-    def __init__(self, axis: Axis) -> None:
-        self.axis = axis
+    def __init__(self, scale: Scale) -> None:
+        self.axis = scale.axis
 
     def place(self, values: Iterable[Any]) -> Places:
         """Give the coordinates of values, and NaN for a gap."""
@@ -55,9 +103,9 @@ class Ruler:
 class CategoryRuler(Ruler):
     """Labels, kept as text in the order given."""
 
-    def __init__(self, axis: Axis, values: Iterable[Any]) -> None:
-        super().__init__(axis)
-        self.names = list(dict.fromkeys(map(label_text, values)))
+    def __init__(self, scale: CategoryScale) -> None:
+        super().__init__(scale)
+        self.names = scale.names
         self._places = {name: place for place, name in enumerate(self.names)}
 
     def place(self, values: Iterable[Any]) -> Places:
@@ -92,19 +140,15 @@ class CategoryRuler(Ruler):
 class NumberRuler(Ruler):
     """Numbers. A log axis is drawn as its exponents, so that no range can overflow."""
 
-    def __init__(self, axis: Axis, values: Iterable[Any]) -> None:
-        super().__init__(axis)
-        self.scale = NumberScale(axis, values)
+    def __init__(self, scale: NumberScale) -> None:
+        super().__init__(scale)
+        self.scale = scale
         self.margins = (0.04, 0.04)
 
     def place(self, values: Iterable[Any]) -> Places:
         """Give finite coordinates, with infinity just past the others, and NaN for a gap."""
         places = np.array(self.scale.place(values), dtype=float)
         return np.log10(np.maximum(places, math.ulp(0))) if self.scale.is_log else places
-
-    def show(self, value: Any) -> str:
-        """Give the value in the axis's unit."""
-        return format_value(None if is_missing(value) else value, self.axis.unit)
 
     def tick_text(self, value: float) -> str:
         """Give a round number with all its digits."""
@@ -136,9 +180,8 @@ class NumberRuler(Ruler):
         return [value for value in values if value > 0 or not self.scale.is_log]
 
 
-def make_ruler(axis: Axis, values: Iterable[Any]) -> Ruler:
-    """Fit an axis to everything that is drawn against it."""
-    if axis.scale == "date":
-        return Ruler(axis)
-    kind = CategoryRuler if axis.scale == "category" else NumberRuler
-    return kind(axis, values)
+def make_ruler(scale: Scale) -> Ruler:
+    """Choose the ruler that draws a scale."""
+    if isinstance(scale, CategoryScale):
+        return CategoryRuler(scale)
+    return NumberRuler(scale) if isinstance(scale, NumberScale) else Ruler(scale)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from skvalid.render import scorecard, tables
+from skvalid.render import tables
+from skvalid.render.bin_tables import SCORECARD_READING, scorecard_columns
 from skvalid.render.one_light import COUNTS_AS
 from skvalid.render.outline import LIGHTS_NOTE, THRESHOLD_NOTE, Outline, Section, title_of
 from skvalid.render.static import png
 from skvalid.render.tables import Column, badge_of
 from skvalid.render.word.markup import Span, clipped
-from skvalid.render.word.voice import write_remark
+from skvalid.render.word.summary import write_remark
 from skvalid.render.word.writer import Writer
 from skvalid.results import Light, Result
 from skvalid.results.formatting import count_of
@@ -43,7 +44,7 @@ def write_sections(writer: Writer, outline: Outline) -> None:
     if others := [r for one in outline.sections if not one.question for r in one.further]:
         writer.heading("Other measures", 1)
         _further(writer, outline, others)
-    if columns := scorecard.scorecard_columns(outline.report):
+    if columns := scorecard_columns(outline.report):
         writer.heading("The scorecard", 1)
         _scorecard(writer, columns, MOST_BINS)
     if outline.unjudged or outline.report.skipped:
@@ -96,7 +97,7 @@ def _scorecard(writer: Writer, columns: Sequence[Column], most: int) -> None:
     """Add whole variables, up to about so many bins."""
     names = [*columns[0].cells, "the end"]
     stop = next(row for row in range(min(most, len(names) - 1), len(names)) if names[row])
-    writer.note(scorecard.READING, keeps_next=True)
+    writer.note(SCORECARD_READING, keeps_next=True)
     shown = [one._replace(cells=one.cells[:stop]) for one in columns]
     _table(writer, shown, "The bins of each variable", 3)
     if rest := sum(map(bool, names[stop:-1])):
@@ -130,7 +131,7 @@ def write_annex(writer: Writer, outline: Outline) -> None:
             elif columns := tables.result_columns(result, _most_rows(result)):
                 _table(writer, columns, title_of(result), len(result.keys) or 1)
                 _note_cut_rows(writer, result)
-    columns = scorecard.scorecard_columns(report)
+    columns = scorecard_columns(report)
     if columns and any(columns[0].cells[MOST_BINS:]):
         writer.heading("The whole scorecard", 1)
         _scorecard(writer, columns, len(columns[0].cells))

@@ -3,16 +3,37 @@
 from collections.abc import Mapping, Sequence
 
 from skvalid.render.outline import Outline, action_columns, title_of
-from skvalid.render.tables import Column, badge_of, plain_text
-from skvalid.render.word.grids import SIGNING_HEIGHT, Grid, fitted
-from skvalid.render.word.markup import Span, Text
-from skvalid.render.word.voice import beside, write_remark
+from skvalid.render.tables import Badge, Column, badge_of, plain_text
+from skvalid.render.word.markup import SIGNING_HEIGHT, Grid, Span, Text, fitted, paragraphs_of
 from skvalid.render.word.writer import Writer
-from skvalid.results import Signature
+from skvalid.results import Remark, Signature
 from skvalid.results.formatting import count_of
 
+# A remark of fewer characters stays on one page with the figure that follows it.
+SHORT_REMARK = 600
 # Further alarms of one answer wait for its finding, so that the opinion stays on the first page.
 MOST_POINTS = 5
+
+
+def beside(computed: Badge | None, remark: Remark | None, separator: str = "\n") -> Text:
+    """Show a computed light, followed by the validator's own if there is one."""
+    if not (remark and remark.override):
+        return computed
+    return [computed or "no light", f"{separator}Validator: ", badge_of(remark.override.light)]
+
+
+def write_remark(writer: Writer, remark: Remark | None) -> None:
+    """Add the reason for an override, and a comment."""
+    if remark is None:
+        return
+    reason = remark.override.reason if remark.override else ""
+    subject = f" on {remark.title}" if remark.kind in ("check", "skipped") else ""
+    why = f"Why the validator says {remark.override.light if remark.override else ''}{subject}. "
+    texts = {why: reason, f"Validator's comment{subject}. ": remark.comment}
+    for label, text in texts.items():
+        for place, part in enumerate(paragraphs_of(text)):
+            lead = None if place else Span(label, "Strong")
+            writer.paragraph([lead, part], "Report Comment", keeps_next=len(text) < SHORT_REMARK)
 
 
 def write_opening(writer: Writer, outline: Outline, name: str, outcome: Sequence[str] = ()) -> None:

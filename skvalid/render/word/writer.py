@@ -12,9 +12,8 @@ from docx.shared import Length, Mm, Pt
 
 from skvalid.exceptions import InputError
 from skvalid.render.tables import Column
-from skvalid.render.word.grids import Grid, split
-from skvalid.render.word.markup import Markup, Span, Text, letters_of, paragraphs_of, printable
-from skvalid.render.word.styles import add_styles
+from skvalid.render.word.markup import Grid, Markup, Span, Text, letters_of, paragraphs_of, split
+from skvalid.render.word.package import add_styles, printable
 
 PLACEHOLDER = "{{report}}"
 # The most of a page's height that a figure takes, which leaves room for a heading and a caption.

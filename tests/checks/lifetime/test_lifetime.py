@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from skvalid import InputError, Suite, checks, presets, validate
 from skvalid.datasets import make_lifetime_loans
-from skvalid.render.figures.doubts import chart_with_doubts
+from skvalid.render.shown import chart_with_doubts
 from skvalid.stats.summaries.censoring import Censoring
 from tests import books
 from tests.engines.harness import assert_same_report, on_duckdb, on_polars

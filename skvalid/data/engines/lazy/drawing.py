@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from skvalid.data.engines.lazy.columns import LazyColumn
 from skvalid.data.engines.lazy.dialects import Eager
 from skvalid.data.engines.lazy.passes import Table, fetched
+from skvalid.data.engines.lazy.stage import LazyColumn
 from skvalid.exceptions import NeedsRows
 
 # A table of up to this many rows is fetched whole. Of a larger one, about this many are drawn.

@@ -15,13 +15,12 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from skvalid.data.engines.lazy.columns import LazyColumn
 from skvalid.data.engines.lazy.dialects import Eager, Engine, Lazy
 from skvalid.data.engines.lazy.formulas import constant, name_of
 from skvalid.data.engines.lazy.groups import Array, Groups
 from skvalid.data.engines.lazy.keys import Cut, GroupKey, Label
 from skvalid.data.engines.lazy.probes import Aggregates, Grouped, Overall, Probe, Variety
-from skvalid.data.engines.lazy.stage import Stage
+from skvalid.data.engines.lazy.stage import LazyColumn, Stage
 
 # The latest cubes are kept up to this many values in all, since later probes often ask for less.
 _MAX_KEPT_VALUES = 4_000_000

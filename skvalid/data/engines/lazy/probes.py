@@ -9,10 +9,9 @@ from typing import Any, TypeAlias
 import narwhals as nw
 
 from skvalid.data import requests as ask
-from skvalid.data.engines.lazy.columns import SPACES, day_number
 from skvalid.data.engines.lazy.formulas import constant, evaluate
 from skvalid.data.engines.lazy.keys import GroupKey, Label, Sketched
-from skvalid.data.engines.lazy.stage import Stage
+from skvalid.data.engines.lazy.stage import SPACES, Stage, day_number
 
 Aggregates: TypeAlias = dict[Hashable, nw.Expr]
 

@@ -15,17 +15,15 @@ import pandas as pd
 from skvalid.data import requests as ask
 from skvalid.data import terms
 from skvalid.data.columns import not_numbers
-from skvalid.data.engines.lazy.cells import cell_number
-from skvalid.data.engines.lazy.columns import LazyColumn
 from skvalid.data.engines.lazy.drawing import DRAWN_ROWS, drawn_rows
 from skvalid.data.engines.lazy.facts import FEW_LEVELS, Days, first_pass
 from skvalid.data.engines.lazy.formulas import constant, spelling
-from skvalid.data.engines.lazy.keys import DayText
+from skvalid.data.engines.lazy.keys import DayText, cell_number
 from skvalid.data.engines.lazy.passes import Table
 from skvalid.data.engines.lazy.plans import columns_of, plan_for
 from skvalid.data.engines.lazy.probes import NotIso, Profile, Size
 from skvalid.data.engines.lazy.rounds import Plan, Rounds
-from skvalid.data.engines.lazy.stage import Stage
+from skvalid.data.engines.lazy.stage import LazyColumn, Stage
 from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.labels import as_label
 from skvalid.data.limits import as_columns

@@ -8,13 +8,13 @@ import numpy as np
 
 from skvalid.data import requests as ask
 from skvalid.data.engines.lazy import keys
-from skvalid.data.engines.lazy.columns import LazyColumn
 from skvalid.data.engines.lazy.facts import Grouping, grouping
 from skvalid.data.engines.lazy.grid import Cells, Grid
 from skvalid.data.engines.lazy.groups import Groups, coded, members_of, summed
 from skvalid.data.engines.lazy.passes import Table
 from skvalid.data.engines.lazy.probes import Grouped
 from skvalid.data.engines.lazy.rounds import Plan
+from skvalid.data.engines.lazy.stage import LazyColumn
 from skvalid.data.roles import describe
 from skvalid.data.source import GRID_TOLERANCE
 from skvalid.exceptions import InputError
