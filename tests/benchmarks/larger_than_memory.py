@@ -2,11 +2,11 @@
 
     python -m tests.benchmarks.larger_than_memory 5_000_000 100_000_000
     python -m tests.benchmarks.larger_than_memory 10_000_000 --engines duckdb spark
-    python -m tests.benchmarks.larger_than_memory 1_000_000_000 --engines duckdb --features 0
+    python -m tests.benchmarks.larger_than_memory 1_000_000_000 --engines view
 
 The reference has a tenth of the rows. Each engine runs in a process of its own, so that its peak
 memory is its own. The Parquet files take about 50 bytes a row in a temporary folder, and are
-deleted. Without features they take about 10 bytes a row.
+deleted. With `view`, DuckDB generates the rows again in each query, and nothing is stored.
 
 CPU time is also given as a multiple of one DuckDB query that hashes every column of the current
 sample, which is timed before and after the report.
@@ -42,8 +42,8 @@ SPARK_SETTINGS = {
 
 # `u` is uniform and `z` is a bell curve. Both are hashes of the row number, so the data is seeded.
 MACROS = """
-CREATE MACRO u(i, k) AS ((hash(i * 32 + k) >> 12)::DOUBLE + 0.5) / 4503599627370496;
-CREATE MACRO z(i, k) AS 0.55 * ln(1 / u(i, k) - 1);
+CREATE OR REPLACE MACRO u(i, k) AS ((hash(i * 32 + k) >> 12)::DOUBLE + 0.5) / 4503599627370496;
+CREATE OR REPLACE MACRO z(i, k) AS 0.55 * ln(1 / u(i, k) - 1);
 """
 LOANS = """
 WITH draws AS (
@@ -68,13 +68,16 @@ FROM risks
 """
 
 
+def loans(connection, start, stop, features):
+    connection.execute(MACROS)
+    return connection.sql(LOANS.format(start=start, stop=stop)).select(*features, *ROLES.values())
+
+
 def write_loans(path, start, stop, features=FEATURES):
     import duckdb
 
     with duckdb.connect(config={"preserve_insertion_order": False}) as connection:
-        connection.execute(MACROS)
-        loans = connection.sql(LOANS.format(start=start, stop=stop))
-        loans.select(*features, *ROLES.values()).write_parquet(str(path))
+        loans(connection, start, stop, features).write_parquet(str(path))
 
 
 def local_spark(folder, cores="*", **settings):
@@ -119,16 +122,19 @@ def spans(rows):
     return {"current": (0, rows), "reference": (rows, rows + rows // 10)}
 
 
-def samples(engine, folder, rows):
+def samples(engine, folder, rows, features):
+    if engine == "view":
+        connection = bounded_duckdb(folder)
+        return [loans(connection, *span, features) for span in spans(rows).values()]
     read = reader(engine, folder)
     return [read(str(folder / f"{name}.parquet")) for name in spans(rows)]
 
 
-def hashing_seconds(folder, rows):
-    """The CPU time of one scan that hashes every column: the median of five."""
-    current, _ = samples("duckdb", folder, rows)
+def hashing_seconds(engine, folder, rows, features):
+    """The CPU time of one scan that hashes every column: the median of five, if they are short."""
+    current, _ = samples("view" if engine == "view" else "duckdb", folder, rows, features)
     times = []
-    for _ in range(5):
+    while len(times) < 5 and sum(times) < 30:
         start = time.process_time()
         current.aggregate(f"sum(hash({', '.join(current.columns)}))").fetchall()
         times.append(time.process_time() - start)
@@ -146,7 +152,7 @@ def busy_seconds():
 
 
 def measure(engine, folder, rows, features):
-    (current, reference), fetched = samples(engine, folder, rows), []
+    (current, reference), fetched = samples(engine, folder, rows, features), []
     collect = Engine.collect
 
     def counting(self, frame):
@@ -185,7 +191,7 @@ def in_new_process(function, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", type=int, nargs="+")
-    choices = ["duckdb", "polars", "spark"]
+    choices = ["duckdb", "polars", "spark", "view"]
     parser.add_argument("--engines", choices=choices, nargs="+", default=choices[:2])
     parser.add_argument("--features", type=int, default=len(FEATURES))
     arguments = parser.parse_args()
@@ -193,12 +199,14 @@ def main():
     for rows in arguments.rows:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            for sample, span in spans(rows).items():
-                in_new_process(write_loans, folder / f"{sample}.parquet", *span, features)
+            if arguments.engines != ["view"]:
+                for sample, span in spans(rows).items():
+                    in_new_process(write_loans, folder / f"{sample}.parquet", *span, features)
             for engine in arguments.engines:
-                before = in_new_process(hashing_seconds, folder, rows)
-                figures = in_new_process(measure, engine, folder, rows, features)
-                scan = (before + in_new_process(hashing_seconds, folder, rows)) / 2
+                case = engine, folder, rows, features
+                before = in_new_process(hashing_seconds, *case)
+                figures = in_new_process(measure, *case)
+                scan = (before + in_new_process(hashing_seconds, *case)) / 2
                 figures |= {"hashing s": round(scan, 2), "times": round(figures["CPU s"] / scan, 1)}
                 print(f"{engine}, {rows:,} rows: {figures}", flush=True)
 
