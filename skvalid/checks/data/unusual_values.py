@@ -51,9 +51,8 @@ def common_values(column: Distribution, min_rows: float) -> dict[float, tuple[fl
     marks = column.quantiles(np.arange(0, 1, _LEAST_SHARE / 2))
     if column.weight_at(marks).max() < least * column.total:
         return {}
-    starts = column.run_starts()
-    values = column.values[starts]
-    shares = np.diff(column.weight_before(np.append(starts, len(column.values)))) / column.total
+    distinct = column.merged()
+    values, shares = distinct.values, distinct.masses / column.total
     common = np.flatnonzero(shares >= least).tolist()
     usual = [place for place in common if _is_usual_code(values[place])]
 

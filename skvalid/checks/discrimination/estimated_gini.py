@@ -31,6 +31,20 @@ _STEEPEST_HONEST_SLOPE = 1.5
 _FALLS = (0.05, 0.1)
 
 
+def _chances(scores: Distribution, curve: LogisticFit) -> Floats:
+    return curve.predict(scores.values).clip(1e-12, 1 - 1e-12)
+
+
+def _middle_ranks(weights: Floats) -> Floats:
+    return np.asarray((weights.cumsum() - weights / 2) / weights.sum())
+
+
+def implied_gini(scores: Distribution, curve: LogisticFit) -> float:
+    """Give the value of ``ExpectedGini`` alone, which takes a fraction of the time."""
+    bads = scores.masses * _chances(scores, curve)
+    return 2 * float(bads @ _middle_ranks(scores.masses - bads) / bads.sum()) - 1
+
+
 @storable("expected_gini")
 @dataclass(frozen=True, eq=False)
 class ExpectedGini:
@@ -53,19 +67,15 @@ class ExpectedGini:
     @classmethod
     def of(cls, scores: Distribution, curve: LogisticFit) -> "ExpectedGini":
         """Take scores on the curve's own scale, on which higher is riskier."""
-        starts = scores.run_starts()
-        values, fences = scores.values[starts], np.append(starts, len(scores.values))
-        weights, squares = (
-            np.diff(before(fences)) for before in (scores.weight_before, scores.squares_before)
-        )
-        chance = curve.predict(values).clip(1e-12, 1 - 1e-12)
-        bads, goods = weights * chance, weights * (1 - chance)
-        outranks = (goods.cumsum() - goods / 2) / goods.sum()
-        outranked_by = 1 - (bads.cumsum() - bads / 2) / bads.sum()
+        scores = scores.merged()
+        chance = _chances(scores, curve)
+        bads, goods = scores.masses * chance, scores.masses * (1 - chance)
+        outranks, outranked_by = _middle_ranks(goods), 1 - _middle_ranks(bads)
         auc = float(bads @ outranks / bads.sum())
         as_bad, as_good = 2 * (outranks - auc) / bads.sum(), 2 * (outranked_by - auc) / goods.sum()
         influence = chance * as_bad + (1 - chance) * as_good
-        gradient = curve.design(values) @ (bads * (1 - chance) * (as_bad - as_good))
+        gradient = curve.design(scores.values) @ (bads * (1 - chance) * (as_bad - as_good))
+        squares = scores.masses if scores.squares is None else scores.squares
         return cls(2 * auc - 1, float(squares @ influence**2), gradient)
 
     def estimate(self, covariance: Floats) -> Estimate:

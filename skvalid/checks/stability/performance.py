@@ -14,7 +14,7 @@ from scipy import special
 
 from skvalid.checks.calibration import pooling
 from skvalid.checks.classification.confusion import Confusion
-from skvalid.checks.discrimination.estimated_gini import ExpectedGini
+from skvalid.checks.discrimination.estimated_gini import implied_gini
 from skvalid.checks.rating.grade_ranking import grade_pools, grade_ranking, with_grade_order
 from skvalid.checks.stability.causes import Link
 from skvalid.checks.stability.readings import Reading
@@ -104,7 +104,7 @@ def of_scores(sample: Sample, before: Performance | None) -> Performance:
     if learnt.curve is not None:
         scores = sample.by_risk(sample.distribution(column, labelled=True))
         scores = log_odds(scores, learnt.edges) if learnt.edges else scores
-        implied = ExpectedGini.of(scores, learnt.curve).value if learnt.curve.slope > 0 else 0.0
+        implied = implied_gini(scores, learnt.curve) if learnt.curve.slope > 0 else 0.0
         found.net[GINI] = replace(gini, value=gini.value - implied)
     if is_probability and sample.distribution(column).distinct(1) is None:
         sums = sample.totals(
@@ -123,9 +123,9 @@ def of_scores(sample: Sample, before: Performance | None) -> Performance:
 
 def _implied_precision(scores: Distribution, curve: LogisticFit, rate: float) -> float:
     """Give the average precision of a curve's chances, once they are scaled down to the rate."""
-    starts = scores.run_starts()
-    weights = np.diff(scores.weight_before(np.append(starts, len(scores.values))))[::-1]
-    positives = weights * curve.predict(scores.values[starts])[::-1]
+    scores = scores.merged()
+    weights = scores.masses[::-1]
+    positives = weights * curve.predict(scores.values)[::-1]
     positives *= min(rate * weights.sum() / positives.sum(), 1.0)
     return float(positives @ (positives.cumsum() / weights.cumsum()) / positives.sum())
 
@@ -157,7 +157,7 @@ def _of_grades(sample: Sample, before: Performance | None) -> Performance:
         odds = special.logit(np.clip([rates[pools.labels[place]] for place in known], *EDGES))
         order = np.argsort(odds)
         scores = Distribution(odds[order], len(known), pools.n[known][order])
-        implied = ExpectedGini.of(scores, _IDENTITY).value
+        implied = implied_gini(scores, _IDENTITY)
     net = replace(gini, value=gini.value - implied)
     return Performance({GINI: gini}, {GINI: net}, gini, rates=rates, rows=auc.rows)
 

@@ -73,17 +73,12 @@ class Ranking:
         scores = positives.values[starts]
         runs = np.append(starts, len(positives.values))
         fences = _fences(negatives.values, scores, negatives.entries_below(positives, starts))
-
-        def steps(positive_totals: Floats, negative_totals: Floats) -> Steps:
-            gaps = np.diff(negative_totals)
-            return Steps(np.diff(positive_totals), gaps[1::2], gaps[::2])
-
-        weights = steps(positives.weight_before(runs), negatives.weight_before(fences))
-        squares = (
-            weights
-            if positives.squares is None and negatives.squares is None
-            else steps(positives.squares_before(runs), negatives.squares_before(fences))
+        weights, squares = (
+            Steps(own, gaps[1::2], gaps[::2])
+            for own, gaps in zip(positives.between(runs), negatives.between(fences), strict=True)
         )
+        if positives.squares is None and negatives.squares is None:
+            squares = weights
         return cls(scores, weights, squares, negatives.rows + positives.rows)
 
     def with_effects(self, of_negatives: float, of_positives: float) -> "Ranking":

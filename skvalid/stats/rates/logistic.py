@@ -4,21 +4,24 @@ This is a binomial GLM. It is written out because statsmodels' needs the rows, a
 time on a million of them.
 """
 
+import contextlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from skvalid.exceptions import Undefined
-from skvalid.stats.arrays import Floats
+from skvalid.stats.arrays import Floats, blocks
 from skvalid.stats.intervals import Interval
 from skvalid.stats.summaries.distribution import Distribution
 from skvalid.storable import storable
 
 # The probabilities that stand in for 0 and 1, which have no log-odds.
 EDGES = (1e-9, 1 - 1e-9)
+# Above so many scores, a fit on fewer of them gives Newton's method its start.
+_MANY_SCORES, _THINNED_SCORES = 50_000, 5_000
 
 
 def edges_of(parts: Iterable[Distribution]) -> Interval:
@@ -71,26 +74,48 @@ class LogisticFit:
         ):
             raise Undefined("the predictions are constant or separate the classes completely")
         centre = float(positives.quantiles([0.5])[0])
-        parts = [(_design(part.values, centre, knots), part) for part in (negatives, positives)]
-        coefficients: Floats = np.zeros(2 + len(knots))
-        coefficients[0] = np.log(positives.total / negatives.total)
-        step: Floats = np.zeros_like(coefficients)
-        previous = np.inf
+        flat = np.append(np.log(positives.total / negatives.total), np.zeros(1 + len(knots)))
+        start, classes = cls(centre, tuple(knots), flat, np.empty(0)), (negatives, positives)
+        if len(negatives.values) + len(positives.values) > _MANY_SCORES:
+            # The fewer scores may separate the classes, and then give no start or a useless one.
+            with contextlib.suppress(Undefined):
+                return start._maximised([*map(_thinned, classes)])._maximised(classes)
+        return start._maximised(classes)
+
+    def _maximised(self, classes: Sequence[Distribution]) -> "LogisticFit":
+        at, step, previous = self.coefficients, np.zeros_like(self.coefficients), np.inf
         for _ in range(100):
-            gradient, information = _derivatives(parts, coefficients + step)
+            trial = replace(self, coefficients=at + step)
+            gradient, information, scatter = trial.derivatives(classes)
             # The likelihood is concave: a step whose end slopes steeply back has overshot.
             if -gradient @ step > previous:
                 step, previous = step / 2, previous / 2
                 continue
-            coefficients += step
+            at = trial.coefficients
             if np.linalg.cond(information) > 1e15:
                 break
             step = np.asarray(np.linalg.solve(information, gradient), dtype=float)
             previous = float(gradient @ step)
             if np.abs(step).max() < 1e-7:
-                covariance = _covariance(parts, coefficients, information)
-                return cls(centre, tuple(knots), coefficients + step, covariance)
+                # A sandwich also holds where the true curve is not this line.
+                inverse = np.linalg.inv(information)
+                return replace(self, coefficients=at + step, covariance=inverse @ scatter @ inverse)
         raise Undefined("the logistic recalibration does not converge")
+
+    def derivatives(self, classes: Sequence[Distribution]) -> tuple[Floats, Floats, Floats]:
+        """Give the likelihood's gradient, its information, and the scatter of the gradient."""
+        count = len(self.coefficients)
+        gradient, (information, scatter) = np.zeros(count), np.zeros((2, count, count))
+        for outcome, whole in enumerate(classes):
+            for part in (whole.slice(rows.start, rows.stop) for rows in blocks(len(whole.values))):
+                design, fitted = self.design(part.values), self.predict(part.values)
+                residuals = outcome - fitted
+                weighted = design if part.weights is None else design * part.weights
+                squared = weighted if part.squares is None else design * part.squares
+                gradient += weighted @ residuals
+                information += np.inner(weighted * (fitted * (1 - fitted)), design)
+                scatter += np.inner(squared * (residuals * residuals), design)
+        return gradient, information, scatter
 
     @property
     def slope(self) -> float:
@@ -104,11 +129,17 @@ class LogisticFit:
 
     def design(self, scores: Floats) -> Floats:
         """Give a row of regressors for each coefficient."""
-        return _design(scores, self.centre, self.knots)
+        bends = ((scores - knot).clip(0) for knot in self.knots)
+        return np.array([np.ones(len(scores)), scores - self.centre, *bends])
 
     def predict(self, scores: Floats) -> Floats:
         """Give the probability of the positive class."""
-        return special.expit(self.coefficients @ self.design(scores))
+        against = (self.centre - scores) * self.slope - self.coefficients[0]
+        for knot, change in zip(self.knots, self.coefficients[2:], strict=True):
+            against -= change * (scores - knot).clip(0)
+        # NumPy's exponential is several times quicker than SciPy's ``expit``.
+        with np.errstate(over="ignore"):
+            return np.asarray(1 / (1 + np.exp(against, out=against)))
 
 
 @dataclass(frozen=True)
@@ -128,8 +159,7 @@ class SlopeInfluence:
         cls, fit: LogisticFit, classes: Sequence[Distribution], edges: Interval
     ) -> "SlopeInfluence":
         """Take a fit without knots, and the log-odds that it was fitted on."""
-        parts = [(_design(part.values, fit.centre, ()), part) for part in classes]
-        information = _derivatives(parts, fit.coefficients)[1]
+        information = fit.derivatives(classes)[1]
         middle = fit.centre + float(information[0, 1] / information[0, 0])
         return cls(fit.intercept, fit.slope, middle, edges)
 
@@ -142,30 +172,9 @@ class SlopeInfluence:
         return (outcome - fitted) * (x - self.middle)
 
 
-def _design(scores: Floats, centre: float, knots: Sequence[float]) -> Floats:
-    return np.array([np.ones(len(scores)), scores - centre, *((scores - k).clip(0) for k in knots)])
-
-
-def _derivatives(parts: list[tuple[Floats, Distribution]], at: Floats) -> tuple[Floats, Floats]:
-    gradient, information = np.zeros(len(at)), np.zeros((len(at), len(at)))
-    for outcome, (design, part) in enumerate(parts):
-        fitted = special.expit(at @ design)
-        residuals, curvature = outcome - fitted, fitted * (1 - fitted)
-        if part.weights is not None:
-            residuals, curvature = residuals * part.weights, curvature * part.weights
-        gradient += design @ residuals
-        information += (design * curvature) @ design.T
-    return gradient, information
-
-
-def _covariance(
-    parts: list[tuple[Floats, Distribution]], at: Floats, information: Floats
-) -> Floats:
-    # A sandwich whatever the weights: it also holds where the true curve is not this line.
-    filling = np.zeros_like(information)
-    for outcome, (design, part) in enumerate(parts):
-        spread = (outcome - special.expit(at @ design)) ** 2
-        squares = part.weights if part.squares is None else part.squares
-        filling += (design * (spread if squares is None else spread * squares)) @ design.T
-    inverse = np.linalg.inv(information)
-    return np.asarray(inverse @ filling @ inverse)
+def _thinned(part: Distribution) -> Distribution:
+    """Let the middle score of each short run carry the weight of the run."""
+    starts = np.arange(0, len(part.values), max(len(part.values) // _THINNED_SCORES, 1))
+    fences = np.append(starts, len(part.values))
+    middles = part.values[(starts + fences[1:]) // 2]
+    return Distribution(middles, part.rows, part.between(fences)[0])

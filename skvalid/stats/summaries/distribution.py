@@ -250,6 +250,27 @@ class Distribution:
         np.not_equal(self.values[1:], self.values[:-1], out=changes[1:])
         return np.flatnonzero(changes)
 
+    def between(self, fences: Ints) -> tuple[Floats, Floats]:
+        """Sum the weights, and the variance weights, between positions that rise to the end."""
+        lengths = np.diff(fences)
+        if self.weights is None and self.squares is None:
+            return (counts := lengths.astype(float)), counts
+        held, (weights, squares) = np.flatnonzero(lengths), np.zeros((2, len(lengths)))
+        weights[held] = np.add.reduceat(self.masses, fences[held])
+        if self.squares is None:
+            return weights, weights
+        squares[held] = np.add.reduceat(self.squares, fences[held])
+        return weights, squares
+
+    def merged(self) -> "Distribution":
+        """Give each distinct value one entry."""
+        starts = self.run_starts()
+        if len(starts) == len(self.values):
+            return self
+        weights, squares = self.between(np.append(starts, len(self.values)))
+        kept = None if self.squares is None else squares
+        return Distribution(self.values[starts], self.rows, weights, kept)
+
     def distinct(self, limit: int) -> Floats | None:
         """List the distinct values, or return ``None`` if there are more than ``limit``."""
         # A few evenly spaced entries that all differ settle it for a continuous column.

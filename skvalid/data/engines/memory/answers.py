@@ -99,14 +99,9 @@ def binned_sums(parts: Parts, bins: NumericBins) -> GroupSums:
     """Count each group's sorted values in some bins. The column must lack no value."""
     sizes = np.zeros((3, len(bins), len(parts)))
     for group, part in enumerate(parts.values()):
-        starts = np.append(0, np.searchsorted(part.values, bins.cuts, side="right"))
-        rows = np.diff(starts, append=part.rows)
-        held = np.flatnonzero(rows)
-        sizes[:, held, group] = rows[held]
-        if part.weights is not None:
-            sizes[1:, held, group] = np.add.reduceat(part.weights, starts[held])
-        if part.squares is not None:
-            sizes[2, held, group] = np.add.reduceat(part.squares, starts[held])
+        ends = np.searchsorted(part.values, bins.cuts, side="right")
+        fences = np.concatenate([[0], ends, [part.rows]])
+        sizes[:, : len(ends) + 1, group] = np.diff(fences), *part.between(fences)
     levels = [(place, *level) for place in range(len(bins)) for level in parts]
     return kernels.counted(levels, sizes.reshape(3, -1))
 
