@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["SharedContext", "cached_property"]
+__all__ = ["SharedContext", "cached_property", "without_autologging"]
 
 if TYPE_CHECKING:
     from functools import cached_property  # noqa: TID251
@@ -45,3 +46,13 @@ class SharedContext:
                 self._users -= 1
                 if not self._users:
                     self._setting.close()
+
+
+def _autologging_off() -> contextlib.AbstractContextManager[Any]:
+    # Autologging is on only if MLflow has been imported.
+    tools = sys.modules.get("mlflow.utils.autologging_utils")
+    return tools.disable_autologging() if tools else contextlib.nullcontext()
+
+
+# Autologging would put our own fits into the user's MLflow runs.
+without_autologging = SharedContext(_autologging_off)

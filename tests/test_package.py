@@ -17,7 +17,6 @@ PACKAGE = Path(skvalid.__file__).parent
 LAYERS = [
     "exceptions",
     "caching",
-    "autologging",
     "progress",
     "storable",
     "stats",

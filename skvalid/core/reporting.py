@@ -175,7 +175,7 @@ def result_of(
     units = dict.fromkeys(usual if measurement.percent is None else measurement.percent, PERCENT)
     units["p_value"] = P_VALUE
     if blank["unit"] == P_VALUE:
-        units["value"] = P_VALUE
+        units.setdefault("value", P_VALUE)
     table = dict(measurement.table.items())
     alarms = table.pop("alarm", ())
     if "note" in table and "note" not in measurement.keys:

@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from skvalid.autologging import without_autologging
+from skvalid.caching import without_autologging
 from skvalid.data.adapters import (
     METHODS,
     adapted,

@@ -28,6 +28,7 @@ from skvalid.storable import decode, encode
 from skvalid.suite.saving import read_fitted, sealed, unsealed, write_fitted
 from skvalid.suite.suite import Suite
 
+DEFAULT_TITLE = "Monitoring"
 FORMAT, FORMAT_VERSION = "skvalid.monitor", 1
 _ON_OUTCOMES = ("ranking", "accuracy", "calibration")
 # With more of its outcomes awaited, the bounds of a period would only blur the others.
@@ -197,7 +198,7 @@ class Monitor(Mapping[str, Report]):
 
     @property
     def _title(self) -> str:
-        return self._suite.title or "Monitoring"
+        return self._suite.title or DEFAULT_TITLE
 
     def __getitem__(self, label: Hashable) -> Report:
         return self.revisions(label)[-1]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from skvalid.render.figures.trimming import count_rows, is_matrix, worst_rows
+from skvalid.render.figures.layout import count_rows, is_matrix, worst_rows
 from skvalid.results import QUESTIONS, Answer, Heatmap, Light, Panels, Report, Result
 
 MOST_FIGURE_ROWS = 8

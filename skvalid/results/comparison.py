@@ -375,7 +375,7 @@ class Comparison(Mapping[str, Report]):
         as_of : date or str, optional
             The day on which actions count as overdue. By default today.
         """
-        from skvalid.render.excel.comparison import render_comparison
+        from skvalid.render.excel.workbook import render_comparison
 
         write_whole(path, render_comparison(self, as_of))
 

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from skvalid.autologging import without_autologging
+from skvalid.caching import without_autologging
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, Mask, effective_size
 from skvalid.stats.summaries.clusters import Scatter

@@ -25,6 +25,7 @@ from skvalid.data.clients import find_client
 from skvalid.data.count_tables import (
     looks_like_rates,
     rates_as_counts,
+    require_no_totals,
     require_rates,
     require_weight_kind,
 )
@@ -35,16 +36,14 @@ from skvalid.data.roles import (
     SuiteRoles,
 )
 from skvalid.data.source import Source
-from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError
 from skvalid.results import Report
 from skvalid.results.plain import FilePath, plain, write_whole
 from skvalid.results.rewording import reworded
 from skvalid.results.vocabulary import CREDIT
 from skvalid.suite import config
-from skvalid.suite.data_warnings import data_warnings, hints_on
 from skvalid.suite.preset_checks import PRESETS
-from skvalid.suite.record import assumptions_of, unused_roles
+from skvalid.suite.record import assumptions_of, data_warnings, hints_on, unused_roles
 from skvalid.suite.runner import Runner
 from skvalid.suite.saving import read_fitted, write_fitted
 from skvalid.suite.segments import By, FittedSuite, Segments, columns_of, name_of

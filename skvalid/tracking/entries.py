@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from skvalid.results import Light, Report, Result
-from skvalid.tracking.folds import SPREAD
+from skvalid.results.folds import SPREAD
 from skvalid.tracking.keys import RunKeys, cleaned, key_part, short_hash
 
 MAX_PARAM = 6_000

@@ -13,8 +13,9 @@ import pandas as pd
 
 from skvalid.data.limits import require_choice
 from skvalid.exceptions import InputError, TrackingError
-from skvalid.monitoring.monitor import Monitor
+from skvalid.monitoring.monitor import DEFAULT_TITLE, Monitor
 from skvalid.results import Comparison, FoldReports, Report, Result
+from skvalid.results.folds import report_of_folds
 from skvalid.results.formatting import list_some
 from skvalid.suite import Suite
 from skvalid.tracking import runs
@@ -22,11 +23,8 @@ from skvalid.tracking.artifacts import Artifacts, FigureFormat, rendered
 from skvalid.tracking.comparisons import read_comparison, write_comparison
 from skvalid.tracking.connection import connect, public_uri
 from skvalid.tracking.description import DEFAULT_PREFIX
-from skvalid.tracking.folds import report_of_folds
-from skvalid.tracking.history import tabulate
 from skvalid.tracking.keys import require_prefix
 from skvalid.tracking.models import Model, named_models, tag_verdict
-from skvalid.tracking.monitors import MONITOR_FILE, write_monitor
 from skvalid.tracking.steps import (
     Step,
     choose_step,
@@ -36,9 +34,10 @@ from skvalid.tracking.steps import (
     read_report,
     read_review,
     steps_of,
+    tabulate,
     unfinished,
 )
-from skvalid.tracking.writing import StepWriter
+from skvalid.tracking.writing import MONITOR_FILE, StepWriter, write_monitor
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -213,14 +212,21 @@ class MlflowLogger:
         return str(run.info.run_id)
 
     def _log_monitor(self, monitor: Monitor, run_id: str | None) -> str:
-        with tempfile.TemporaryDirectory() as folder:
-            monitor.save(path := Path(folder, MONITOR_FILE))
-            with connect(self.tracking_uri, "log to") as client:
-                title = monitor.suite.title or "Monitoring"
-                run = runs.run_to_log_to(client, run_id, self.experiment, title)
-                kept = self._fetch(client, run.info.run_id, MONITOR_FILE, folder)
-                write_monitor(client, run, self.prefix, monitor, path, kept)
+        with self._storing(monitor, MONITOR_FILE, run_id) as (client, run, path, kept):
+            write_monitor(client, run, self.prefix, monitor, path, kept)
         return str(run.info.run_id)
+
+    @contextmanager
+    def _storing(
+        self, saved: Monitor | Suite, file: str, run_id: str | None
+    ) -> Iterator[tuple["MlflowClient", "Run", Path, Path | None]]:
+        """Open the run, and give the newly saved file and the one that the run holds, if any."""
+        title = (saved.suite if isinstance(saved, Monitor) else saved).title or DEFAULT_TITLE
+        with tempfile.TemporaryDirectory() as folder:
+            saved.save(path := Path(folder, file))
+            with connect(self.tracking_uri, "log to") as client:
+                run = runs.run_to_log_to(client, run_id, self.experiment, title)
+                yield client, run, path, self._fetch(client, run.info.run_id, file, folder)
 
     def _writer(
         self,
@@ -332,20 +338,15 @@ class MlflowLogger:
             If the run holds a different suite, on which its reports may depend.
         """
         _require_text(run_id=run_id)
-        with tempfile.TemporaryDirectory() as folder:
-            suite.save(path := Path(folder, _SUITE_FILE))
-            with connect(self.tracking_uri, "log to") as client:
-                title = suite.title or "Monitoring"
-                run = runs.run_to_log_to(client, run_id, self.experiment, title)
-                kept = self._fetch(client, run.info.run_id, _SUITE_FILE, folder)
-                if kept is None:
-                    client.log_artifact(run.info.run_id, str(path), self.prefix)
-                elif kept.read_bytes() != path.read_bytes():
-                    raise InputError(
-                        f"Run {run.info.run_id} already holds a different suite under the prefix "
-                        f"{self.prefix!r}. Use a new run or another prefix."
-                    )
-                runs.finish_run(client, run)
+        with self._storing(suite, _SUITE_FILE, run_id) as (client, run, path, kept):
+            if kept is None:
+                client.log_artifact(run.info.run_id, str(path), self.prefix)
+            elif kept.read_bytes() != path.read_bytes():
+                raise InputError(
+                    f"Run {run.info.run_id} already holds a different suite under the prefix "
+                    f"{self.prefix!r}. Use a new run or another prefix."
+                )
+            runs.finish_run(client, run)
         return str(run.info.run_id)
 
     def load_suite(self, run_id: str, estimator: Any = None) -> Suite:

@@ -7,8 +7,11 @@
 - a folder of artifacts, with the ``report.json`` that has this SHA-256;
 - a tag, written last, with the value ``complete``.
 
-That ``report.json`` holds no review: see ``reviews``. The step's label, if it has one, is the param
-``<prefix>/steps/<step>/label``.
+The step's label, if it has one, is the param ``<prefix>/steps/<step>/label``.
+
+That ``report.json`` holds no review. Reviews are kept apart, and are never overwritten.
+The param ``<prefix>/steps/<step>/reviews/<n>``, counted from 0, holds a review's SHA-256. The
+review itself is the artifact ``<prefix>/steps/<step>/reviews/<SHA-256>.json``, written before it.
 """
 
 import hashlib
@@ -17,15 +20,16 @@ import math
 import re
 import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from skvalid.exceptions import InputError, TrackingError
 from skvalid.results import Report, Review
 from skvalid.tracking.keys import folded
-from skvalid.tracking.reviews import review_param, review_path, reviews_of
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -234,3 +238,67 @@ def unfinished(run_id: str, step: Step) -> str:
         f"Step {step.number} is unfinished: log the same report again with "
         f"run_id={run_id!r}, step={step.number}."
     )
+
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+
+def reviews_of(run: "Run", step_key: str) -> tuple[str, ...]:
+    """List the SHA-256 of each review of a step, oldest first."""
+    found: list[str] = []
+    while sha256 := run.data.params.get(review_param(step_key, len(found))):
+        found.append(sha256)
+    return tuple(found)
+
+
+def review_param(step_key: str, number: int) -> str:
+    """Name the param of a step's review."""
+    return f"{step_key}/reviews/{number}"
+
+
+def review_path(step_key: str, sha256: str) -> str:
+    """Name the artifact of a step's review."""
+    return f"{step_key}/reviews/{sha256}.json"
+
+
+def review_content(review: Review) -> tuple[str, str]:
+    """Give the text of a review's artifact, and its SHA-256."""
+    # ASCII on one line, so that every system writes the same bytes.
+    text = json.dumps(review.to_dict())
+    return text, hashlib.sha256(text.encode()).hexdigest()
+
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+_NUMBERS = ["value", "low", "high", "p_value", "yellow", "red"]
+_COLUMNS = ["run_id", "run_name", "step", "label", "logged_at", "segment", "check", *_NUMBERS]
+_COLUMNS += ["light", "conclusive", "advisory", "message", "limits", "counts_as"]
+
+
+def tabulate(logged: Iterable[tuple["Run", Step, Report]], segments: bool) -> pd.DataFrame:
+    """Make a row for each check of each report and, if asked, of each of its segments."""
+    rows = [
+        {
+            "run_id": run.info.run_id,
+            "run_name": run.info.run_name,
+            "step": step.number,
+            "label": step.label,
+            "logged_at": step.timestamp,
+            **row,
+        }
+        for run, step, report in logged
+        for row in _rows(report, segments)
+    ]
+    # Built as objects, so that a segment's level 36 does not become 36.0 beside the gaps.
+    table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+    table = table.astype({"step": "int64", "advisory": "bool"} | dict.fromkeys(_NUMBERS, "float64"))
+    table["logged_at"] = pd.to_datetime(table["logged_at"].astype("int64"), unit="ms", utc=True)
+    return table if segments else table.drop(columns="segment")
+
+
+def _rows(report: Report, segments: bool) -> Iterator[dict[Hashable, Any]]:
+    for level, part in [(None, report), *(report.segments.items() if segments else ())]:
+        for row in part.summary().reset_index().to_dict("records"):
+            yield {"segment": level, **row}

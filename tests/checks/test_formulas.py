@@ -42,6 +42,13 @@ def test_delong_and_auc_against_initial():
     )
 
 
+def test_the_aucs_behind_a_p_value_are_shown_as_aucs():
+    result = checks.AucVsInitial(target="y", grade="g").fit(G).evaluate(G)
+    assert result.unit == "p"
+    assert list(result.table["value"]) == printed([0.840625, 0.840625])
+    assert [result.units[name] for name in ("value", "low", "high")] == ["%"] * 3
+
+
 def test_a_fitted_reference_adds_its_variance():
     worse = grade_table([5, 5, 10], [40, 25, 15])
     now = checks.RocAuc(target="y", prediction="g").evaluate(worse)

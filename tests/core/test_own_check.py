@@ -4,8 +4,10 @@ import random
 import subprocess
 import sys
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import duckdb
+import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -16,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 import skvalid
 from skvalid import Report, Suite, checks
 from skvalid.core import Guard
+from skvalid.core.parameters import counting
 from tests.checks.every_check import book
 
 FRAME = book(0, n=600)
@@ -149,3 +152,25 @@ for kind in (LogLoss, checks.LogLoss):
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["True"] * 4
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class WithChoices(CrossEntropy):
+    side: Literal["left", "right"] = "left"
+    folded: bool | None = None
+    bins: Annotated[int, counting(2, 9)] = 5
+
+
+@pytest.mark.parametrize(
+    "settings", [{"side": "right"}, {"folded": np.True_}, {"folded": None}, {"bins": 9}]
+)
+def test_a_parameter_that_its_annotation_allows_is_taken(settings):
+    result = WithChoices(target="y", prediction="p", **settings).evaluate(FRAME)
+    assert result.value == pytest.approx(log_loss(FRAME["y"], FRAME["p"]))
+
+
+@pytest.mark.parametrize("settings", [{"side": "Right"}, {"folded": "no"}, {"bins": 10}])
+def test_a_parameter_that_its_annotation_rules_out_is_refused(settings):
+    ((name, value),) = settings.items()
+    with pytest.raises(skvalid.InputError, match=f"^{name} .*{value}"):
+        WithChoices(target="y", prediction="p", **settings).evaluate(FRAME)

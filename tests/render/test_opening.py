@@ -11,7 +11,7 @@ import pytest
 from skvalid import Review, Suite, checks
 from skvalid.render import tables
 from skvalid.render.bin_tables import bins_worst_first
-from skvalid.render.figures.trimming import worst_rows
+from skvalid.render.figures.layout import worst_rows
 from skvalid.render.outline import Outline
 from skvalid.results import Answer, Axis, Heatmap, Layer, Light, Plot, Report
 from skvalid.results.answers import Ground

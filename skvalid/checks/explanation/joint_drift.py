@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.autologging import without_autologging
+from skvalid.caching import without_autologging
 from skvalid.checks.explanation.drawn_rows import (
     DrawsRows,
     Half,

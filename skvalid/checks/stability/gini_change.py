@@ -22,7 +22,7 @@ from skvalid.core import (
     UsesTarget,
 )
 from skvalid.core.charts import charted, level_plot
-from skvalid.core.measurement import evidence_columns
+from skvalid.core.measurement import evidence_columns, value_shares
 from skvalid.core.parameters import Fraction
 from skvalid.core.policy import P_VALUE_THRESHOLDS
 from skvalid.core.spec import EXCESS_SCALE, P_VALUE_SCALE, ReferenceUse, in_presets
@@ -304,6 +304,7 @@ class AucVsInitial(ModelCheck, UsesGrade):
                 "standard_error": spread,
                 "z": z,
             },
+            percent=value_shares(PERCENT),
             **charted(table, Axis("AUC")),
         )
 

@@ -3,8 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from skvalid.render.figures.heatmaps import draw_heatmap
-from skvalid.render.figures.plots import HEIGHT, VALUE_COLUMN, draw_plot
+from skvalid.render.figures.plots import HEIGHT, VALUE_COLUMN, draw_heatmap, draw_plot
 from skvalid.render.labels import literal, shorten, shorten_apart, text_width
 from skvalid.render.shown import chart_with_doubts
 from skvalid.render.theme import TEMPLATE, Json

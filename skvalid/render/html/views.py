@@ -7,8 +7,7 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from skvalid.render.figures.drawing import draw_chart, is_narrow
-from skvalid.render.figures.layout import is_square, light_scale
-from skvalid.render.figures.trimming import count_rows, is_matrix, worst_rows
+from skvalid.render.figures.layout import count_rows, is_matrix, is_square, light_scale, worst_rows
 from skvalid.render.labels import literal, shorten_apart, text_width
 from skvalid.render.theme import SIGNALS, Json
 from skvalid.results import Chart, Heatmap, Panels, Plot

@@ -10,8 +10,8 @@ from matplotlib.ticker import PercentFormatter
 from skvalid.exceptions import InputError
 from skvalid.render.figures.layout import series_of
 from skvalid.render.labels import is_missing, label_text
-from skvalid.render.static.heatmaps import draw_heatmap
 from skvalid.render.static.marks import DASHES
+from skvalid.render.static.plots import draw_heatmap
 from skvalid.render.theme import LIGHTS, QUIET
 from skvalid.results import Axis, Heatmap, Layer, Panels, Plot, Result
 from skvalid.results.formatting import PERCENT

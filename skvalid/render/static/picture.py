@@ -11,10 +11,9 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from skvalid.render.figures.drawing import is_narrow
-from skvalid.render.figures.trimming import fitting_panels, fitting_rows
-from skvalid.render.static.heatmaps import draw_heatmap
+from skvalid.render.figures.layout import fitting_panels, fitting_rows
 from skvalid.render.static.marks import Key
-from skvalid.render.static.plots import draw_plot
+from skvalid.render.static.plots import draw_heatmap, draw_plot
 from skvalid.render.static.rulers import FONT, lettered, lettered_apart, width_of
 from skvalid.render.theme import GRID, INK, MUTED, QUIET
 from skvalid.results import Chart, Heatmap, Panels, Plot

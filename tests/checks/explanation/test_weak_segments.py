@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from skvalid import checks, validate
+from skvalid.checks.explanation import slices
 from skvalid.checks.explanation.drawn_rows import draw_rows
 from tests.benchmarks.weak_segments import CASES, alarm_rate, amounts, labels, loans
 
@@ -168,6 +169,21 @@ def test_the_message_says_what_was_drawn():
 @pytest.mark.parametrize("case", ["sound, 2,000 rows", "sound, weights", "sound, panel"])
 def test_sound_models_seldom_get_an_alarm(case):
     assert alarm_rate(60, **CASES[case]) <= 0.05
+
+
+@pytest.mark.parametrize("fault", ["excess", "shortfall", "ranking"])
+def test_the_bound_that_prunes_the_search_is_never_below_a_slices_score(fault):
+    rng = np.random.default_rng(0)
+    p, rank = np.sort(rng.beta(2, 8, 2_000)), np.linspace(0, 1, 2_000)
+    y = rng.random(2_000) < np.where(rank > 0.5, p / 2, 3 * p)
+    terms = np.array([p**0, p**0, y, p, rank, y * rank, p * rank, p * rank**2])
+    starts, lengths = rng.integers(1_500, size=300), rng.integers(100, 1_500, 300)
+    sums = np.array(
+        [terms[:, a : a + n].sum(axis=1) for a, n in zip(starts, lengths, strict=True)]
+    ).T
+    scores = slices._z_scores(sums, terms.sum(axis=1), fault, 3)
+    assert (scores > 0).sum() > 20
+    assert (slices._most_z(sums, fault) >= scores - 1e-9)[scores > 0].all()
 
 
 @pytest.mark.slow

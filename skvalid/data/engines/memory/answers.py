@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skvalid.data import requests as ask
-from skvalid.data.engines.memory import kernels, moments
+from skvalid.data.engines.memory import kernels
 from skvalid.data.engines.memory.arrays import Arrays, is_kept, kept
 from skvalid.data.engines.memory.fingerprints import client_groups, row_sketch
 from skvalid.data.engines.memory.kernels import Grouping, Weights
@@ -226,14 +226,14 @@ def _moments(request: ask.Moments, table: Arrays) -> ColumnMoments:
     weights, pairwise = table.weights(request.weight), request.pairwise and bool(gappy)
     return table.remember(
         replace(request, pairwise=pairwise),
-        lambda: moments.correlations(columns, gappy, weights, pairwise=pairwise),
+        lambda: kernels.correlations(columns, gappy, weights, pairwise=pairwise),
     )
 
 
 @answer.register
 def _influences(request: ask.Influences, table: Arrays) -> Floats:
     columns, gappy = table.numbers(request.columns)
-    return moments.influences(request, columns, gappy, table.weights(request.weight))
+    return kernels.influences(request, columns, gappy, table.weights(request.weight))
 
 
 @answer.register
