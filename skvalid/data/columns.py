@@ -16,6 +16,8 @@ from skvalid.data.source import Kind
 from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Floats, Ints, Mask
 
+# So many rows tell whether a column is continuous.
+_PROBED = 2_000
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "integer-na"}
 _DATES = {"datetime64", "datetime", "date", "period"}
 _DURATIONS = {"timedelta64", "timedelta"}
@@ -135,6 +137,13 @@ class Column:
         """The smallest and the largest number, or NaN if there is none."""
         low, high = (float(end.reduce(self.numbers, initial=np.nan)) for end in (np.fmin, np.fmax))
         return low, high
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the column starts with mostly distinct numbers, which floats hold exactly."""
+        if self._array is None or len(pd.unique(self._array[:_PROBED])) <= _PROBED / 2:
+            return False
+        return self._array.dtype.kind == "f" or max(map(abs, self.extent)) < 2**53
 
     @cached_property
     def levels(self) -> Coded:

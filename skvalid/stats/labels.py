@@ -3,19 +3,22 @@
 import re
 from collections.abc import Collection, Hashable, Iterable
 from decimal import Decimal
+from functools import lru_cache
 
 _NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?")
 _DIGITS = re.compile(r"([0-9]{1,18})")
 
 
-def natural_key(label: Hashable) -> tuple[int, float, list[str | int], str]:
+@lru_cache(maxsize=8_192, typed=True)
+def natural_key(label: Hashable) -> tuple[int, float, tuple[str | int, ...], str]:
     """Sort numbers by value, then text with its digits read as numbers, then the missing level."""
     if label is None:
-        return 2, 0, [], ""
+        return 2, 0, (), ""
     if isinstance(label, int | float):
-        return 0, label, [], ""
+        return 0, label, (), ""
     parts = _DIGITS.split(str(label).casefold())
-    return 1, 0, [int(part) if index % 2 else part for index, part in enumerate(parts)], str(label)
+    read = tuple(int(part) if index % 2 else part for index, part in enumerate(parts))
+    return 1, 0, read, str(label)
 
 
 def apart_from(label: str, taken: Collection[object]) -> str:

@@ -10,6 +10,7 @@ import pytest
 
 from skvalid import Suite, checks, validate
 from skvalid.data import Sample
+from skvalid.data.requests import DateRange
 from skvalid.datasets import make_credit_portfolio
 from skvalid.exceptions import InputError
 from tests.engines import harness
@@ -145,3 +146,9 @@ def test_every_spelling_of_a_time_stays_on_its_day(engine):
     frame = pd.DataFrame({"date": [f"2024-01-31T{time}" for time in times], "default": [0, 1] * 5})
     table = rates(engine(frame), period="month").table
     assert (list(table["period"]), list(table["n"])) == (["2024-01"], [10])
+
+
+def test_a_segment_has_the_range_of_its_own_dates():
+    days = ["2024-01-05", "2024-03-01", "2024-02-10", None, "2024-04-30"]
+    source = Sample.of(pd.DataFrame({"day": days, "by": list("abbba")})).source
+    assert source.segment("by", "b").summary(DateRange("day", None)) == ("2024-02-10", "2024-03-01")

@@ -128,3 +128,19 @@ def test_an_error_of_the_engine_quotes_no_cell(scan, tmp_path):
         checks.Gini(**ROLES).evaluate(scan(str(path)))
     assert "Lindqvist" not in str(refusal.value)
     assert "Lindqvist" in str(refusal.value.__cause__)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("start", [0.5, 0, 2**60])
+def test_the_heaviest_of_many_numbers_are_those_of_pandas(start, weighted):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": start + rng.integers(3_000, size=4_000)})
+    table["w"] = rng.integers(3, size=4_000) if weighted else 1
+    table["other"] = np.where(rng.random(4_000) < 0.1, np.nan, 1.0)
+    sample = Sample.of(table, weight="w", weight_kind="frequency") if weighted else Sample.of(table)
+    found = sample.summary(ask.Frequent("x", sample.weight, ("other",), limit=50))
+
+    used = table.dropna().query("w > 0")
+    sums = used.groupby("x")["w"].sum().sort_values(ascending=False, kind="stable")
+    assert (found.labels, list(found.weight)) == (list(sums.index[:50]), list(sums[:50].values))
+    assert (found.n_levels, found.rows, found.total) == (len(sums), len(used), used["w"].sum())

@@ -1,5 +1,6 @@
 """What every adapter shares."""
 
+import sys
 from collections.abc import Hashable
 from typing import Any
 
@@ -88,6 +89,8 @@ def spelt_as_in(columns: list[Hashable], names: Any, estimator: Any) -> list[Has
 
 def holds_lightgbm(estimator: Any) -> bool:
     """Tell whether a model is LightGBM's, or has such a model anywhere among its parts."""
+    if "lightgbm" not in sys.modules:
+        return False
     if isinstance(estimator, Adapter):
         return holds_lightgbm(estimator.model if estimator.inner is None else estimator.inner)
     model = thawed(estimator)
@@ -116,7 +119,7 @@ def wrapped_model(estimator: Any, step: int = -1) -> Any:
 
 def is_from(model: Any, library: str, name: str | None = None) -> bool:
     """Tell whether a model's class, or a base of it, is from a library and has a name."""
-    return any(
+    return library in sys.modules and any(
         kind.__module__.partition(".")[0] == library and name in (None, kind.__name__)
         for kind in type(model).__mro__
     )

@@ -12,6 +12,7 @@ from skvalid.data.engines.memory import kernels
 from skvalid.data.engines.memory.arrays import Arrays, is_kept, kept
 from skvalid.data.engines.memory.fingerprints import client_groups, row_sketch
 from skvalid.data.engines.memory.kernels import Grouping, Weights
+from skvalid.data.labels import as_label
 from skvalid.stats.arrays import Floats, Ints, search_ascending
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.summaries.clusters import ClientSums
@@ -135,7 +136,14 @@ def _frequent(request: ask.Frequent, table: Arrays) -> LevelCounts:
     if weights and weights.absent is not None:
         left_out.append(weights.absent)
     counted = ~np.logical_or.reduce(left_out) if left_out else None
-    return kernels.frequent(table.column(request.column).levels, counted, weights, request.limit)
+    if not (column := table.column(request.column)).is_continuous:
+        return kernels.frequent(column.levels, counted, weights, request.limit)
+    # Sorting amounts is several times quicker than making a level of each.
+    values = column.numbers if counted is None else np.where(counted, column.numbers, np.nan)
+    found = Distribution.of(values, weights.values if weights else None).merged()
+    top = np.argsort(-found.masses, kind="stable")[: request.limit]
+    labels = list(map(as_label, found.values[top].tolist()))
+    return LevelCounts(labels, found.masses[top], len(found.values), found.rows, found.total)
 
 
 @answer.register

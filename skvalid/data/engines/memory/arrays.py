@@ -52,16 +52,19 @@ class Arrays:
         Gives a column's values by its name.
     n_rows : int
         The length of each column.
-    whole : Arrays, optional
-        Those of the table that this one is a segment of.
+    part_of : tuple, optional
+        The arrays of the table that this one is a segment of, and its rows' positions there.
     """
 
     def __init__(
-        self, values: Callable[[Hashable], Series], n_rows: int, whole: "Arrays | None" = None
+        self,
+        values: Callable[[Hashable], Series],
+        n_rows: int,
+        part_of: "tuple[Arrays, Ints] | None" = None,
     ) -> None:
         self.n_rows = n_rows
         self._values = values
-        self._whole = whole
+        self._part_of = part_of
         self._columns: dict[Hashable, Column] = {}
         self._memory: dict[Hashable, Any] = {}
 
@@ -98,17 +101,18 @@ class Arrays:
         """Give what ``Column.dates`` does, with placeholders as missing."""
 
         def read() -> tuple[Ints, Dates]:
-            codes, dates = self.column(column).dates(date_format)
-            months = month_numbers(dates)
-            if self._whole is None:
-                rows = np.bincount(codes[codes >= 0], minlength=len(months))
-                first, last = real_months(months, rows)
+            if self._part_of is None:
+                codes, dates = self.column(column).dates(date_format)
             else:
-                # A segment may hold nothing but placeholders, so the whole table says which they
-                # are.
-                known = month_numbers(self._whole.dates(column, date_format)[1])
-                first, last = (int(known.min()), int(known.max())) if len(known) else (0, 0)
-            real = (first <= months) & (months <= last)
+                # A segment may hold nothing but placeholders, so the whole says which they are.
+                whole, positions = self._part_of
+                codes, dates = whole.dates(column, date_format)
+                codes = codes[positions]
+            rows = np.bincount(codes[codes >= 0], minlength=len(dates))
+            real = rows > 0
+            if self._part_of is None:
+                first, last = real_months(months := month_numbers(dates), rows)
+                real = (first <= months) & (months <= last)
             if real.all():
                 return codes, dates
             return np.append(np.where(real, real.cumsum() - 1, -1), -1)[codes], dates[real]

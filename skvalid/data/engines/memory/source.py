@@ -250,4 +250,4 @@ class _Segment(MemorySource):
 
     @cached_property
     def _arrays(self) -> Arrays:
-        return Arrays(self._reader(), self.n_rows, self._whole._arrays)
+        return Arrays(self._reader(), self.n_rows, (self._whole._arrays, self._positions))
