@@ -17,7 +17,12 @@ _WORDS = {
     r"default rate(?P<end>s?)": "rate{end} of {many}",
     r"non-default(?P<end>s?)": "negative{end}",
     r"(?<!are )(?<!the registry's )defaults": "{many}",
-    r"(?<!by )(?<!the )(?<!our )(?<!its )default(?! (?:limit|threshold))": "{one}",
+    # As a verb, a state or a variable, the word cannot become the user's noun.
+    r"to default": "to turn out positive",
+    r"in default": "positive",
+    r"(?P<start>with|about) default(?=[ .;,])(?! (?:limit|threshold))": "{start} the outcome",
+    r"(?P<start>a|of) defaulted": "{start} positive",
+    r"(?<!by )(?<!the )(?<!our )(?<!its )(?<!given )default(?! (?:limit|threshold))": "{one}",
     r"defaulted at": "had a rate of",
     r"defaulted": "turned out positive",
     r"PD(?P<end>s?)": "prediction{end}",

@@ -7,7 +7,7 @@ import pytest
 
 from skvalid import presets, validate
 from skvalid.datasets import make_credit_portfolio
-from skvalid.results.vocabulary import without_hints
+from skvalid.results.vocabulary import Vocabulary, without_hints
 
 NAMES = {"default": "churned", "pd": "chance", "dti": "usage"}
 BEFORE, NOW = (
@@ -77,3 +77,25 @@ def test_the_users_own_names_stay_as_typed():
 )
 def test_a_document_has_no_hints_for_programmers(text, shown):
     assert without_hints(text) == shown
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (
+            "the loans that are expected to default",
+            "the cases that are expected to turn out positive",
+        ),
+        ("3 rows are already in default", "3 rows are already positive"),
+        (
+            "its relationship with default has changed",
+            "its relationship with the outcome has changed",
+        ),
+        ("the share of a defaulted loan", "the share of a positive case"),
+        ("there was one default", "there was one churner"),
+        ("a fall in default rate", "a fall in rate of churners"),
+        ("no clear change in defaults", "no clear change in churners"),
+    ],
+)
+def test_default_becomes_the_users_noun_only_where_it_is_a_noun(ours, theirs):
+    assert Vocabulary("churners")(ours) == theirs

@@ -102,7 +102,7 @@ class SwapSet(DecisionCheck):
         formula="Default rate among the approved, less that under `challenger` at the same "
         "approval rate",
         reading="The challenger is better if the applicants that only it refuses (swapped out) "
-        "default more often than those that only it approves (swapped in).",
+        "have a higher default rate than those that only it approves (swapped in).",
         direction="lower",
         range=(-1, 1),
         unit=PERCENT,
@@ -145,8 +145,8 @@ class SwapSet(DecisionCheck):
             else "",
             f"at the same approval rate of {percent(approval)}, it replaces {percent(swapped)} of "
             "the approved",
-            f"those swapped out default at {percent(rates[_OUT].value)}, and those swapped in at "
-            f"{percent(rates[_IN].value)}"
+            f"the default rate is {percent(rates[_OUT].value)} among those swapped out, and "
+            f"{percent(rates[_IN].value)} among those swapped in"
             if swapped and not math.isnan(gain.value)
             else "",
             "applicants who are tied at its cut-off count in equal part"

@@ -137,8 +137,9 @@ def test_a_tie_counts_in_equal_part():
     assert result.value == pytest.approx(2 / 4 - 0.5 / 4)
     assert result.message.endswith(
         "that rate goes from 50% to 12.5%; "
-        "at the same approval rate of 50%, it replaces 62.5% of the approved; those swapped out "
-        "default at 80%, and those swapped in at 20%; applicants who are tied at its cut-off count "
+        "at the same approval rate of 50%, it replaces 62.5% of the approved; the default rate is "
+        "80% among those swapped out, and 20% among those swapped in; "
+        "applicants who are tied at its cut-off count "
         "in equal part."
     )
 
