@@ -423,3 +423,10 @@ def test_a_page_shows_the_value_of_the_grade_that_has_the_alarm():
     shown = one_light(report)["observed_to_expected_by_grade"]
     assert (shown.title, shown.light) == ("Observed to expected by grade, for grade C", "red")
     assert shown.value == pytest.approx(234 / 150 - 1)
+
+
+def test_a_gini_that_rounds_to_the_same_figure_is_said_to_stay():
+    before = scores(0)
+    report = validate(before.iloc[1:], before, **MODEL)
+    gini = round(100 * (2 * roc_auc_score(before["y"], before["p"]) - 1))
+    assert f"Since the reference, Gini stayed at about {gini}%." in str(report.answers["ranking"])

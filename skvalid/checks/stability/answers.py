@@ -38,6 +38,11 @@ _PREDICTION = "prediction"
 _SEASONS = "a shift counts only beyond those between the reference's own periods"
 
 
+def _gini_moved(before: float, now: float) -> str:
+    was, has = signed(before), signed(now)
+    return f"Gini stayed at about {has}" if was == has else f"Gini went from {was} to {has}"
+
+
 def measure_moved(row: Any) -> str:
     """Give a measure of ``PerformanceChange`` in both samples."""
     name, sides = row["measure"], [row["reference"], row["current"]]
@@ -47,7 +52,7 @@ def measure_moved(row: Any) -> str:
             f"the share of the outcomes' variance that the model explains went from {was} to {has}"
         )
     if name == GINI:
-        return f"Gini went from {signed(sides[0])} to {signed(sides[1])}"
+        return _gini_moved(*sides)
     return f"the {name} went {from_to(*sides, is_share='rate' in name or name == PRECISION)}"
 
 
@@ -114,8 +119,8 @@ def _explained_fall(result: Result, light: Light, terms: Terms) -> str:
 
 
 def _gini_change(result: Result, light: Light, terms: Terms) -> str:
-    was, has = (signed(result.details[side]) for side in ("reference", "current"))
-    return f"since the reference, Gini went from {was} to {has}"
+    moved = _gini_moved(result.details["reference"], result.details["current"])
+    return f"since the reference, {moved}"
 
 
 def _if_it_fell(result: Result, terms: Terms) -> Light:
