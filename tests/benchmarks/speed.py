@@ -5,9 +5,11 @@ All times are CPU times, which other work on the machine disturbs less than the 
 """
 
 import compileall
+import contextlib
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -209,6 +211,27 @@ def small():
     return Race(work, lambda: validated(before, now), peers)
 
 
+def written(work, write):
+    """Time an output of the small report against the making of that report."""
+    before, now = book(10_000, 10), book(10_000, 10, seed=1)
+    report, folder = validated(before, now), tempfile.TemporaryDirectory()
+    peers = {"`validate`": lambda: validated(before, now)}
+    return Race(f"{work} of the small report", lambda: write(report, Path(folder.name)), peers)
+
+
+def logging():
+    def log(report, folder):
+        with contextlib.chdir(folder):
+            skvalid.MlflowLogger(tracking_uri=f"sqlite:///{folder}/mlflow.db").log(report)
+
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    return written("`logger.log`", log)
+
+
+def word():
+    return written("`to_docx`", lambda report, folder: report.to_docx(folder / "report.docx"))
+
+
 def beside_evidently(n_rows=10_000):
     from evidently import BinaryClassification, DataDefinition, Dataset, Report
     from evidently.presets import ClassificationPreset, DataDriftPreset
@@ -300,7 +323,7 @@ def importing_all():
 
 
 CASES = [gini, bootstrap, psi, vif, information_value, ks, scorer, small, suite]
-CASES += [beside_evidently, beside_evidently_large]
+CASES += [logging, word, beside_evidently, beside_evidently_large]
 CASES += [clients, weights, segments, importing, importing_all]
 
 
