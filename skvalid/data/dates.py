@@ -101,8 +101,8 @@ def _unreadable(example: str, date_format: str | None, column: Hashable) -> Inpu
     if example.isdecimal() and len(example) < 4:
         return InputError(
             f"{value} is a number and not a date. If the column counts months, make dates of it "
-            "first, as in numpy.datetime64('2019-12') + numbers.to_numpy(dtype=int) for a month 1 "
-            "of January 2020, and pass period='month'."
+            "first, as in numpy.datetime64('2019-12') + numbers.to_numpy('timedelta64[M]') for a "
+            "month 1 of January 2020, and pass period='month'."
         )
     if date_format is not None:
         return InputError(f"{value} does not match date_format={date_format!r}.")

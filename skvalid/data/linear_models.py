@@ -184,7 +184,10 @@ def _is_penalised(model: Any) -> bool:
     if isinstance(model, sklearn.linear_model.LogisticRegressionCV):
         return True
     if isinstance(model, sklearn.linear_model.LogisticRegression):
-        return getattr(model, "penalty", "l2") is not None and math.isfinite(model.C)
+        # From scikit-learn 1.10 on, alpha takes the place of 1 / C, which then holds text.
+        given = vars(model)
+        strength = 1 / given["C"] if isinstance(given.get("C"), Real) else given["alpha"]
+        return given.get("penalty", "l2") is not None and bool(strength)
     return isinstance(model, _penalised_kinds())
 
 

@@ -124,6 +124,16 @@ def pipeline(frame, strength):
     return model.fit(frame[[*TERMS, "kind"]], frame["y"])
 
 
+@pytest.mark.parametrize("penalised", [True, False])
+def test_the_penalty_is_read_as_this_scikit_learn_spells_it(penalised):
+    model = LogisticRegression()
+    if not penalised:
+        model.set_params(**{"alpha": 0} if hasattr(model, "alpha") else {"C": np.inf})
+    model.fit(BEFORE[TERMS], BEFORE["y"])
+    message = checks.Coefficients(target="y", estimator=model).evaluate(NOW).message
+    assert ("penal" in message) == penalised, message
+
+
 def test_a_penalty_is_not_taken_for_a_change(tmp_path):
     check = checks.Coefficients(target="y", estimator=pipeline(BEFORE, 0.001))
     alone = check.evaluate(NOW)
