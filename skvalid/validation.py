@@ -14,18 +14,14 @@ from skvalid.core.reporting import positives_of
 from skvalid.data import Roles, Sample
 from skvalid.data.adapters import regresses, scikit_learn_model
 from skvalid.data.columns import not_numbers
-from skvalid.data.count_tables import (
-    looks_like_rates,
-    require_no_totals,
-    require_rates,
-    which_weights,
-)
+from skvalid.data.count_tables import looks_like_rates, require_rates, which_weights
 from skvalid.data.labels import require_one_spelling, show_labels
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.opening import open_source
 from skvalid.data.predictions import plainly_holds_amounts, require_known_classes
 from skvalid.data.requests import Frequent
 from skvalid.data.roles import SUITE_ROLES, describe
+from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError, did_you_mean
 from skvalid.results import Report
 from skvalid.suite.preset_checks import preset_parameters

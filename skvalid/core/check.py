@@ -37,7 +37,7 @@ from skvalid.core.reporting import (
 )
 from skvalid.core.spec import ReferenceUse, Spec
 from skvalid.data import Roles, Sample, estimators, terms
-from skvalid.data.count_tables import rates_as_counts, require_no_totals
+from skvalid.data.count_tables import rates_as_counts
 from skvalid.data.estimators import Response
 from skvalid.data.limits import as_columns
 from skvalid.data.opening import open_source
@@ -45,6 +45,7 @@ from skvalid.data.outcome_rows import closing_day, with_known_outcomes
 from skvalid.data.predictions import holds_hard_labels
 from skvalid.data.requests import Filled
 from skvalid.data.roles import COLUMN_ROLES, ROLES, WeightKind, lacking
+from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError, Undefined
 from skvalid.measures import Measure
 from skvalid.results import Direction, Result

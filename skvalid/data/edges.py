@@ -13,7 +13,8 @@ from skvalid.data.limits import MAX_BINS, checked_edges, require_choice
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError, did_you_mean
-from skvalid.stats.bins.binning import Bins, CodedBins, GroupedBins, NumericBins, without_codes
+from skvalid.stats.bins.binning import Bins, NumericBins
+from skvalid.stats.bins.given_bins import CodedBins, GroupedBins, without_codes
 from skvalid.stats.labels import apart_from, natural_key, spelling_key
 
 Edges: TypeAlias = Sequence[float] | Mapping[Any, Any]

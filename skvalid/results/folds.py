@@ -14,6 +14,8 @@ from skvalid.results.report import Report
 from skvalid.results.report_json import SampleRecord
 from skvalid.results.result import Result
 
+SPREAD = "across_folds"
+
 
 class FoldReports(Sequence[Report]):
     """A sequence with a report for each fold, and a summary across them.
@@ -127,9 +129,6 @@ class FoldReports(Sequence[Report]):
         lines = [f"{question} ({answer.light}): {answer}" for question, answer in answers]
         heading = "\n".join([f"{len(self)} folds, verdict: {self.light or 'none'}", *lines])
         return f"{heading}\n{self.summary().to_string(float_format='{:.4g}'.format, na_rep='')}"
-
-
-SPREAD = "across_folds"
 
 
 def report_of_folds(folds: FoldReports) -> Report:

@@ -46,6 +46,11 @@ def running_total(values: Floats) -> Floats:
     return totals
 
 
+def middle_ranks(weights: Floats) -> Floats:
+    """Give the share of the weight before each entry, with half of the entry's own."""
+    return np.asarray((weights.cumsum() - weights / 2) / weights.sum())
+
+
 def search_ascending(values: Floats, points: Floats) -> Ints:
     """Give ``np.searchsorted(values, points)`` for points that are sorted too, in half the time."""
     if len(points) < 4 * _POINTS_AT_ONCE:

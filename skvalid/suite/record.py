@@ -24,6 +24,12 @@ from skvalid.results.formatting import format_value, list_some, percent
 from skvalid.stats.disclosure import MIN_CLIENTS, roughly
 from skvalid.stats.summaries.censoring import DEFAULT
 
+# An outlier lies this many times the width of the other values beyond them. Heavy tails seldom do.
+_FAR = 50
+_FEWEST_ROWS = 50
+# A client is too large if it holds this share of the rows, and this many times the usual number.
+_LARGE_SHARE, _TIMES_USUAL = 0.1, 50
+
 
 def expected_digest(source: Source, roles: Roles, read: Iterable[Hashable]) -> ask.Digest:
     """Choose the columns that identify a sample, and let the engine hash them with other work."""
@@ -153,13 +159,6 @@ def _unused_edges(ran: Sequence[Check], sample: Sample) -> list[str]:
     if len(unread) == len(roles.edges or ()):
         return ["edges"] if unread else []
     return [f"the edges of {name}" for name in unread]
-
-
-# An outlier lies this many times the width of the other values beyond them. Heavy tails seldom do.
-_FAR = 50
-_FEWEST_ROWS = 50
-# A client is too large if it holds this share of the rows, and this many times the usual number.
-_LARGE_SHARE, _TIMES_USUAL = 0.1, 50
 
 
 def data_warnings(sample: Sample, preset: str | None) -> list[tuple[str, Ground]]:

@@ -25,7 +25,6 @@ from skvalid.data.clients import find_client
 from skvalid.data.count_tables import (
     looks_like_rates,
     rates_as_counts,
-    require_no_totals,
     require_rates,
     require_weight_kind,
 )
@@ -36,6 +35,7 @@ from skvalid.data.roles import (
     SuiteRoles,
 )
 from skvalid.data.source import Source
+from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError
 from skvalid.results import Report
 from skvalid.results.plain import FilePath, plain, write_whole

@@ -34,6 +34,8 @@ _MAX_CAUSE = 400
 
 # Threads that overlapped would restore each other's settings as if they were the user's.
 _environment_lock = threading.RLock()
+_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+_SECONDS_TO_WAIT_FOR_TABLES = 300
 
 
 @contextmanager
@@ -151,10 +153,6 @@ def _refuse_file_store(uri: str) -> None:
             f"{public_uri(uri)} would be a store of plain files, which cannot hold a report's "
             "keys. Pass a server or a database, such as tracking_uri='sqlite:///mlflow.db'."
         )
-
-
-_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
-_SECONDS_TO_WAIT_FOR_TABLES = 300
 
 
 @contextmanager

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 COMPLETE = "complete"
+_NUMBERS = ["value", "low", "high", "p_value", "yellow", "red"]
+_COLUMNS = ["run_id", "run_name", "step", "label", "logged_at", "segment", "check", *_NUMBERS]
+_COLUMNS += ["light", "conclusive", "advisory", "message", "limits", "counts_as"]
 
 
 @dataclass(frozen=True)
@@ -240,10 +243,6 @@ def unfinished(run_id: str, step: Step) -> str:
     )
 
 
-if TYPE_CHECKING:
-    from mlflow.entities import Run
-
-
 def reviews_of(run: "Run", step_key: str) -> tuple[str, ...]:
     """List the SHA-256 of each review of a step, oldest first."""
     found: list[str] = []
@@ -267,14 +266,6 @@ def review_content(review: Review) -> tuple[str, str]:
     # ASCII on one line, so that every system writes the same bytes.
     text = json.dumps(review.to_dict())
     return text, hashlib.sha256(text.encode()).hexdigest()
-
-
-if TYPE_CHECKING:
-    from mlflow.entities import Run
-
-_NUMBERS = ["value", "low", "high", "p_value", "yellow", "red"]
-_COLUMNS = ["run_id", "run_name", "step", "label", "logged_at", "segment", "check", *_NUMBERS]
-_COLUMNS += ["light", "conclusive", "advisory", "message", "limits", "counts_as"]
 
 
 def tabulate(logged: Iterable[tuple["Run", Step, Report]], segments: bool) -> pd.DataFrame:

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Run
 
+MONITOR_FILE = "monitor.json"
+
 
 class StepWriter:
     """Sends a report to a run. Every write can be repeated without effect."""
@@ -152,13 +154,6 @@ class StepWriter:
         self._log(
             tags={**self.entries.tags, DESCRIPTION: description, f"{prefix}/step": str(number)}
         )
-
-
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-    from mlflow.entities import Run
-
-MONITOR_FILE = "monitor.json"
 
 
 def write_monitor(

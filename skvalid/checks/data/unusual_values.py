@@ -17,7 +17,8 @@ from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results.formatting import format_value, list_some, percent
 from skvalid.stats.arrays import Floats
-from skvalid.stats.bins.binning import CategoryBins, without_codes
+from skvalid.stats.bins.binning import CategoryBins
+from skvalid.stats.bins.given_bins import without_codes
 from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.intervals import Estimate, difference, proportion
 from skvalid.stats.labels import natural_key

@@ -15,7 +15,7 @@ from skvalid.data.requests import Extent
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Rule
 from skvalid.results.formatting import PERCENT, format_value, percent
-from skvalid.stats.arrays import Floats
+from skvalid.stats.arrays import Floats, middle_ranks
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, normal
 from skvalid.stats.ranks.ranking import Ranking
 from skvalid.stats.ranks.ranking_intervals import Auc
@@ -35,14 +35,10 @@ def _chances(scores: Distribution, curve: LogisticFit) -> Floats:
     return curve.predict(scores.values).clip(1e-12, 1 - 1e-12)
 
 
-def _middle_ranks(weights: Floats) -> Floats:
-    return np.asarray((weights.cumsum() - weights / 2) / weights.sum())
-
-
 def implied_gini(scores: Distribution, curve: LogisticFit) -> float:
     """Give the value of ``ExpectedGini`` alone, which takes a fraction of the time."""
     bads = scores.masses * _chances(scores, curve)
-    return 2 * float(bads @ _middle_ranks(scores.masses - bads) / bads.sum()) - 1
+    return 2 * float(bads @ middle_ranks(scores.masses - bads) / bads.sum()) - 1
 
 
 @storable("expected_gini")
@@ -70,7 +66,7 @@ class ExpectedGini:
         scores = scores.merged()
         chance = _chances(scores, curve)
         bads, goods = scores.masses * chance, scores.masses * (1 - chance)
-        outranks, outranked_by = _middle_ranks(goods), 1 - _middle_ranks(bads)
+        outranks, outranked_by = middle_ranks(goods), 1 - middle_ranks(bads)
         auc = float(bads @ outranks / bads.sum())
         as_bad, as_good = 2 * (outranks - auc) / bads.sum(), 2 * (outranked_by - auc) / goods.sum()
         influence = chance * as_bad + (1 - chance) * as_good

@@ -130,6 +130,7 @@ def draw_rows(
 def unspelt(codes: Floats, others: Sequence[Floats], counts: Mask) -> Floats:
     """Renumber a feature's levels by their lowest row mark, so that their names decide nothing."""
     places, marks = codes.astype(np.intp), _row_marks(others or [np.zeros(len(codes))], 0)
+    # ``minimum.at`` is quick only if both arrays have the very same type.
     lowest = np.full(places.max() + 1, np.iinfo(np.uint64).max, dtype=marks.dtype)
     np.minimum.at(lowest, places[counts], marks[counts])
     return np.argsort(np.argsort(lowest, kind="stable"))[places].astype(float)

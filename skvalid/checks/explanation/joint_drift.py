@@ -23,7 +23,7 @@ from skvalid.data.labels import as_label
 from skvalid.exceptions import NeedsRows, Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT
-from skvalid.stats.arrays import Floats, Ints, pair_table, ratio
+from skvalid.stats.arrays import Floats, Ints, middle_ranks, pair_table, ratio
 from skvalid.stats.bins.binning import Bins, NumericBins
 from skvalid.stats.intervals import ALPHA, Estimate, normal
 from skvalid.storable import storable
@@ -152,7 +152,7 @@ def _gini(scores: Sequence[Floats], halves: Sequence[Half]) -> Estimate:
         np.bincount(at, half.mass, len(levels)) / half.mass.sum()
         for at, half in zip(sides, halves, strict=True)
     ]
-    below = [share.cumsum() - share / 2 for share in shares]
+    below = list(map(middle_ranks, shares))
     auc = float(shares[1] @ below[0])
     placements = 1 - below[1][sides[0]], below[0][sides[1]]
     variance = sum(

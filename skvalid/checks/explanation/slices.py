@@ -12,7 +12,7 @@ from scipy import sparse, special
 
 from skvalid.caching import cached_property
 from skvalid.checks.explanation.drawn_rows import Half
-from skvalid.stats.arrays import Floats, Ints, Mask
+from skvalid.stats.arrays import Floats, Ints, Mask, middle_ranks
 from skvalid.stats.bins.binning import Bins, CategoryBins
 from skvalid.stats.intervals import Estimate, Interval, normal, quotient
 
@@ -120,8 +120,7 @@ class Scored:
     def rank(self) -> Floats:
         """The rank of each expectation, from 0 to 1."""
         place = np.unique(self.p, return_inverse=True)[1]
-        mass = np.bincount(place, self.half.mass)
-        return np.asarray(((mass.cumsum() - mass / 2) / mass.sum())[place])
+        return middle_ranks(np.bincount(place, self.half.mass).astype(float))[place]
 
     def search(
         self, features: Sequence[Feature], faults: Sequence[Fault], n_paired: int

@@ -26,7 +26,7 @@ from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Chart, Heatmap, Layer, Panels, Plot
 from skvalid.results.formatting import PERCENT, count_of, percent
-from skvalid.stats.arrays import Mask
+from skvalid.stats.arrays import Mask, middle_ranks
 from skvalid.stats.disclosure import MIN_CLIENTS
 
 # From this difference between the two comparisons on, a reader of the table needs a word on it.
@@ -349,7 +349,7 @@ class LifetimeBands(_ByPart):
     def parts(self, cohort: Cohort) -> Iterator[tuple[str, Mask]]:
         shares = np.bincount(cohort.band, cohort.sums.weight) / cohort.sums.weight.sum()
         # A band of equal PDs can span several fifths, and belongs to the one that has its middle.
-        fifth = ((np.cumsum(shares) - shares / 2) * len(_FIFTHS)).round(9).astype(int)[cohort.band]
+        fifth = (middle_ranks(shares) * len(_FIFTHS)).round(9).astype(int)[cohort.band]
         for number in np.unique(fifth).tolist():
             yield _FIFTHS[min(number, len(_FIFTHS) - 1)], fifth == number
 

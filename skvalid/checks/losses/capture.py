@@ -18,7 +18,7 @@ from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import amount_sums, rows_without_exposure, usual_exposure
 from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, percent
-from skvalid.stats.arrays import Floats, Ints
+from skvalid.stats.arrays import Floats, Ints, middle_ranks
 from skvalid.stats.intervals import Estimate, normal
 from skvalid.stats.summaries.groups import GroupSums
 
@@ -65,17 +65,13 @@ class CaptureCurve:
     @property
     def area(self) -> float:
         """The area between the curve and the diagonal."""
-        return float(self.lost @ _below(self.held)) - 0.5
+        return float(self.lost @ middle_ranks(self.held)) - 0.5
 
     @property
     def slopes(self) -> Floats:
         """The area's derivatives by each group's share of the exposure, and of the loss."""
-        both = np.array([1 - _below(self.lost), _below(self.held)]) - (self.area + 0.5)
+        both = np.array([1 - middle_ranks(self.lost), middle_ranks(self.held)]) - (self.area + 0.5)
         return np.asarray(both[:, self.steps])
-
-
-def _below(shares: Floats) -> Floats:
-    return np.cumsum(shares) - shares / 2
 
 
 def capture_ratio(model: CaptureCurve, ideal: CaptureCurve) -> float:

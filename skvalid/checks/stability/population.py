@@ -30,8 +30,9 @@ from skvalid.data import Sample, terms
 from skvalid.data.requests import Filled
 from skvalid.exceptions import Undefined
 from skvalid.results.formatting import PERCENT, percent
-from skvalid.stats.bins.binning import BinCounts, Bins, CategoryBins, GroupedBins
+from skvalid.stats.bins.binning import BinCounts, Bins, CategoryBins
 from skvalid.stats.bins.divergence import Divergence
+from skvalid.stats.bins.given_bins import GroupedBins
 from skvalid.stats.disclosure import MIN_CLIENTS
 from skvalid.stats.intervals import difference, proportion
 from skvalid.stats.labels import spelling_key

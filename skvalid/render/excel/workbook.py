@@ -19,6 +19,7 @@ from skvalid.results.rewording import for_readers
 ACTION_HEADINGS = ("action", "severity", "owner", "due", "id", "status", "finding")
 SUMMARY, SEGMENTS, DETAILS, RECORD = "Summary", "Segments", "Details", "What was validated"
 REVIEW = "Review"
+_SHEETS = OVERVIEW, BESIDE, ANSWERS, ACTIONS = "Overview", "Side by side", "Answers", "Actions"
 
 
 def action_row(one: Action) -> tuple[Any, ...]:
@@ -225,9 +226,6 @@ def _record(sheet: Sheet, report: Report) -> None:
         sheet.heading("Parameters")
         columns = zip(("check", "parameter", "value"), zip(*rows, strict=True), strict=True)
         sheet.table(list(columns), is_main=True)
-
-
-_SHEETS = OVERVIEW, BESIDE, ANSWERS, ACTIONS = "Overview", "Side by side", "Answers", "Actions"
 
 
 def render_comparison(comparison: Comparison, as_of: Day) -> bytes:

@@ -31,6 +31,7 @@ PLAIN_CELL = "#f6f7f9"
 MOST_PARTED_COLUMNS = 60
 MOST_LARGE_POINTS = 60
 _MOST_LABELLED_RULES = 12
+_RANKS = {"green?": 1, "grey": 2, "yellow?": 3, "yellow": 4, "red?": 5, "red": 6}
 
 
 class RuleLine(NamedTuple):
@@ -240,9 +241,6 @@ def cell_text(value: Any, z: NumberScale) -> str:
         return z.text(value)
     is_share = z.axis.unit == PERCENT
     return f"{round(value, 3) + 0.0:.1%}" if is_share else f"{round(value, 2) + 0.0:.2f}"
-
-
-_RANKS = {"green?": 1, "grey": 2, "yellow?": 3, "yellow": 4, "red?": 5, "red": 6}
 
 
 def is_matrix(chart: Plot | Heatmap) -> bool:

@@ -37,6 +37,10 @@ SQUARE_HEIGHT = 400
 FRAME = 90
 VALUE_COLUMN = 90
 CAPTION_ROOM = 120  # letters across a figure
+MOST_NUMBERED_COLUMNS = 16
+ROOMY_COLUMNS = 8
+TALLEST_GRID = 760
+SMALLEST_LABELLED_ROW = 12
 
 
 def draw_plot(plot: Plot, rows: slice = slice(None)) -> Json:
@@ -135,12 +139,6 @@ def _rule(line: RuleLine, canvas: Canvas, turn: int) -> Json:
     elif line.in_legend:
         shape.update(name=name, showlegend=True, legendrank=1002)
     return shape
-
-
-MOST_NUMBERED_COLUMNS = 16
-ROOMY_COLUMNS = 8
-TALLEST_GRID = 760
-SMALLEST_LABELLED_ROW = 12
 
 
 def draw_heatmap(chart: Heatmap, rows: slice = slice(None)) -> Json:

@@ -52,6 +52,10 @@ from skvalid.results import Heatmap, Layer, Plot
 HEIGHT = 2.5
 SQUARE_HEIGHT = 3.0
 FRAME = 0.6
+MOST_WRITTEN_CELLS = 400
+# With this many, each light falls exactly on a shade.
+_N_SHADES = 36 * len(SIGNALS) + 1
+SMALLEST_TYPE = 5.5
 
 
 def draw_plot(plot: Plot, axes: Axes, width: float) -> tuple[Key, float]:
@@ -167,12 +171,6 @@ def _draw_rules(laid: Layout, surface: Surface) -> Key:
             text = surface.axes.text(x, y, f" {name}", ha=ha, va=va, transform=line.get_transform())
             text.set(fontsize=6.5, in_layout=False)
     return key
-
-
-MOST_WRITTEN_CELLS = 400
-# With this many, each light falls exactly on a shade.
-_N_SHADES = 36 * len(SIGNALS) + 1
-SMALLEST_TYPE = 5.5
 
 
 def draw_heatmap(chart: Heatmap, axes: Axes, width: float) -> tuple[Key, float]:

@@ -73,12 +73,11 @@ class Ranking:
         scores = positives.values[starts]
         runs = np.append(starts, len(positives.values))
         fences = _fences(negatives.values, scores, negatives.entries_below(positives, starts))
-        weights, squares = (
-            Steps(own, gaps[1::2], gaps[::2])
-            for own, gaps in zip(positives.between(runs), negatives.between(fences), strict=True)
-        )
-        if positives.squares is None and negatives.squares is None:
-            squares = weights
+        own, own_squares = positives.between(runs)
+        gaps, gap_squares = negatives.between(fences)
+        weights = squares = Steps(own, gaps[1::2], gaps[::2])
+        if positives.squares is not None or negatives.squares is not None:
+            squares = Steps(own_squares, gap_squares[1::2], gap_squares[::2])
         return cls(scores, weights, squares, negatives.rows + positives.rows)
 
     def with_effects(self, of_negatives: float, of_positives: float) -> "Ranking":

@@ -103,16 +103,16 @@ class Arrays:
         def read() -> tuple[Ints, Dates]:
             if self._part_of is None:
                 codes, dates = self.column(column).dates(date_format)
+                months = month_numbers(dates)
+                rows = np.bincount(codes[codes >= 0], minlength=len(dates))
+                first, last = real_months(months, rows)
+                real = (first <= months) & (months <= last)
             else:
                 # A segment may hold nothing but placeholders, so the whole says which they are.
                 whole, positions = self._part_of
                 codes, dates = whole.dates(column, date_format)
                 codes = codes[positions]
-            rows = np.bincount(codes[codes >= 0], minlength=len(dates))
-            real = rows > 0
-            if self._part_of is None:
-                first, last = real_months(months := month_numbers(dates), rows)
-                real = (first <= months) & (months <= last)
+                real = np.bincount(codes[codes >= 0], minlength=len(dates)) > 0
             if real.all():
                 return codes, dates
             return np.append(np.where(real, real.cumsum() - 1, -1), -1)[codes], dates[real]

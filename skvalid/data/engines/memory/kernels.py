@@ -22,6 +22,8 @@ from skvalid.stats.summaries.moments import ColumnMoments
 
 # Up to this many groups, a mask for each is quicker than sorting the rows by group.
 MASKED_GROUPS = 3
+# The numbers in one block, which bounds the memory, and the rows that still fit in the cache.
+_BLOCK, _CACHED_ROWS = 500_000, 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,10 +221,6 @@ def frequent(levels: Coded, kept: Mask | None, weights: Weights | None, limit: i
     top.sort(key=weight.__getitem__, reverse=True)
     labels = list(map(label_of, top))
     return LevelCounts(labels, weight[top], len(used), int(rows.sum()), float(weight.sum()))
-
-
-# The numbers in one block, which bounds the memory, and the rows that still fit in the cache.
-_BLOCK, _CACHED_ROWS = 500_000, 32_768
 
 
 def correlations(
