@@ -54,7 +54,7 @@ def row(check):
         if name not in SHARED and name not in needs
     ]
     names = [f"**`{check.__name__}`**", f"`{check.key}`", *spec.registry_ids]
-    value = f"% {spec.formula}" if spec.unit == "%" else spec.formula
+    value = f"% {spec.formula}" if spec.unit in ("%", "points") else spec.formula
     use = labelled(
         Needs=", ".join(dict.fromkeys(needs)),
         Parameters=", ".join(own),

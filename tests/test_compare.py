@@ -183,8 +183,8 @@ def test_the_gate_passes_a_proven_gain_beyond_the_margin_alone(models):
     old, new = (MEASURES["gini"](BOOK["y"], BOOK[name]) for name in PAIR)
     assert str(refusal.value) == (
         f"'new' is not proven better than 'old' in gini. It has {new:.1%} against {old:.1%}. The "
-        f"gain could be as low as {least:.1%}, allowing for 2 challengers, and it must exceed "
-        f"{least:.1%}."
+        f"gain could be as low as {100 * least:.1f} points, allowing for 2 challengers, and it "
+        f"must exceed {100 * least:.1f} points."
     )
 
 

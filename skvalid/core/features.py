@@ -14,7 +14,7 @@ from skvalid.core.policy import UNJUDGED, Evidence, Verdict, value_of
 from skvalid.data import Sample
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis
-from skvalid.results.formatting import as_clause, list_some
+from skvalid.results.formatting import PERCENT, POINTS, as_clause, list_some
 
 
 @dataclass(kw_only=True)
@@ -152,6 +152,7 @@ class FeatureCheck(UsesFeatures):
             + (" (the most for any feature)" if len(set(used)) > 1 else ""),
             table=table,
             percent=(*self.percent_columns, *value_shares(self.spec.unit)),
+            points=value_shares(POINTS) if self.spec.unit == POINTS else (),
             details=details,
         )
         if judged.worst is None:
@@ -176,9 +177,10 @@ class FeatureCheck(UsesFeatures):
             f"there is no value {_unjudged_clause(unjudged)}" if unjudged else "",
         ]
         quantity = self.quantity[0].upper() + self.quantity[1:]
-        measurement.chart = judged_bars(
-            table, "feature", Axis(quantity, self.spec.unit), self.policy
-        )
+        axis = Axis(quantity, self.spec.unit)
+        if axis.unit == POINTS:
+            axis = Axis(f"{quantity}, in percentage points", PERCENT)
+        measurement.chart = judged_bars(table, "feature", axis, self.policy)
         return measurement
 
     def _other_alarms(

@@ -11,7 +11,13 @@ import pandas as pd
 from skvalid.caching import cached_property
 from skvalid.core.policy import UNJUDGED, Evidence, Policy, Verdict, p_value_of, value_of
 from skvalid.results import Chart, Light
-from skvalid.results.formatting import P_VALUE, PERCENT, format_value, list_some, noise_clause
+from skvalid.results.formatting import (
+    HUNDREDTHS,
+    P_VALUE,
+    format_value,
+    list_some,
+    noise_clause,
+)
 from skvalid.stats.arrays import Mask
 from skvalid.stats.intervals import ALPHA, Estimate, Significance
 
@@ -42,6 +48,8 @@ class Measurement:
         The table's columns to show as percentages. By default those with a usual name, such as
         ``share`` or ``default_rate``, and ``value``, ``low`` and ``high`` if the check's unit is
         ``"%"``.
+    points : sequence of str
+        The table's columns that hold gaps between percentages, to show in percentage points.
     keys : sequence of str, optional
         The table's columns that name its rows. By default those with a usual name, such as
         ``feature``, ``grade`` or ``period``.
@@ -77,6 +85,7 @@ class Measurement:
     dropped_because: str = "for lack of a value"
     table: Mapping[str, Any] | pd.DataFrame = field(default_factory=dict)
     percent: Sequence[str] | None = None
+    points: Sequence[str] = ()
     keys: Sequence[str] = ()
     not_judged: Mapping[Hashable, str] = field(default_factory=dict)
     details: Mapping[str, Any] = field(default_factory=dict)
@@ -88,7 +97,7 @@ class Measurement:
 
 def value_shares(unit: str) -> tuple[str, ...]:
     """Name the columns that are percentages if the check's value is one."""
-    return ("value", "low", "high") if unit == PERCENT else ()
+    return ("value", "low", "high") if unit in HUNDREDTHS else ()
 
 
 def evidence_columns(rows: Sequence[Evidence]) -> dict[str, list[Any]]:

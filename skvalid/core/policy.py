@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 from skvalid.caching import cached_property
 from skvalid.exceptions import InputError
 from skvalid.results import Direction, Light, worst_light
+from skvalid.results.formatting import HUNDREDTHS
 from skvalid.stats.intervals import ALPHA, Estimate, Significance, extreme
 
 # "auto" is for the few checks whose default light is not one fixed pair.
@@ -245,8 +246,10 @@ def checked_limits(
         raise InputError(f"thresholds must be (yellow, red) or None, not {thresholds!r}.")
     yellow, red = map(float, pair)
     low, high = (0.0, max(-span[0], span[1])) if direction == "zero" else span
-    hint = " Thresholds are fractions: 60% is 0.6." if unit == "%" else ""
-    if unit == "%" and (_LIKELY_PERCENT <= yellow < math.inf or _LIKELY_PERCENT <= red < math.inf):
+    hint = " Thresholds are fractions: 60% is 0.6." if unit in HUNDREDTHS else ""
+    if unit in HUNDREDTHS and (
+        _LIKELY_PERCENT <= yellow < math.inf or _LIKELY_PERCENT <= red < math.inf
+    ):
         raise InputError(f"thresholds={thresholds!r} look like percentages.{hint}")
     if not (low <= yellow <= high and low <= red <= high):
         raise InputError(f"thresholds={thresholds!r} lie outside [{low:g}, {high:g}].{hint}")

@@ -24,6 +24,7 @@ from skvalid.results import Light, Result
 from skvalid.results.formatting import (
     P_VALUE,
     PERCENT,
+    POINTS,
     count_of,
     format_apart,
     format_interval,
@@ -173,7 +174,7 @@ def result_of(
         clauses.append(f"{rows} left out {measurement.dropped_because}")
     usual = USUAL_SHARES + value_shares(blank["unit"])
     units = dict.fromkeys(usual if measurement.percent is None else measurement.percent, PERCENT)
-    units["p_value"] = P_VALUE
+    units |= dict.fromkeys(measurement.points, POINTS) | {"p_value": P_VALUE}
     if blank["unit"] == P_VALUE:
         units.setdefault("value", P_VALUE)
     table = dict(measurement.table.items())

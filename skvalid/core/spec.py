@@ -74,7 +74,8 @@ class Spec:
     passes_on_limit : bool
         Whether a value that is exactly on a threshold gets the better colour, and not the worse.
     unit : str
-        ``"%"`` to show the value as a percentage, or ``"p"`` if it is a p-value.
+        ``"%"`` to show the value as a percentage, ``"points"`` if it is a gap between two
+        percentages, or ``"p"`` if it is a p-value.
     p_side : {"one-sided", "two-sided"}, optional
         Whether its p-values are one-sided or two-sided.
     percent_details : tuple of str

@@ -21,6 +21,7 @@ from skvalid.results.formatting import (
     count_of,
     format_interval,
     format_value,
+    gap_unit,
     list_some,
 )
 from skvalid.results.rewording import for_readers
@@ -122,7 +123,7 @@ class SideBySide:
             return f"This sample cannot compare {name} with {champion}."
         result = self.comparison[name][check]
         least, most = gaps[check].gains(result.direction)
-        size = _gap_text(format_value(abs(gaps[check].value), result.unit, 2), result)
+        size = format_value(abs(gaps[check].value), gap_unit(result.unit), 2)
         size += f" {'of' if result.unit == PERCENT else 'in'} {title_of(result)}"
         if least > 0 or most < 0:
             return (
@@ -247,9 +248,8 @@ class SideBySide:
                         format_value(
                             self.comparison[self.comparison.champion][check].value, result.unit
                         ),
-                        "+" * (gap.value > 0)
-                        + _gap_text(format_value(gap.value, result.unit), result),
-                        _gap_text(format_interval(gap.interval, result.unit), result),
+                        "+" * (gap.value > 0) + format_value(gap.value, gap_unit(result.unit)),
+                        format_interval(gap.interval, gap_unit(result.unit)),
                         outcome if gap.joint_interval else "too few rows",
                     )
                 )
@@ -311,12 +311,3 @@ class SideBySide:
                 elif last.thresholds and math.isfinite(last.thresholds[place]):
                     rules.append(Rule("y", sign * last.thresholds[place], label, light.value))
         return Plot(*axes, tuple(layers), tuple(rules))
-
-
-def _gap_text(text: str, result: Result) -> str:
-    """Write a difference of two percentages in points."""
-    return (
-        text.replace("% to ", " to ").replace(PERCENT, " points")
-        if result.unit == PERCENT
-        else text
-    )

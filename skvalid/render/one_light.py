@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from skvalid.render.shown import POINT_GAPS, relit, row_places
+from skvalid.render.shown import relit, row_places
 from skvalid.results import Chart, Light, Panels, Plot, Report, Result, Rule, worst_light
 from skvalid.results.formatting import format_value
 from skvalid.results.rewording import for_readers
@@ -110,13 +110,6 @@ def _row_lights(result: Result, own: list[Any], report: Report) -> list[Any]:
 
 def _message(result: Result, report: Report) -> str:
     text, counted = result.message, report.counts_as(result.name)
-    if result.key in POINT_GAPS:
-        text = re.sub(
-            r"(?<= is )-?\d[^;]*",
-            lambda gap: re.sub(r"%(?! interval)", " points", gap[0]).replace(" points to ", " to "),
-            text,
-            count=1,
-        )
     if counted is None:
         text = text.replace("the yellow limit", "the usual limit")
         text = text.replace("the red limit", "the usual outer limit")

@@ -1,5 +1,6 @@
 """What a report says, and in which order. The page, the workbook and the text all read this."""
 
+import datetime
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -74,12 +75,16 @@ class Finding(NamedTuple):
     actions: list[Action]
 
 
-def action_columns(actions: Iterable[Action], *, with_finding: bool = False) -> list[Column]:
-    """Tabulate actions, the open ones and of those the most severe first."""
+def action_columns(
+    actions: Iterable[Action], day: datetime.date | None, *, with_finding: bool = False
+) -> list[Column]:
+    """Tabulate actions as they stand on a day, the open and then the most severe ones first."""
     ranked = sorted(actions, key=lambda one: (not one.is_open, -SEVERITIES.index(one.severity)))
     names = ["id", "title", "severity", "owner", "due", "status", *["finding"] * with_finding]
     headings = ["Action" if name == "title" else name.capitalize() for name in names]
     rows = [[plain_text(getattr(action, name)) for name in names] for action in ranked]
+    for action, row in zip(ranked, rows, strict=True):
+        row[names.index("status")] += ", overdue" if day and action.is_overdue(day) else ""
     return columns_of(dict.fromkeys(headings, "text"), rows)
 
 

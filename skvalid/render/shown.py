@@ -8,10 +8,8 @@ from typing import Any
 
 from skvalid.render.labels import is_missing
 from skvalid.results import Axis, Chart, Heatmap, Layer, Panels, Plot, Result
-from skvalid.results.formatting import P_VALUE, PERCENT, format_apart, format_value
+from skvalid.results.formatting import HUNDREDTHS, P_VALUE, PERCENT, format_apart, format_value
 
-# The checks whose value is a difference of two Ginis, which "5%" would make read as a ratio.
-POINT_GAPS = ("gini_difference", "gini_by_period", "gini_trend", "feature_gini_difference")
 SUM_OF_WEIGHTS = "Sum of weights"
 _WEIGHTED_LABELS = {
     "Rows": SUM_OF_WEIGHTS,
@@ -106,7 +104,7 @@ def number_texts(
     # The ends of an interval take the decimals of its value.
     peers = table.get(stem or "value", table[name]) if ending in ("low", "high") else table[name]
     decimals = _shared_decimals(peers, unit) or _shared_decimals(table[name], unit)
-    scale, suffix = (100, PERCENT) if unit == PERCENT else (1, "")
+    scale, suffix = 100 if unit in HUNDREDTHS else 1, HUNDREDTHS.get(unit, "")
     # A number must not read as a limit, as nothing or as everything when it is not.
     marks = (0, *([1] if unit == PERCENT else []), *(limits if limits and name == "value" else ()))
     landmarks = {f"{mark * scale:,.{decimals}f}": mark for mark in marks}
@@ -130,12 +128,12 @@ def number_texts(
 
 def _shared_decimals(cells: list[Any], unit: str) -> int:
     """Count the decimals that give a column's typical number three digits, and none over four."""
-    scale = 100 if unit == PERCENT else 1
+    scale = 100 if unit in HUNDREDTHS else 1
     sizes = [abs(cell) * scale for cell in cells if is_number(cell)]
     sizes = [size for size in sizes if 0 < size < LARGEST_WRITTEN_OUT]
     if all(math.isclose(size, round(size)) for size in sizes):
         return 0
-    if unit == PERCENT:
+    if unit in HUNDREDTHS:
         return 2 if min(sizes) < 10 else 1
     typical, largest = (math.floor(math.log10(pick(sizes))) for pick in (statistics.median, max))
     return max(min(2 - typical, 3 - largest, 5), 0)

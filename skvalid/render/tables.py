@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from skvalid.render.labels import is_missing
 from skvalid.render.shown import (
-    POINT_GAPS,
     is_number,
     is_p_value,
     labelled_chart,
@@ -105,7 +104,7 @@ def value_text(result: Result) -> str:
     value = 0 if abs(result.value) < 1e-9 * (high - low) < math.inf else result.value
     text = format_apart(value, result.thresholds, unit_of(result))
     if unit_of(result) != P_VALUE:
-        return _in_points(text, result)
+        return text
     where = ""
     if "worst_p_value" in result.details:
         # The light is a grade's, so the value that stands beside it must be that grade's too.
@@ -116,17 +115,12 @@ def value_text(result: Result) -> str:
 
 def interval_text(result: Result) -> str:
     """Show a result's interval, or nothing if it has none."""
-    text = format_interval(result.interval, unit_of(result))
-    return _in_points(text, result).replace(" points to ", " to ")
+    return format_interval(result.interval, unit_of(result))
 
 
 def in_unit(number: float, result: Result) -> str:
     """Show a limit in the unit of a result's value."""
-    return _in_points(format_value(number, unit_of(result), 6), result)
-
-
-def _in_points(text: str, result: Result) -> str:
-    return text.replace(PERCENT, " points") if result.key in POINT_GAPS else text
+    return format_value(number, unit_of(result), 6)
 
 
 def usual_text(result: Result) -> str:

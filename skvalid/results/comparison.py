@@ -11,7 +11,7 @@ import pandas as pd
 
 from skvalid.exceptions import InputError, ValidationError, did_you_mean
 from skvalid.results.folds import FoldReports
-from skvalid.results.formatting import count_of, format_apart, format_value, list_some
+from skvalid.results.formatting import count_of, format_apart, format_value, gap_unit, list_some
 from skvalid.results.light import Light
 from skvalid.results.plain import FilePath, plain_table, write_whole
 from skvalid.results.report import Report, require_word
@@ -209,7 +209,7 @@ class Comparison(Mapping[str, Report]):
                 reason = "Every answer is green."
             override = review.overrides.get("verdict") if review else None
             pending = [one for one in review.actions if one.is_open] if review else []
-            overdue = sum(1 for one in pending if one.due and one.due < day)
+            overdue = sum(one.is_overdue(day) for one in pending)
             voice = override and override.light, reason, review.opinion if review else ""
             row = dict(
                 zip(OVERVIEW, (name, report.light, *voice, len(pending), overdue), strict=True)
@@ -268,8 +268,8 @@ class Comparison(Mapping[str, Report]):
             raise ValidationError(
                 f"{opening} It has {format_apart(own, (other,), result.unit)} against "
                 f"{format_apart(other, (own,), result.unit)}. The gain could be as low as "
-                f"{format_value(least, result.unit)}{allowing}, and it must exceed "
-                f"{format_value(margin, result.unit)}."
+                f"{format_value(least, gap_unit(result.unit))}{allowing}, and it must exceed "
+                f"{format_value(margin, gap_unit(result.unit))}."
             )
 
     def _gated(self, name: str, check: str | None) -> tuple[str, str]:

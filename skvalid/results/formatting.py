@@ -4,6 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 
 PERCENT = "%"
+# The unit of a gap between two percentages, which "5%" would make read as a ratio.
+POINTS = "points"
+# What follows a fraction that is shown in hundredths.
+HUNDREDTHS = {PERCENT: "%", POINTS: " points"}
 # The unit of a p-value, which is shown as a plain fraction.
 P_VALUE = "p"
 
@@ -22,10 +26,11 @@ def format_value(value: float | None, unit: str = "", digits: int = 3) -> str:
         return "∞" if value > 0 else "-∞"
     if unit == P_VALUE and 0 <= value < 1e-4:
         return "<0.0001"
-    if unit == PERCENT:
+    if ending := HUNDREDTHS.get(unit):
         if 0 < abs(value) < 1e-5:
-            return "<0.001%" if value > 0 else "-0.00%"
-        return format_value(round(100 * value, 10), digits=digits) + PERCENT
+            return ("<0.001" if value > 0 else "-0.00") + ending
+        number = format_value(round(100 * value, 10), digits=digits)
+        return number + (ending.removesuffix("s") if number.lstrip("-") == "1" else ending)
     if 10 ** (digits - 1) <= abs(value) < 1e15:
         return f"{value:,.0f}"
     return f"{value + 0.0:.{digits}g}"
@@ -47,8 +52,14 @@ def format_apart(value: float, limits: tuple[float, ...] | None, unit: str = "")
 
 
 def format_interval(interval: tuple[float, float] | None, unit: str = "") -> str:
-    """Show an interval as "low to high", or nothing if there is none."""
-    return " to ".join(format_value(end, unit) for end in interval or ())
+    """Show an interval as "1% to 5%" or "1 to 5 points", or nothing if there is none."""
+    ends = [format_value(end, unit) for end in interval or ()]
+    return " to ".join([end.partition(" ")[0] for end in ends[:1]] + ends[1:])
+
+
+def gap_unit(unit: str) -> str:
+    """Give the unit of a difference between two values of a unit."""
+    return POINTS if unit == PERCENT else unit
 
 
 def count_of(count: float, noun: str) -> str:

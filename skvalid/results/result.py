@@ -48,8 +48,8 @@ class Result:
     params : dict
         The check's parameters.
     unit : str
-        ``"%"`` if the value is shown as a percentage, and ``"p"`` if it is a p-value. The value
-        itself is always a fraction.
+        ``"%"`` if the value is shown as a percentage, ``"points"`` if it is a gap between two
+        percentages, and ``"p"`` if it is a p-value. The value itself is always a fraction.
     direction : {"higher", "lower", "zero"} or None
         Whether a higher value, a lower value or a value near zero is better.
     value : float

@@ -85,6 +85,10 @@ class Action:
         """Whether it is still to be done."""
         return self.status != "closed"
 
+    def is_overdue(self, day: datetime.date) -> bool:
+        """Tell whether the action is not closed and was due before ``day``."""
+        return self.is_open and self.due is not None and self.due < day
+
 
 @dataclass(frozen=True)
 class Signature:

@@ -3,8 +3,8 @@
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -24,20 +24,16 @@ from skvalid.tracking.comparisons import read_comparison, write_comparison
 from skvalid.tracking.connection import connect, public_uri
 from skvalid.tracking.description import DEFAULT_PREFIX
 from skvalid.tracking.keys import require_prefix
-from skvalid.tracking.models import Model, named_models, tag_verdict
+from skvalid.tracking.models import named_models
 from skvalid.tracking.steps import (
     Step,
-    choose_step,
-    labelled_step,
-    logged_twin,
     named_steps,
     read_report,
-    read_review,
     steps_of,
     tabulate,
     unfinished,
 )
-from skvalid.tracking.writing import MONITOR_FILE, StepWriter, write_monitor
+from skvalid.tracking.writing import MONITOR_FILE, StepWriter, place_in, write_monitor
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -174,10 +170,11 @@ class MlflowLogger:
         if label and len(label) > _MAX_LABEL:
             raise InputError(f"label must have at most {_MAX_LABEL} characters, not {len(label)}.")
         models = named_models(model_id, model_version)
-        with (
-            rendered(report, self.figure_format, self.png, self._full) as artifacts,
-            connect(self.tracking_uri, "log to") as client,
-        ):
+
+        def render(one: Report) -> AbstractContextManager[Artifacts]:
+            return rendered(one, self.figure_format, self.png, self._full)
+
+        with render(report) as artifacts, connect(self.tracking_uri, "log to") as client:
             model_id = runs.find_model(client, model_id)
             for model in models:
                 model.require(client)
@@ -186,10 +183,9 @@ class MlflowLogger:
                 raise InputError(
                     f"Run {run.info.run_id} holds a monitor. Use another run or prefix."
                 )
-            writer = self._writer(client, run, report, artifacts, step, label)
-            self._write(writer, artifacts, model_id, models)
-            for model in models:
-                self._tag(model, writer)
+            step_of_run, shown = place_in(client, run, self.prefix, report, artifacts, step, label)
+            writer = StepWriter(client, run, step_of_run, shown, self._full)
+            writer.log(artifacts, render, model_id, models)
         return writer.run_id
 
     def _log_comparison(self, comparison: Comparison, run_id: str | None) -> str:
@@ -227,64 +223,6 @@ class MlflowLogger:
             with connect(self.tracking_uri, "log to") as client:
                 run = runs.run_to_log_to(client, run_id, self.experiment, title)
                 yield client, run, path, self._fetch(client, run.info.run_id, file, folder)
-
-    def _writer(
-        self,
-        client: "MlflowClient",
-        run: "Run",
-        report: Report,
-        artifacts: Artifacts,
-        number: int | None,
-        label: str | None,
-    ) -> StepWriter:
-        """Choose the step. Its numbers stay as logged, and so does its review if none is new."""
-        number = labelled_step(run, self.prefix, label, number)
-        shown, sha256 = report, artifacts.sha256
-        if twin := logged_twin(client, run, self.prefix, report, number):
-            number, sha256, shown = twin[0].number, twin[0].sha256, twin[1]
-        step = choose_step(run, self.prefix, sha256, number, label)
-        review = report.review or read_review(client, run.info.run_id, step)
-        if twin or review is not report.review:
-            shown = shown.with_header(review=review)
-            artifacts.write_reports(shown)
-        return StepWriter(client, run, step, shown, self._full)
-
-    def _write(
-        self, writer: StepWriter, artifacts: Artifacts, model_id: str | None, models: list[Model]
-    ) -> None:
-        try:
-            writer.write(artifacts, model_id, models)
-            self._show_highest_after_a_race(writer, model_id)
-            runs.finish_run(writer.client, writer.run)
-        except Exception as error:
-            if getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE":
-                # Such as a run that was deleted meanwhile, which a second attempt would not cure.
-                error.add_note(f"MLflow refused step {writer.step.number} of run {writer.run_id}.")
-            elif not writer.step.is_complete:
-                error.add_note(unfinished(writer.run_id, writer.step))
-            raise
-
-    def _tag(self, model: Model, writer: StepWriter) -> None:
-        try:
-            tag_verdict(writer.client, model, writer.run_id, writer.step, writer.report)
-        except Exception as error:
-            error.add_note(
-                f"The report is logged, but {model.uri} may lack its verdict: repeat the call with "
-                f"run_id={writer.run_id!r}."
-            )
-            raise
-
-    def _show_highest_after_a_race(self, writer: StepWriter, model_id: str | None) -> None:
-        """Redo the overview if another job wrote to the run meanwhile, as the two may be mixed."""
-        client, own = writer.client, replace(writer.step, is_complete=True)
-        expected = writer.logged_steps | {own.number: own}
-        while (steps := steps_of(run := client.get_run(writer.run_id), self.prefix)) != expected:
-            expected, highest = steps, steps[max(steps)]
-            # The job that completes the highest step will come here itself.
-            if highest.is_complete:
-                report = read_report(client, writer.run_id, highest)
-                with rendered(report, self.figure_format, self.png, self._full) as artifacts:
-                    StepWriter(client, run, highest, report, self._full).show(artifacts, model_id)
 
     def load(self, run_id: str, step: int | None = None) -> Report:
         """Read a logged report back. It equals the one that was logged, with its latest review.

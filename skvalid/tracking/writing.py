@@ -1,13 +1,13 @@
 """Write a step or a monitor into a run, in an order that a second attempt can complete."""
 
-import functools
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from skvalid.exceptions import InputError
 from skvalid.monitoring.monitor import Monitor, reports_replaced
@@ -17,15 +17,21 @@ from skvalid.tracking.artifacts import Artifacts
 from skvalid.tracking.description import DESCRIPTION, monitor_section, with_lights, with_section
 from skvalid.tracking.entries import Entries, describes_a_report, params_of
 from skvalid.tracking.keys import RunKeys
-from skvalid.tracking.models import Model
+from skvalid.tracking.models import Model, tag_verdict
 from skvalid.tracking.runs import log_batch, log_samples
 from skvalid.tracking.steps import (
     COMPLETE,
     Step,
+    choose_step,
+    labelled_step,
+    logged_twin,
+    read_report,
+    read_review,
     review_content,
     review_param,
     review_path,
     steps_of,
+    unfinished,
 )
 
 if TYPE_CHECKING:
@@ -33,6 +39,29 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 MONITOR_FILE = "monitor.json"
+Render: TypeAlias = Callable[[Report], AbstractContextManager[Artifacts]]
+
+
+def place_in(
+    client: "MlflowClient",
+    run: "Run",
+    prefix: str,
+    report: Report,
+    artifacts: Artifacts,
+    number: int | None,
+    label: str | None,
+) -> tuple[Step, Report]:
+    """Choose a report's step. Its numbers stay as logged, and so does its review if none is new."""
+    number = labelled_step(run, prefix, label, number)
+    shown, sha256 = report, artifacts.sha256
+    if twin := logged_twin(client, run, prefix, report, number):
+        number, sha256, shown = twin[0].number, twin[0].sha256, twin[1]
+    step = choose_step(run, prefix, sha256, number, label)
+    review = report.review or read_review(client, run.info.run_id, step)
+    if twin or review is not report.review:
+        shown = shown.with_header(review=review)
+        artifacts.write_reports(shown)
+    return step, shown
 
 
 class StepWriter:
@@ -43,10 +72,47 @@ class StepWriter:
     ) -> None:
         self.client, self.run, self.step, self.report, self.full = client, run, step, report, full
         self.run_id: str = run.info.run_id
-        self._log = functools.partial(log_batch, client, self.run_id)
+        self._log = partial(log_batch, client, self.run_id)
         self.keys = RunKeys(step.prefix, [*run.data.metrics, *run.data.params, *run.data.tags])
         self.entries = Entries(report, self.keys, full=full)
         self.logged_steps = steps_of(run, step.prefix)
+
+    def log(
+        self, artifacts: Artifacts, render: Render, model_id: str | None, models: Sequence[Model]
+    ) -> None:
+        """Write the step and give the models their verdict. An error says what is left to do."""
+        try:
+            self.write(artifacts, model_id, models)
+            self._show_highest_after_a_race(render, model_id)
+            runs.finish_run(self.client, self.run)
+        except Exception as error:
+            if getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE":
+                # Such as a run that was deleted meanwhile, which a second attempt would not cure.
+                error.add_note(f"MLflow refused step {self.step.number} of run {self.run_id}.")
+            elif not self.step.is_complete:
+                error.add_note(unfinished(self.run_id, self.step))
+            raise
+        for model in models:
+            try:
+                tag_verdict(self.client, model, self.run_id, self.step, self.report)
+            except Exception as error:
+                error.add_note(
+                    f"The report is logged, but {model.uri} may lack its verdict: repeat the call "
+                    f"with run_id={self.run_id!r}."
+                )
+                raise
+
+    def _show_highest_after_a_race(self, render: Render, model_id: str | None) -> None:
+        """Redo the overview if another job wrote to the run meanwhile, as the two may be mixed."""
+        client, own = self.client, replace(self.step, is_complete=True)
+        expected = self.logged_steps | {own.number: own}
+        while (steps := steps_of(run := client.get_run(self.run_id), own.prefix)) != expected:
+            expected, highest = steps, steps[max(steps)]
+            # The job that completes the highest step will come here itself.
+            if highest.is_complete:
+                report = read_report(client, self.run_id, highest)
+                with render(report) as artifacts:
+                    StepWriter(client, run, highest, report, self.full).show(artifacts, model_id)
 
     def write(self, artifacts: Artifacts, model_id: str | None, models: Sequence[Model]) -> None:
         """Claim the step, fill it, and mark it complete."""

@@ -266,8 +266,11 @@ def test_the_worst_feature_is_doubted_on_its_own_evidence():
 
     result = checks.FeatureGiniDifference(target="y").fit(frame(1)).evaluate(frame(-1))
     assert (result.light, result.conclusive) == ("red", True)
-    assert result.message.startswith("The highest change in Gini, that of a, is 100% (")
-    assert f"at or above the red limit of 15%, {NOISE}; b is also past a limit;" in result.message
+    assert result.message.startswith("The highest change in Gini, that of a, is 100 points (")
+    assert (
+        f"at or above the red limit of 15 points, {NOISE}; b is also past a limit;"
+        in result.message
+    )
 
 
 # Of the four pairs of a default and a survivor, a ranks three rightly.
@@ -299,7 +302,7 @@ def test_the_highest_of_several_is_called_so_and_the_most_rows_left_out_are_coun
     frame = RANKED.assign(b=RANKED["a"]).reindex(range(5)).fillna({"y": 0, "b": 0})
     check = checks.FeatureGiniDifference(target="y", features=["a", "b"]).fit(frame)
     message = check.evaluate(frame).message
-    assert message.startswith("The highest change in Gini, that of a, is 0% (")
+    assert message.startswith("The highest change in Gini, that of a, is 0 points (")
     assert message.endswith("; 1 row was left out for lack of a value (the most for any feature).")
 
 
@@ -319,9 +322,9 @@ def test_the_largest_change_names_its_periods_and_those_skipped():
     check = checks.GiniByPeriod(date="date", **ROLES)
     message = check.evaluate(YEARS).message
     assert message.startswith(
-        "The largest change in Gini, from 100% in 2020 to 50% in 2022, is 50%"
+        "The largest change in Gini, from 100% in 2020 to 50% in 2022, is 50 points"
     )
-    assert message.endswith(f"at or above the red limit of 10%, {NOISE}; {SKIPPED}")
+    assert message.endswith(f"at or above the red limit of 10 points, {NOISE}; {SKIPPED}")
     assert check.evaluate(YEARS[:8]).message == (
         "Gini by period could not be judged: a change needs two periods with both classes, and "
         f"there is one; {SKIPPED}"

@@ -103,11 +103,21 @@ def test_a_figure_appears_once_and_a_sound_data_check_is_one_line(validated):
 
 
 def test_a_difference_of_gini_is_in_points():
-    message = "Gini difference is 3% (95% interval 1% to 5%); Gini went from 35% to 38%."
-    gap = result("gini_difference", value=0.03, interval=(0.01, 0.05), unit="%", message=message)
+    table, units = {"feature": ["a"], "value": [0.035]}, {"value": "points"}
+    gap = result("gap", value=0.03, interval=(0.01, 0.05), unit="points", table=table, units=units)
     page = FORMATS["page"](Report([gap]))
-    assert "is 3 points (95% interval 1 to 5 points); Gini went from 35% to 38%." in page
+    assert all(text in page for text in ("3 points", "1 to 5 points", "3.50 points"))
     assert "3%" not in page
+
+
+@pytest.mark.parametrize(
+    ("due", "status", "is_marked"),
+    [("2026-03-30", "open", True), ("2026-03-31", "open", False), ("2026-03-30", "closed", False)],
+)
+def test_an_action_is_overdue_on_the_day_of_the_review(due, status, is_marked):
+    action = {"title": "Refit", "severity": "high", "due": due, "status": status}
+    text = FORMATS["page"](judged(review=Review(date="2026-03-31", actions=[action])))
+    assert (f"{status}, overdue" in text) == is_marked
 
 
 @in_every_format

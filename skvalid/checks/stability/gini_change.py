@@ -29,7 +29,7 @@ from skvalid.core.spec import EXCESS_SCALE, P_VALUE_SCALE, ReferenceUse, in_pres
 from skvalid.data import Sample
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, format_value, percent
+from skvalid.results.formatting import PERCENT, POINTS, format_value, percent
 from skvalid.stats.arrays import ratio
 from skvalid.stats.intervals import Estimate, Significance, quotient
 from skvalid.stats.ranks.ranking import Ranking
@@ -91,7 +91,7 @@ class GiniDifference(ModelCheck):
         registry_ids=("r_4_1_Gini_diff_model",),
         direction="lower",
         range=(0, 2),
-        unit=PERCENT,
+        unit=POINTS,
         reference="required",
         p_side="two-sided",
         percent_details=("reference", "current", "change"),
@@ -141,6 +141,7 @@ class RelativeGiniChange(GiniDifference):
         registry_ids=("r_4_2_Gini_reltv_diff_model",),
         direction="zero",
         range=(-math.inf, math.inf),
+        unit=PERCENT,
     )
     thresholds: Thresholds = (0.1, 0.2)
 
@@ -185,7 +186,7 @@ class FeatureGiniDifference(FeatureCheck, UsesTarget):
         formula="Per feature, the magnitude of current − reference signed Gini",
         reading="A long bar marks a feature whose relationship with default has changed.",
         registry_ids=("r_4_3_Gini_diff_features",),
-        unit=PERCENT,
+        unit=POINTS,
         needs=("target", "features"),
         reference="required",
         p_side="two-sided",

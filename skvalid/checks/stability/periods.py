@@ -30,7 +30,7 @@ from skvalid.data.cutoff import Cutoff
 from skvalid.data.roles import PeriodName
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis, Layer, Plot
-from skvalid.results.formatting import PERCENT, count_of, format_value, list_some, percent
+from skvalid.results.formatting import PERCENT, POINTS, count_of, format_value, list_some, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.intervals import Estimate, normal
 from skvalid.stats.ranks.ranking import Ranking
@@ -144,7 +144,7 @@ class GiniByPeriod(ModelCheck, UsesPeriod):
         registry_ids=("r_4_4_Gini_dynamic_model",),
         direction="lower",
         range=(0, 2),
-        unit=PERCENT,
+        unit=POINTS,
         needs=("target", "prediction", "date"),
         p_side="two-sided",
     )
@@ -183,7 +183,7 @@ class GiniByPeriod(ModelCheck, UsesPeriod):
         measurement = judged.measurement(
             n_rows=periods.rows,
             remarks=[periods.remark],
-            percent=("value", "low", "high", "change", "change_low", "change_high"),
+            points=("change", "change_low", "change_high"),
             details={"skipped_periods": periods.skipped},
             **charted(table, Axis("Gini", PERCENT)),
             verdict=judged.verdict if steps else UNJUDGED,
@@ -412,7 +412,7 @@ class GiniTrend(ModelCheck, UsesPeriod):
         reading="A line that slopes down means that the model ranks worse over time, even if no "
         "single change is large.",
         direction="lower",
-        unit=PERCENT,
+        unit=POINTS,
         needs=("target", "prediction", "date"),
         percent_details=("first", "last"),
     )

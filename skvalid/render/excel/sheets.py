@@ -14,7 +14,7 @@ from skvalid.render.labels import is_missing, text_width
 from skvalid.render.shown import is_p_value
 from skvalid.render.tables import plain_text
 from skvalid.render.theme import LIGHTS, SERIES
-from skvalid.results.formatting import P_VALUE, PERCENT, format_value
+from skvalid.results.formatting import HUNDREDTHS, P_VALUE, format_value
 from skvalid.results.result import USUAL_KEYS
 
 LONGEST_NAME = 31
@@ -306,7 +306,7 @@ def _number_format(value: float, unit: str) -> tuple[str, str]:
         return "0.00E+00", ".2E"
     if unit == P_VALUE:
         return "0.0000", ".4f"
-    if unit == PERCENT:
+    if unit in HUNDREDTHS:
         return "0.00%", ".2%"
     if value == round(value):
         return "#,##0", ",.0f"

@@ -75,6 +75,7 @@ def write_opening(writer: Writer, outline: Outline, name: str, outcome: Sequence
 def write_findings(writer: Writer, outline: Outline) -> None:
     """Add the numbered findings with their actions, and the signatures under them."""
     review = outline.report.review
+    day = review.date if review else None
     writer.heading("Findings and actions", 1)
     if not outline.findings:
         writer.paragraph("There are no findings, because no answer is yellow or red.")
@@ -84,10 +85,12 @@ def write_findings(writer: Writer, outline: Outline) -> None:
         if alarms:
             writer.note([Span("Evidence: ", "Strong"), "; ".join(map(title_of, alarms))])
         if actions:
-            writer.grid(fitted(action_columns(actions), writer.width))
+            writer.grid(fitted(action_columns(actions, day), writer.width))
     if outline.other_actions:
         writer.heading("Other actions" if outline.findings else "Actions", 2)
-        writer.grid(fitted(action_columns(outline.other_actions, with_finding=True), writer.width))
+        writer.grid(
+            fitted(action_columns(outline.other_actions, day, with_finding=True), writer.width)
+        )
     if review is None:
         return
     for heading, text in outline.review_texts.items():
