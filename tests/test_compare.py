@@ -351,6 +351,23 @@ def test_a_measure_that_is_best_at_zero_compares_magnitudes():
         )
 
 
+def test_a_bias_of_the_same_size_and_the_other_sign_is_not_proven_smaller():
+    errors = stats.norm.ppf((np.arange(400) + 0.5) / 400)
+    frame = pd.DataFrame({"amount": 5 + errors, "old": 5.06, "new": 4.98})
+    found = compare(PAIR, frame, target="amount")
+    # The two biases are 0.08 apart, and the mean outcome has a standard error of 0.05.
+    assert found.differences["new"]["mean_error"].interval == pytest.approx((-0.08, 0.08))
+    with pytest.raises(ValidationError):
+        found.raise_unless_better("new", check="mean_error")
+
+
+@pytest.mark.parametrize("client", [False, "loan"])
+def test_a_resampled_difference_does_not_depend_on_the_order_of_the_rows(client):
+    roles = {"target": "y", "client": client, "checks": [checks.Recall(cutoff=0.3)]}
+    one, other = (compare(PAIR, rows, **roles).differences["new"] for rows in (BOOK, BOOK[::-1]))
+    assert one["recall"].interval == pytest.approx(other["recall"].interval)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES[1:])
 @pytest.mark.parametrize("target", ["y", "amount"])

@@ -10,10 +10,18 @@ from skvalid.data import requests as ask
 from skvalid.data.limits import require_between
 from skvalid.exceptions import InputError, Undefined
 from skvalid.measures.base import Estimates
-from skvalid.measures.means import PROBABILITIES, Distance, Mean, Ratio, logarithmic, rate, skewed
+from skvalid.measures.means import (
+    POSITIVE,
+    PROBABILITIES,
+    Distance,
+    Mean,
+    Ratio,
+    logarithmic,
+    rate,
+    skewed,
+)
 from skvalid.stats.intervals import Estimate
 
-_POSITIVE = (0.0, math.inf)
 # As in scikit-learn, so that one outcome that was called impossible leaves the mean finite.
 _LEAST_CHANCE = sys.float_info.epsilon
 
@@ -60,24 +68,25 @@ class _OverPredictions(Ratio):
         return [self.top, Distance() if is_zero else self.bottom]
 
 
-MEAN_ERROR = Mean(error)
-MAE = Mean(absolute_error, within=_POSITIVE)
-RMSE = Mean(terms.squared_error, within=_POSITIVE) ** 0.5
+MEAN_ERROR = Mean(error, family=skewed)
+MAE = Mean(absolute_error, within=POSITIVE, family=skewed)
+RMSE = Mean(terms.squared_error, within=POSITIVE, family=skewed) ** 0.5
 MAPE = Ratio(
     relative_error,
     _is_not_zero,
-    within=_POSITIVE,
+    within=POSITIVE,
+    family=skewed,
     undefined="no row has a prediction and a target other than zero",
 )
-WAPE = Ratio(absolute_error, Distance(), within=_POSITIVE, undefined="every target is zero")
-AVERAGE_BIAS = Mean(Distance(around=terms.second), within=_POSITIVE)
+WAPE = Ratio(absolute_error, Distance(), within=POSITIVE, undefined="every target is zero")
+AVERAGE_BIAS = Mean(Distance(around=terms.second), within=POSITIVE)
 RELATIVE_BIAS = _OverPredictions(
     error, predicted_magnitude, family=skewed, undefined="every target and every prediction is zero"
 )
 R2 = 1 - Ratio(
     terms.squared_error,
     Distance(2, around=terms.first),
-    within=_POSITIVE,
+    within=POSITIVE,
     family=logarithmic,
     undefined="the target is constant",
 )
@@ -85,7 +94,7 @@ SHORTFALL = Ratio(error, terms.second, undefined="the estimated loss is not abov
 
 BRIER = Mean(terms.squared_error, of=PROBABILITIES, within=(0, 1))
 BRIER_SKILL = replace(R2, of=PROBABILITIES)
-LOG_LOSS = Mean(surprise, of=PROBABILITIES, within=_POSITIVE)
+LOG_LOSS = Mean(surprise, of=PROBABILITIES, within=POSITIVE)
 EXCESS = (
     Ratio(
         terms.first,
@@ -145,13 +154,13 @@ def deviance(power: float) -> Mean:
     """Make the measure of Tweedie's mean deviance."""
     if power != 0:
         require_between("power, unless it is 0,", power, 1, math.inf, ends="[)")
-    return _Deviance(UnitDeviance(power), within=_POSITIVE, family=logarithmic)
+    return _Deviance(UnitDeviance(power), within=POSITIVE, family=skewed)
 
 
 def deviance_skill(sample: Sample) -> Ratio:
     """Make the measure of the share of the mean's Poisson deviance that a model removes."""
     naive = UnitDeviance(1, float(f"{means(sample)[0]:.12g}") or 1.0)
-    return 1 - Ratio(UnitDeviance(1), naive, within=_POSITIVE, family=logarithmic)
+    return 1 - Ratio(UnitDeviance(1), naive, within=POSITIVE, family=logarithmic)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +26,7 @@ from skvalid.stats.rates.calibration import Pools
 from skvalid.stats.summaries.groups import GroupSums
 
 AMOUNTS, PROBABILITIES = ("actual", "forecast"), ("outcome", "probability")
+POSITIVE = (0.0, math.inf)
 
 
 @dataclass(frozen=True)
@@ -138,6 +138,8 @@ class Ratio(Measure):
         if not (bottom > noise).any():
             raise Undefined(self.undefined)
         x = np.where(bottom > noise, ratio(top, bottom), np.nan)
+        if self.power % 1 and (x < 0).any():
+            raise Undefined("it takes the root of a mean that is below zero")
         return Estimates(self, sample, by, sums.levels, x, sums.n_rows)
 
     def intervals(self, found: Estimates) -> list[Estimate]:
@@ -191,7 +193,7 @@ class Mean(Ratio):
 
     def __truediv__(self, other: "Mean | float") -> Ratio:
         if not isinstance(other, Mean):
-            return 1 / other * self
+            return self * (1 / other)
         is_alike = (self.power, self.of, self.by_exposure) == (
             other.power,
             other.of,
@@ -226,7 +228,7 @@ def student(measure: Ratio, found: Estimates) -> list[Estimate]:
 
 def logarithmic(measure: Ratio, found: Estimates) -> list[Estimate]:
     """Give Student's interval of the logarithm, which a few huge errors cannot take below zero."""
-    sample, estimates = found.sample, []
+    sample = found.sample
     sums = measure.sums(sample, by=found.by)
     sizes = sums.size
     if measure.of == PROBABILITIES:
@@ -234,18 +236,21 @@ def logarithmic(measure: Ratio, found: Estimates) -> list[Estimate]:
         classes = sample.sums(of=measure.inputs(sample), by=[*found.by, sample.outcome])
         sizes = np.array([part.size.min() for part in classes.split(0).values()])
         sizes = sizes if found.by else sizes.min(keepdims=True)
-    for x, spread, size in np.transpose([found.x, variances(sums), sizes]).tolist():
-        log = normal(0.0, spread / x / x if x else 0.0, within=(-100, 100), degrees=size - 1)
-        estimates.append(log.map(partial(_grown, x)))
-    return estimates
+    figures = np.transpose([found.x, variances(sums), sizes - 1]).tolist()
+    return [_by_its_logarithm(*row) for row in figures]
 
 
-def _grown(x: float, step: float) -> float:
-    return x * math.exp(step)
+def _by_its_logarithm(x: float, variance: float, degrees: float, skew: float = 0.0) -> Estimate:
+    relative = variance / x / x if x else 0.0
+    log = normal(0.0, relative, within=(-100, 100), degrees=degrees, skew=skew)
+    return log.map(lambda step: x * math.exp(step))
 
 
 def skewed(measure: Ratio, found: Estimates) -> list[Estimate]:
     """Give Student's interval, lengthened on the side of the long tail.
+
+    A loss gets that of its logarithm, since a sample that lacks the largest errors understates
+    both their mean and their variance.
 
     The few large exposures may have had small errors by chance. So the variance is at least what
     the errors of all rows imply, with no exposure counting as more than the usual one.
@@ -264,9 +269,12 @@ def skewed(measure: Ratio, found: Estimates) -> list[Estimate]:
             typical = spread * usual.row_size / (usual.row_size - 1) / sums.row_size
             variance = np.maximum(variance, typical * usual.design_effect() * scale * scale)
     degrees = np.where(usual.row_size < MIN_SIZE, 0.0, sums.size - 1)
+    figures = np.transpose([found.x, variance, degrees, skew]).tolist()
+    if measure.within == POSITIVE:
+        return [_by_its_logarithm(*row) for row in figures]
     return [
         normal(x, spread, within=measure.within, degrees=n, skew=tail)
-        for x, spread, n, tail in np.transpose([found.x, variance, degrees, skew]).tolist()
+        for x, spread, n, tail in figures
     ]
 
 

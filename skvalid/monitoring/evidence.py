@@ -109,6 +109,14 @@ def pooled(parts: Sequence[Evidence]) -> Evidence:
     return Evidence(level, performance, months, together)
 
 
+def seasons_of(months: Sequence[Evidence]) -> list[Evidence]:
+    """Add up each month of the calendar over the years, so that one bad year is no season."""
+    years: dict[str, list[Evidence]] = {}
+    for month in (one for one in months if one.months):
+        years.setdefault(str(month.months[0])[-2:], []).append(month)
+    return [pooled(years[name]) for name in sorted(years)]
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class PeriodEvidence(PerformanceChange):
     """The check by which a monitor reads a period's ``Evidence``. No report shows it."""

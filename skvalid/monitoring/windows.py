@@ -24,6 +24,7 @@ from skvalid.monitoring.evidence import (
     PeriodEvidence,
     Yardstick,
     pooled,
+    seasons_of,
 )
 from skvalid.results import Direction, Ground, Light, Result, worst_light
 from skvalid.results.answers import Answer
@@ -67,7 +68,7 @@ class Series:
     policy : Policy
         Its limits.
     months : sequence of Evidence
-        The reference's own months.
+        The reference's months of the calendar.
     centre : float
         Its value on the whole reference.
     """
@@ -156,7 +157,7 @@ class Judge:
         self.limits = cast("Interval | None", next(levels, _LEVEL_LIMITS))
         self.has_floor = not {"gini", "grade_gini"}.isdisjoint(present)
         yardstick: Yardstick | None = fit.learned
-        months = yardstick.months if yardstick else []
+        months = seasons_of(yardstick.months) if yardstick else []
         centre = yardstick.level.value if yardstick and yardstick.level else 0.0
 
         def level(sign: int, found: Evidence) -> Estimate | None:

@@ -269,6 +269,22 @@ def difference(first: Estimate, second: Estimate, *, correlation: float = 0.0) -
     return Estimate(value, limits, decisive=first.decisive and second.decisive)
 
 
+def gap_in_size(gap: Estimate, total: Estimate) -> Estimate:
+    """Estimate |b| − |a| from b − a and b + a, without taking the sign of either as known."""
+
+    def sized(one: float, other: float) -> float:
+        return math.copysign(min(abs(one), abs(other)), one * other) + 0.0
+
+    def limits(alpha: float) -> Interval:
+        if (gaps := gap.interval(alpha)) is None or (totals := total.interval(alpha)) is None:
+            return math.nan, math.nan
+        corners = [sized(one, other) for one in gaps for other in totals]
+        return min(corners), max(corners)
+
+    error = min(gap, total, key=lambda one: abs(one.value)).standard_error
+    return Estimate(sized(gap.value, total.value), limits, standard_error=error)
+
+
 def extreme(estimates: Sequence[Estimate], *, largest: bool = True) -> Estimate:
     """Take the largest or the smallest estimate, with simultaneous (Bonferroni) intervals."""
     pick = max if largest else min

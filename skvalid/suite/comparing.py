@@ -1,18 +1,13 @@
 """Several models on the same rows."""
 
-import contextlib
 import copy
-import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from skvalid import checks as built_in
 from skvalid.core import Check
-from skvalid.core.policy import value_of
 from skvalid.data import Roles, Sample, estimators
 from skvalid.data import requests as ask
 from skvalid.data.adapters import named_inputs
@@ -23,23 +18,17 @@ from skvalid.data.outcome_rows import default_grade
 from skvalid.data.predictions import plainly_holds_amounts
 from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.source import Source
-from skvalid.exceptions import InputError, Undefined, did_you_mean
-from skvalid.measures.base import resamples
+from skvalid.exceptions import InputError, did_you_mean
 from skvalid.results import Comparison, Report
 from skvalid.results.answers import question_of
-from skvalid.results.comparison import Difference, by_text
-from skvalid.results.formatting import P_VALUE, count_of, list_some
-from skvalid.stats.intervals import ALPHA, Estimate, normal
+from skvalid.results.comparison import by_text
+from skvalid.results.formatting import count_of, list_some
+from skvalid.suite.differences import differences_of, drawing_notes, judges_a_model
 from skvalid.suite.preset_checks import preset_parameters
 from skvalid.suite.record import assumptions_of
 from skvalid.suite.segments import columns_of
 from skvalid.suite.suite import Suite
 
-# With fewer effective clients a variance is too often far too low. Amounts need more than a class
-# does, since a small sample of a skewed target often lacks its large values.
-FEWEST_IN_A_CLASS = 10
-FEWEST_WITH_AMOUNTS = 100
-_RESAMPLES = 100
 _PRESETS = ("pd_model", "regressor", "lgd_model")
 # All other roles are shared, or the models would not be judged on the same terms.
 _OWN_ROLES = (
@@ -51,57 +40,6 @@ _OWN_ROLES = (
     "grade",
     "grade_order",
 )
-
-
-def judges_a_model(check: Check) -> bool:
-    """Tell whether a check's value says of each model alone how good it is."""
-    is_measure = check.direction is not None and check.spec.unit != P_VALUE
-    reads_model = "prediction" in check.needs and not check.own_roles().has_model
-    return is_measure and reads_model and check.reference != "required"
-
-
-def differences_of(
-    checks: Sequence[Check],
-    samples: tuple[Sample, Sample],
-    reports: tuple[Report, Report],
-    n_challengers: int,
-) -> dict[str, Difference]:
-    """Compare the second model with the first, in each check that both have a value of."""
-    found = {}
-    for check in checks:
-        values = [one[check.label].value if check.label in one else math.nan for one in reports]
-        first, second = map(abs, values) if check.direction == "zero" else values
-        if not math.isfinite(gap := second - first):
-            continue
-        champion, challenger = (
-            check.in_scope(Sample(one.source, check.own_roles().over(one.roles))) for one in samples
-        )
-        estimate = Estimate(gap)
-        if _is_enough(champion, check):
-            with contextlib.suppress(Undefined):
-                estimate = _paired(check, champion, challenger, gap)
-        intervals = map(estimate.interval, (ALPHA, ALPHA / n_challengers))
-        found[check.label] = Difference(gap, estimate.standard_error, *intervals)
-    return found
-
-
-def _is_enough(sample: Sample, check: Check) -> bool:
-    has_classes = check.target_kind == "classes"
-    sizes = sample.sums(by=[sample.outcome]) if has_classes else sample.sums(of=[sample.actual])
-    fewest = FEWEST_IN_A_CLASS if has_classes else FEWEST_WITH_AMOUNTS
-    return round(float(sizes.size.min()), 6) >= fewest
-
-
-def _paired(check: Check, champion: Sample, challenger: Sample, gap: float) -> Estimate:
-    is_size = check.direction == "zero"
-    if measure := check.measured:
-        first, second = measure(champion), measure(challenger)
-        return abs(second) - abs(first) if is_size else second - first
-    columns = [*check.columns_read(champion), *check.columns_read(challenger)]
-    drawn, share = resamples([champion, challenger], columns, _RESAMPLES)
-    values = np.array([[value_of(check.measure(one).value) for one in pair] for pair in drawn])
-    gaps = np.diff(np.abs(values) if is_size else values)
-    return normal(gap, float(np.var(gaps, ddof=1)) * share, degrees=_RESAMPLES - 1)
 
 
 @dataclass(frozen=True)
@@ -139,7 +77,7 @@ def compare(
     Each challenger gets its difference from the champion with a paired interval: in Gini, AUC,
     the Brier score and log loss, or for a regression in MAE, RMSE and R². The intervals honour
     ``weight`` and ``client``. The checks of the data read all rows, so a model's own gaps count in
-    its verdict. The table must fit in memory.
+    its verdict.
 
     Parameters
     ----------
@@ -247,6 +185,7 @@ def compare(
         for name in own
         if name != champion
     }
+    notes += drawing_notes(now.common)
     return Comparison(reports, title=title, champion=champion, differences=differences, notes=notes)
 
 

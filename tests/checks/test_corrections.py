@@ -89,16 +89,22 @@ PREDICTED = np.array([10.0, 18, 11, 16, 26, 21, 23, 15])
 ERRORS = ACTUAL - PREDICTED
 
 
-@pytest.mark.parametrize(
-    ("check", "terms", "power"),
-    [
-        (checks.MeanError(), ERRORS, 1),
-        (checks.MAE(), abs(ERRORS), 1),
-        (checks.RMSE(), ERRORS**2, 0.5),
-    ],
-)
-def test_a_mean_error_has_students_interval(check, terms, power):
-    expected = np.array(stats.ttest_1samp(terms, 0).confidence_interval()) ** power
+def edgeworth_margins(terms):
+    """Give Student's margins, with Edgeworth's term added on the side of the long tail."""
+    shift = stats.skew(terms) / len(terms) ** 0.5 * (2 * stats.norm.ppf(0.975) ** 2 + 1) / 6
+    quantiles = np.array(stats.t.interval(0.95, len(terms) - 1))
+    return (quantiles + np.array([min(shift, 0), max(shift, 0)])) * stats.sem(terms)
+
+
+def test_a_mean_error_has_students_interval_with_a_longer_side():
+    expected = ERRORS.mean() + edgeworth_margins(ERRORS)
+    assert checks.MeanError().evaluate(PREDICTED, ACTUAL).interval == close(expected)
+
+
+@pytest.mark.parametrize(("check", "power"), [(checks.MAE(), 1), (checks.RMSE(), 2)])
+def test_a_loss_has_that_interval_for_its_logarithm(check, power):
+    terms = abs(ERRORS) ** power
+    expected = (terms.mean() * np.exp(edgeworth_margins(terms) / terms.mean())) ** (1 / power)
     assert check.evaluate(PREDICTED, ACTUAL).interval == close(expected)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skvalid import Sample, Suite, checks
+from skvalid import Sample, Suite, checks, compare
 from skvalid.data import requests as ask
 from skvalid.data.engines.lazy import drawing, source
 from skvalid.exceptions import NeedsRows
@@ -149,3 +149,15 @@ def test_a_segment_of_placeholder_dates_is_no_series(engine):
     segments = suite.evaluate(engine(book)).segments
     assert (segments[False]["adwin"].light, segments[False]["adwin"].n_rows) == ("green", 1_440)
     assert segments[True]["adwin"].message == "ADWIN could not be judged: it has no finite values."
+
+
+@pytest.mark.parametrize("weights", [{}, {"weight": "one", "weight_kind": "frequency"}])
+def test_a_draw_with_few_defaults_does_not_decide_a_comparison(engine, weights):
+    book = BOOK[["p", "twice"]].assign(y=(BOOK["y"] > 3) * 1, twice=BOOK["twice"] / ROWS / 2, one=1)
+    models = compare(
+        {"old": "twice", "new": "p"}, engine(book), target="y", client=False, **weights
+    )
+    errors = [np.ptp(models[name]["gini"].interval) / 2 for name in ("old", "new")]
+    found = models.differences["new"]["gini"]
+    assert found.interval == pytest.approx(found.value + np.hypot(*errors) * np.array([-1, 1]))
+    assert "the models count as independent" in models.notes[-1]

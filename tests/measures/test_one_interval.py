@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from skvalid import InputError, Sample, checks, compare, measures
+from skvalid.exceptions import Undefined
 from skvalid.measures import Mean
 from tests.books import PD, loans, with_every_column
 
@@ -92,3 +93,20 @@ def test_a_ratio_keeps_the_roots_of_its_means_or_is_refused():
     assert [(error / size)(sample).value, (error / 2)(sample).value] == pytest.approx([0.3, 1.5])
     with pytest.raises(InputError, match="same inputs and power"):
         error / Mean(lambda xp, y, p: y)
+
+
+def test_arithmetic_on_a_negative_mean():
+    frame = pd.DataFrame({"y": 0.0, "p": np.linspace(1, 3, 30)})
+    sample, error = Sample.of(frame, target="y", prediction="p"), Mean(lambda xp, y, p: y - p)
+    low, high = stats.ttest_1samp(-frame.p, 0).confidence_interval()
+    for measure, value, ends in [
+        (error**2, 4, (high**2, low**2)),
+        (error * 100 + 1, -199, (100 * low + 1, 100 * high + 1)),
+        (-error, 2, (-high, -low)),
+    ]:
+        found = measure(sample)[0]
+        assert (found.value, *found.interval(0.05)) == pytest.approx((value, *ends))
+    with pytest.raises(Undefined, match="root of a mean that is below zero"):
+        (error**0.5)(sample)
+    with pytest.raises(InputError, match="not after a shift"):
+        (error + 1) ** 2

@@ -137,6 +137,19 @@ def test_the_references_own_seasons_are_normal():
     assert undated.update(month(21, 1).drop(columns="date"), label="2025-01").light == "red"
 
 
+def test_one_bad_year_of_the_reference_is_no_season():
+    def month(year, number, risk):
+        frame = table(12 * year + number, n=2_000, risk=risk)
+        return frame.assign(date=pd.Timestamp(year, number, 15))
+
+    risks = {2022: 1.5, 2023: 0.75, 2024: 0.75}
+    years = [month(year, number, risks[year]) for year in risks for number in range(1, 13)]
+    monitor = Monitor(presets.pd_model(**ROLES, date="date")).fit(pd.concat(years))
+    for number in (1, 2, 3):
+        report = monitor.update(month(2025, number, 1.5), label=f"2025-0{number}")
+    assert lights(report) == {"calibration": "red"}
+
+
 def test_a_leak_that_the_reference_shares_is_no_alarm():
     def leaking(frame):
         return frame.assign(b=frame.y * 5 + frame.b / 10)

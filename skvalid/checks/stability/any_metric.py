@@ -129,7 +129,8 @@ class AnyMetric:
             _, rows, score = self._scoring(sample, kind)
             if not math.isfinite(score(rows)):
                 raise Undefined(f"{self.name} has no finite value")
-            drawn, share = resampled_rows(sample, sample.column_of("target"), _RESAMPLES)
+            read = sample.column_of("target"), sample.any_prediction
+            drawn, share = resampled_rows(sample, read, _RESAMPLES)
             values = [score(at[np.isin(at, rows)], counted=True) for at in drawn]
             return Reading(score(rows), float(np.var(values, ddof=1)) * share), len(rows)
         settings = {"average": "auto"} if hasattr(self.check, "average") else {}

@@ -194,9 +194,11 @@ def _smooth(sums: GroupSums, formula: Callable[..., Any], size: float) -> Readin
 
 def of_amounts(sample: Sample, before: Performance | None) -> Performance:
     """Measure the errors, and those relative to the errors of predicting the mean."""
-    size, mae = float(errors.MAE.sums(sample).size[0]), errors.MAE(sample)
+    # A reading keeps only a variance, which the width of a lopsided interval would overstate.
+    mae, rmse = (replace(one, family=None)(sample) for one in (errors.MAE, errors.RMSE))
+    size = float(errors.MAE.sums(sample).size[0])
     r2 = errors.R2(sample)[0]
-    plain = {MAE: mae[0], RMSE: errors.RMSE(sample)[0]}
+    plain = {MAE: mae[0], RMSE: rmse[0]}
     net = {MAE: _RELATIVE_MAE(sample)[0], RMSE: r2.map(lambda x: math.sqrt(max(1 - x, 0.0)))}
     is_steep = before is None and _is_above(errors.slope_error(sample), 1e-9)
     readings = (
