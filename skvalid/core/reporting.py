@@ -34,7 +34,7 @@ from skvalid.results.formatting import (
     sentence,
 )
 from skvalid.results.vocabulary import CREDIT, NEUTRAL, Vocabulary, has_credit_words
-from skvalid.stats.intervals import Estimate, Significance
+from skvalid.stats.intervals import ALPHA, Estimate, Significance
 
 _CREDIT_ROLES = (
     "grade",
@@ -124,9 +124,12 @@ def opening(
     is_past = interval is not None and all(policy.light(end) == light for end in interval)
     if verdict.conclusive and verdict.proven != light and not is_past:
         return f"{text}, but only the breach of the yellow limit is beyond sampling noise"
+    is_clear = interval and policy.differs(evidence, ALPHA, limit=True) and not verdict.conclusive
+    strictly = " once all the comparisons are allowed for" if is_clear else ""
     if not verdict.conclusive and verdict.alarm and verdict.alarm.is_alarm:
-        return f"{text}; the gap is real, though its true size may be within the yellow limit"
-    return text + noise_clause(bool(verdict.conclusive))
+        doubt = "though its true size may be within the yellow limit"
+        return f"{text}; the gap is real, {doubt}{strictly}"
+    return text + noise_clause(bool(verdict.conclusive)) + strictly
 
 
 def recorded_parameters(params: Mapping[str, Any]) -> dict[str, Any]:

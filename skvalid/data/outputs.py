@@ -22,6 +22,7 @@ from skvalid.data.frames import Frame, as_series
 from skvalid.data.labels import as_label, form_of, positive_class, show_labels, without_cells
 from skvalid.data.models.adapter import Adapter, ModelError, wrapped_model
 from skvalid.data.models.boosters import require_same_categories
+from skvalid.exceptions import ValidationError
 from skvalid.stats.disclosure import MIN_CLIENTS
 
 # How far probabilities that were computed in float32, or rounded, may be from adding up to one.
@@ -138,7 +139,9 @@ def call_model(model: Any, method: str, X: Any) -> Any:
     except (ModelError, NotFittedError):
         raise
     except Exception as error:
-        cause = f"{type(error).__name__}: {_reason(error, Frame(X))}"
+        # A guard in a pipeline quotes no cell, and its figures must stay as they are.
+        is_ours = isinstance(error, ValidationError)
+        cause = f"{type(error).__name__}: {error if is_ours else _reason(error, Frame(X))}"
         # Not chained, since the library's own message may quote rows. Its frames are kept.
         raise ModelError(
             f"The estimator, {name_of(model)}, could not predict. {cause}"

@@ -272,7 +272,7 @@ class RoleColumns:
             raise InputError(
                 f"Probabilities from 0 to 1 are needed, but {describe(number.column)} runs from "
                 f"{roughly(low)} to {top}. It may hold percentages (divide by 100) or "
-                "scorecard points (pass the probability of default instead)."
+                "scorecard points (pass higher_is_safer=True, or the probability of default)."
             )
         return number
 
@@ -359,12 +359,14 @@ class RoleColumns:
     def period(self, default: PeriodName) -> ask.Period:
         """Make a key of the date's periods, of the length given as a role or else ``default``.
 
-        A default of years gives way to quarters where all the dates lie in one year.
+        A default of years gives way to quarters where all the dates lie in one year. Dates that
+        are only years have no shorter periods.
         """
-        column, length = self.column_of("date"), self.roles.period or default
+        chosen = "year" if self.roles.date_format in ("%Y", "%y") else self.roles.period
+        column, length = self.column_of("date"), chosen or default
         key = ask.Period(column, self.roles.date_format, length)
         count = len(self.summary(ask.Sums((), (), None, (key,))))
-        if count == 1 and length == "year" and not self.roles.period:
+        if count == 1 and length == "year" and not chosen:
             return self.period("quarter")
         if count > MAX_PERIODS:
             raise InputError(

@@ -230,7 +230,7 @@ class SuiteRoles:
         "setting",
         "hashable",
         "The default (bad) class. It is needed unless the labels are 0/1, -1/1 or booleans.",
-        serves=("classes", "group"),
+        serves=("classes", "group", "estimator"),
     )
     higher_is_safer: bool | None = _choice(
         "True for scorecard points. Otherwise higher means more likely positive.",

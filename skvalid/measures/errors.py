@@ -83,6 +83,7 @@ AVERAGE_BIAS = Mean(Distance(around=terms.second), within=POSITIVE)
 RELATIVE_BIAS = _OverPredictions(
     error, predicted_magnitude, family=skewed, undefined="every target and every prediction is zero"
 )
+DEVIATION = Mean(Distance(2, around=terms.first)) ** 0.5
 R2 = 1 - Ratio(
     terms.squared_error,
     Distance(2, around=terms.first),

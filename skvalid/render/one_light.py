@@ -123,6 +123,9 @@ def _message(result: Result, report: Report) -> str:
         # A cap at yellow is no reason for a green light.
         apt = [one for one in clauses if counted.is_alarm or "yellow at most" not in one]
         text += f"{COUNTS_AS}{counted}, because {', and '.join(apt) or otherwise}."
+    elif counted.is_alarm and result.light == Light.GREEN:
+        for reason in [g.reason for g in report.grounds if g.check == result.name and g.reason][:1]:
+            text += f"{COUNTS_AS}{counted}, because {reason}."
     return text
 
 

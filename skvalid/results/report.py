@@ -360,7 +360,8 @@ class Report(Mapping[str, Result]):
             return f"- {ground.light}: {ground.reason}."
         result, light = self[ground.check], self.counts_as(ground.check)
         verb = "is" if light == result.light else "counts as"
-        return f"- {result.name} {verb} {light}: {result.message}"
+        why = f"{ground.reason}." if ground.reason and result.light == Light.GREEN else ""
+        return f"- {result.name} {verb} {light}: {why or result.message}"
 
     def reviewed(self, review: Review | Mapping[str, Any]) -> "Report":
         """Copy the report with a validator's review, in place of any that it has.

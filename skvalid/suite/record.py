@@ -1,6 +1,7 @@
 """What a report records about its samples: facts, assumptions, unused roles and warnings."""
 
 import contextlib
+import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 from skvalid.results import Ground, Light, Report, SampleRecord
-from skvalid.results.formatting import format_value, list_some, percent
+from skvalid.results.formatting import count_of, format_value, list_some, percent
 from skvalid.stats.disclosure import MIN_CLIENTS, roughly
 from skvalid.stats.summaries.censoring import DEFAULT
 
@@ -71,6 +72,7 @@ def assumptions_of(
     unused: Sequence[str] = (),
     owner: str = "preset",
     at_default: Collection[str] = (),
+    segments: Sequence[Report] = (),
 ) -> list[str]:
     """Say which rows were taken to belong together, and which rows and roles did not count."""
     said = (
@@ -81,6 +83,8 @@ def assumptions_of(
     ]
     if ours and "psi" in report and "psi" not in at_default:
         said.append(f"The custom limits of psi do not apply to {list_some(ours)}.")
+    if blank := sum(all(math.isnan(r.value) for r in part.values()) for part in segments if part):
+        said.append(f"Of {count_of(len(segments), 'segment')}, {blank} could not be judged.")
     if "client" not in roles.named:
         if any(result.interval or result.p_value is not None for result in report.values()):
             remedy = " If a client has several rows, pass client=." if found_client else ""
@@ -114,9 +118,6 @@ def assumptions_of(
             if count := max((one.get(prefix + note, 0) for one in details), default=0):
                 said.append(f"The checks on outcomes leave out the {count:,} {rows} that {which}.")
     return said
-
-
-# A suite's parameters, without those that are `None`.
 
 
 def unused_roles(ran: Sequence[Check], sample: Sample, defaults: Settings) -> list[str]:

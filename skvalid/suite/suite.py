@@ -226,6 +226,7 @@ class Suite(SuiteRoles, BaseEstimator):
                 unused=terms.unused_roles,
                 at_default=terms.ours,
                 owner="preset" if self.from_preset else "suite",
+                segments=list(parts.values()),
             ),
         )
 
@@ -415,7 +416,8 @@ class Suite(SuiteRoles, BaseEstimator):
             topics={check.label: check.spec.topic for check in self.checks},
             judges_model=self.from_preset not in (None, "monitoring", "data_profile")
             and (is_lifetime or (roles.target is not None and has_model)),
-            judges_stability=self.from_preset == "monitoring",
+            judges_stability=self.from_preset == "monitoring"
+            or (self.from_preset == "data_profile" and self.__sklearn_is_fitted__()),
             counts_segments=is_ours,
             two_sided=self.two_sided,
             training=self._training(),

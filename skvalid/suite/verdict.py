@@ -8,7 +8,18 @@ from typing import NamedTuple
 
 from skvalid.checks.data.answers import too_good
 from skvalid.core import Policy
-from skvalid.core.counting import COUNTS, GREEN, GREY, NOTES, RED, YELLOW, Counts, Terms, milder
+from skvalid.core.counting import (
+    COUNTS,
+    GREEN,
+    GREY,
+    NOTES,
+    RED,
+    YELLOW,
+    Counts,
+    Terms,
+    milder,
+    signed,
+)
 from skvalid.core.policy import CONCLUSIVE_P
 from skvalid.results import QUESTIONS, Answer, Ground, Light, Report, Result, worst_light
 from skvalid.results.answers import as_it_stands, question_of
@@ -31,6 +42,16 @@ class _Fact(NamedTuple):
     question: str
     ground: Ground | None
     text: str
+
+
+class _BadSegment(NamedTuple):
+    """A segment's alarm. Those of one ``kind`` are off in the same measure and direction."""
+
+    kind: Hashable
+    badness: tuple[int, float]
+    level: Hashable
+    question: str
+    words: str
 
 
 def answers_of(report: Report, terms: Terms, *, is_segment: bool = False) -> dict[str, Answer]:
@@ -111,7 +132,11 @@ def _by_the_rule(result: Result, counts: Counts, terms: Terms) -> Iterator[_Fact
     ground = Ground(name, light, light, counts.because if light != alarm else "")
     if light == GREEN and counts.is_open and counts.is_open(result, terms):
         ground = Ground(name, GREY, GREEN)
-    yield _Fact(question, ground, counts.words(result, ground.light, terms) if counts.words else "")
+    text = counts.words(result, ground.light, terms) if counts.words else ""
+    if light.is_alarm and own == result.light == GREEN:
+        # The result's own message is about its value, which is within the limits.
+        ground = replace(ground, reason=text.partition("\n")[0])
+    yield _Fact(question, ground, text)
     if result.not_judged:
         failed = Ground.unjudged(name) if "failed_features" in result.details else None
         yield _Fact(question, failed, _unjudged_parts(result))
@@ -141,7 +166,7 @@ def _gaps(facts: Sequence[_Fact], terms: Terms) -> Iterator[tuple[str, Ground]]:
         reason = "no check with limits judges the model against the outcomes"
         yield "accuracy", Ground.unjudged(None, reason)
     if terms.judges_stability and "stability" not in answered:
-        reason = "nothing was compared with a reference, which needs a model or features in both"
+        reason = "nothing was compared with a reference, which needs a model or features= in both"
         yield "stability", Ground.unjudged(None, reason)
     if "group" in terms.unused_roles and terms.counts_segments:
         reason = "this preset cannot compare groups, so add a check such as AdverseImpact"
@@ -185,31 +210,38 @@ def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:
     ]
     n_looks = max(len(looked_at), 1) * terms.looks
     stretch = critical_value(2 * CONCLUSIVE_P / n_looks) / critical_value(ALPHA)
-    found: dict[str, list[tuple[Hashable, Report, Counts]]] = {}
+    found: list[_BadSegment] = []
     for level, part, result, way in looked_at:
         low, high = (result.value + (end - result.value) * stretch for end in result.interval or ())
         name, whole = result.name, report.get(result.name)
         own, shared = (_light_in(one, name, way.question) for one in (part, report))
-        is_bad = own.is_alarm and (low > 0 or high < 0)
+        is_bad, words = own.is_alarm and (low > 0 or high < 0), ""
         if result.direction == "higher":
             is_bad = own.is_alarm and Policy("higher", result.thresholds).light(high) != GREEN
         if name == "gini" and whole and (slope := part.get("calibration_line")) and slope.interval:
             # Within a band of risk the predictions lie so close that a low Gini is to be expected.
             is_bad |= high < whole.value and result.value <= whole.value - _GINI_GAP
             is_bad &= slope.interval[1] < 0
-            own = worst_light([own, YELLOW]) or YELLOW
+            if not own.is_alarm:
+                figures = f"a Gini of {signed(result.value)} against {signed(whole.value)}"
+                own, words = YELLOW, f"the model ranks worse than on all rows, with {figures}"
         if whole and name in terms.shown_only:
             # A monitor judges the whole over its periods, and allows for the season there.
             is_bad &= not low <= whole.value <= high
         # What the whole sample shows as well is counted there.
         if is_bad and own.is_alarm and not shared.is_alarm:
-            found.setdefault(name, []).append((level, part, way))
-    for name, ((level, part, way), *rest) in found.items():
-        words = way.words(part[name], YELLOW, replace(terms, report=part)) if way.words else ""
-        others = [str(one[0]) for one in rest]
-        likewise = f", and likewise for {list_some(others)}" if others else ""
-        text = f"where {report.by} is {level}, {words.partition(chr(10))[0]}{likewise}"
-        yield _stated(way.question, Ground(None, YELLOW, YELLOW, text))
+            kind = name, bool(words) if result.direction == "higher" else result.value > 0
+            size = -result.value if result.direction == "higher" else abs(result.value)
+            if not words and way.words:
+                words = way.words(result, YELLOW, replace(terms, report=part)).partition("\n")[0]
+            found.append(_BadSegment(kind, (own.severity, size), level, way.question, words))
+    alike: dict[Hashable, list[_BadSegment]] = {}
+    for one in sorted(found, key=lambda one: one.badness, reverse=True):
+        alike.setdefault(one.kind, []).append(one)
+    for worst, *rest in alike.values():
+        likewise = f", and likewise for {list_some([one.level for one in rest])}" if rest else ""
+        text = f"where {report.by} is {worst.level}, {worst.words}{likewise}"
+        yield _stated(worst.question, Ground(None, YELLOW, YELLOW, text))
 
 
 def _light_in(report: Report, name: str, question: str) -> Light:
@@ -230,6 +262,9 @@ def _answer(question: str, facts: Sequence[_Fact]) -> Answer:
         nothing = _NOTHING_FOUND.get(question, "no limit is passed")
         said = [(GREEN, _sentences(nothing if is_sound else "a limit is passed"))]
     lights = {line: light for light, lines in said for line in lines}
+    # Several checks may have failed for one reason, which is given once.
+    causes = {line.rpartition(" could not be judged: ")[2]: line for line in reversed(lights)}
+    lights = {line: light for line, light in lights.items() if line in causes.values()}
     first, *rest = lights
     if (
         rest

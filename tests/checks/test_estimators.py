@@ -134,6 +134,13 @@ def test_a_guard_warns_of_drift_and_changes_no_prediction(guard):
     assert pipeline[0].set_params(on_red="ignore").transform(drifted) is drifted
 
 
+def test_a_guard_that_stops_a_pipeline_under_validation_keeps_its_figures():
+    pipeline = make_pipeline(checks.FeaturePSI(on_red="raise"), LogisticRegression()).fit(X, Y)
+    drifted = TEST.assign(x=TEST["x"] + 1.5)
+    with pytest.raises(InputError, match=r"at or above the red limit of 0\.25"):
+        checks.Gini(estimator=pipeline, target="y").evaluate(drifted)
+
+
 @pytest.mark.parametrize("guard", GUARDS)
 def test_a_guard_passes_mixed_frames_through(guard):
     fitted = guard().fit(TRAIN)

@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from skvalid import InputError, Suite, ValidationError, checks
+from skvalid.datasets import make_credit_portfolio
 
 # The mean is 3, and its interval 3 ± 2.776 × √(2.5 / 5).
 FIVE = pd.DataFrame({"x": [1.0, 2, 3, 4, 5]})
@@ -625,3 +626,12 @@ def test_a_yellow_feature_does_not_carry_an_unjudged_one_through_the_gate():
 def test_the_gate_fails_if_nothing_ran():
     report = Suite([checks.PSI()], strict=False, **ROLES).evaluate(BOOK)
     assert failure(report) == ["- no check could run: see the report's skipped"]
+
+
+def test_an_interval_past_the_limit_that_is_not_conclusive_says_why():
+    before = make_credit_portfolio(600, random_state=14)
+    now = make_credit_portfolio(600, random_state=114, drift=0.53, start="2025-01-01")
+    check = checks.PSIByPeriod(date="date", features=["age", "dti", "income", "purpose"])
+    result = check.fit(before).evaluate(now)
+    assert result.interval[0] > 0.1
+    assert "within the yellow limit once all the comparisons are allowed for" in result.message

@@ -105,3 +105,33 @@ def test_limits_that_come_after_the_fit_ask_for_a_new_one_only_where_a_reference
     cards = fitted.evaluate(NOW).segments["card"]
     assert cards["brier"].light == "green"
     assert "call fit again" in cards["feature_psi"].message
+
+
+def test_bad_segments_are_told_apart_by_direction_with_the_worst_first():
+    defaults = {"a": 700, "b": 1_000, "c": 200, "d": 100}
+    rows = [(s, y, 0.05, n) for s, d in defaults.items() for y, n in ((1, d), (0, 10_000 - d))]
+    counts = pd.DataFrame(rows, columns=["s", "default", "pd", "n"])
+    report = validate(counts, **MODEL, weight="n", weight_kind="frequency", by="s", two_sided=True)
+    assert str(report.answers["calibration"]) == (
+        "Where s is b, the model understates the risk: there were 1,000 defaults where 500 were "
+        "expected, which is 2 times as many, and likewise for a. Where s is d, the model "
+        "overstates the risk: there were 100 defaults where 500 were expected, which is 80% fewer, "
+        "and likewise for c."
+    )
+
+
+def test_a_segment_that_ranks_worse_is_held_against_all_rows():
+    now, rng = make_credit_portfolio(40_000, default_rate=0.2), np.random.default_rng(0)
+    cards = now["product"] == "card"
+    mixed = cards & (rng.random(len(now)) < 0.6)
+    now.loc[mixed, "pd"] = rng.permutation(now.loc[mixed, "pd"])
+    assert str(validate(now, **MODEL, by="product").answers["ranking"]) == (
+        "Where product is card, the model ranks worse than on all rows, with a Gini of "
+        f"{2 * auc(now[cards]) - 1:.0%} against {2 * auc(now) - 1:.0%}."
+    )
+
+
+def test_a_segment_without_any_value_is_counted_in_the_assumptions():
+    is_new = NOW.index < 6
+    report = validate(NOW.assign(new=is_new, pd=NOW["pd"].mask(is_new)), **MODEL, by="new")
+    assert "Of 2 segments, 1 could not be judged." in report.assumptions

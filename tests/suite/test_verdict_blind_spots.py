@@ -6,9 +6,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
-from skvalid import InputError, Suite, checks, presets, validate
+from skvalid import InputError, Suite, ValidationError, checks, presets, validate
 from skvalid.datasets import make_credit_portfolio
 
 COUNTS = {
@@ -169,3 +169,56 @@ def test_as_of_goes_into_a_json_config(day):
 def test_an_error_says_that_it_is_about_the_reference():
     with pytest.raises(InputError, match="about the reference"):
         validate(TEST, TRAIN.drop(columns="dti"), features=["dti"], **MODEL)
+
+
+def test_a_score_that_ranks_backwards_names_the_roles_to_check():
+    answer = validate(TEST.assign(pd=1 - TEST["pd"]), **MODEL).answers["ranking"]
+    assert str(answer).startswith("The model ranks backwards")
+    assert str(answer).endswith("; check higher_is_safer= and pos_label=.")
+
+
+@pytest.mark.parametrize(("bias", "light"), [(0.3, "yellow"), (0.05, "green")])
+def test_the_bias_of_a_logarithm_is_held_against_its_spread(bias, light):
+    rng = np.random.default_rng(0)
+    predicted = rng.normal(12, 0.4, 4_000)
+    actual = predicted + bias + rng.normal(0, 0.2, 4_000)
+    report = validate({"y": actual, "p": predicted}, target="y", prediction="p")
+    assert (report["relative_bias"].light, report.light) == ("green", light)
+    if light == "yellow":
+        said = f"a gap of {(actual - predicted).mean() / actual.std():.2f} standard deviations"
+        assert "It counts as yellow, because the predictions are too low" in report.to_html()
+        with pytest.raises(ValidationError, match=f"relative_bias counts as yellow: .*{said}"):
+            report.raise_on("yellow")
+
+
+def test_a_profile_that_compares_nothing_with_its_reference_is_grey():
+    now, before = TEST[["age"]], TRAIN[["age"]]
+    assert validate(now, before, preset="data_profile").light == "grey"
+    assert validate(now, before, preset="data_profile", features=["age"]).light == "green"
+
+
+def test_one_cause_of_several_failed_checks_is_given_once():
+    points = TEST.assign(pd=600 + 1_000 * TEST["pd"])
+    said = str(validate(points, preset="pd_model", **MODEL).answers["calibration"])
+    assert said.count("could not be judged") == 1
+    assert "pass higher_is_safer=True" in said
+
+
+def test_dates_that_are_years_give_yearly_periods():
+    years = TEST.assign(year=2020 + TEST.index % 2)
+    check = checks.ObservedToExpectedByPeriod(date="year", date_format="%Y", **MODEL)
+    assert check.evaluate(years).table["period"].tolist() == ["2020", "2021"]
+
+
+def test_a_feed_is_not_blamed_for_a_shift_that_another_feature_made():
+    def scored(frame):
+        return frame.assign(pd=special.expit(frame["age"] / 15 - 6))
+
+    before = scored(TRAIN.assign(code=TRAIN.index % 7 + 0.5))
+    now = scored(TEST.assign(age=TEST["age"] + 10, code=(TEST.index % 7 + 0.5)))
+    now.loc[now.index % 5 == 0, "code"] = -999
+    said = str(
+        validate(now, before, prediction="pd", features=["age", "code"]).answers["stability"]
+    )
+    assert "mean was moved most by age" in said
+    assert "likely cause" not in said

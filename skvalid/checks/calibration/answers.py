@@ -100,7 +100,8 @@ def _grades(result: Result, light: Light, terms: Terms) -> str:
     further = [
         f"{how} in {_named(key, some[key].tolist())}" for how, some in sides.items() if len(some)
     ]
-    return found + (f"\nthe risk is also {', and '.join(further)}" if further else "")
+    also = "also " if len(sides["understated"]) or not len(understated) else ""
+    return found + (f"\nthe risk is {also}{', and '.join(further)}" if further else "")
 
 
 def _named(key: str, labels: list[object]) -> str:
@@ -158,6 +159,8 @@ def _bias_by_count(result: Result, light: Light, terms: Terms) -> str:
         format_value(result.details[n]) for n in ("mean_target", "mean_prediction")
     )
     means = f"the outcome averages {actual} against {predicted} predicted"
+    if gap := result.details.get("bias_in_deviations"):
+        means += f", a gap of {format_value(abs(gap), digits=2)} standard deviations"
     if light.is_alarm:
         return f"the predictions are too {'low' if result.value > 0 else 'high'}: {means}"
     if doubt := doubt_about(result, light):
@@ -171,6 +174,12 @@ def may_lack_its_tail(bias: Result | None) -> bool:
         return False
     low, high = bias.interval
     return bias.value < 0 and high - bias.value > _LOPSIDED * (bias.value - low)
+
+
+def _own_bias(result: Result, terms: Terms) -> Light:
+    """Let a bias count that is small only because the target lies far from zero."""
+    is_large = "bias_in_deviations" in result.details
+    return worst_light([result.alarm, YELLOW if is_large else GREEN]) or GREEN
 
 
 def _amounts_by_side(result: Result, terms: Terms) -> Light:
@@ -207,6 +216,7 @@ COUNTS |= {
         f"{PRUDENT}, or a heavy tail may hide what is missing",
         is_main=True,
         is_open=has_no_value,
+        alarm=_own_bias,
         also=_SLOPE_OF_AMOUNTS,
         in_segments=True,
     ),

@@ -48,10 +48,10 @@ def _excluded(result: Result, light: Light, terms: Terms) -> str:
 
 
 def _unusual_rows(result: Result, terms: Terms) -> pd.DataFrame:
-    """Give the alarms, less a feature that has one value in each period of the reference too."""
+    """Give the alarms, less a feature that goes with the calendar in the reference too."""
     rows, usual = worst_first(alarming_rows(result)), usual_shifts(terms.report)
-    frozen = result.details.get("frozen", {})
-    return rows[[not (name in frozen and usual.get(name, 0) > 1) for name in rows["feature"]]]
+    narrow = {*result.details.get("frozen", ()), *result.details.get("shrunk", ())}
+    return rows[[not (name in narrow and usual.get(name, 0) > 1) for name in rows["feature"]]]
 
 
 def _new_gaps(result: Result, terms: Terms) -> pd.DataFrame:
@@ -180,7 +180,7 @@ def _not_compared(report: Report) -> str:
 COUNTS |= {
     "excluded_rows": Counts("data", _excluded, is_open=has_no_value),
     "unusual_values": Counts(
-        "data", _unusual, worst_of(_unusual_rows), "the feature has one value in each period"
+        "data", _unusual, worst_of(_unusual_rows), "the feature goes with the calendar"
     ),
     "fill_rate_change": Counts(
         "data",

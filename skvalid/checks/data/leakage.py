@@ -10,6 +10,7 @@ from skvalid.core import FeatureCheck, FeatureMeasurement, Spec, Thresholds, Use
 from skvalid.core.spec import FAULT_SCALE, OF_MODELS, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.predictions import holds_amounts
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results.formatting import percent
@@ -252,7 +253,10 @@ def _find_splits(sample: Sample) -> list[_Split]:
                 names = f"the targets {where[0]}", f"the targets {where[1]}"
                 ways.append((ask.Binned(target, NumericBins((edge,))), names, share is None))
     else:
-        raise NotApplicable("It needs a target of two classes or of amounts.")
+        raise NotApplicable(
+            "It needs a target of two classes, or amounts with fractions or with more than "
+            f"{MAX_NUMBERED_CLASSES} values."
+        )
 
     splits = []
     for key, names, is_median in ways:

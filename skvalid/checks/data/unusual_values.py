@@ -37,6 +37,9 @@ _JUMP = 3
 _VANISHED = 0.1
 # A feature is frozen if that is so unlikely, on more than so many rows.
 _UNLIKELY, _FEWEST_ROWS = 1e-6, 30
+# A unit has changed if the values are so many times smaller, and nearly all under the usual ones.
+_SHRUNK = 8
+_MARKS = np.linspace(0.005, 0.995, 100)
 
 
 def common_values(column: Distribution, min_rows: float) -> dict[float, tuple[float, bool]]:
@@ -98,6 +101,15 @@ def plausible_range(column: Distribution, min_rows: float) -> tuple[float, float
     return math.floor((low - width) / step) * step, math.ceil((high + width) / step) * step
 
 
+def _magnitudes(column: Distribution) -> tuple[Floats, float]:
+    """Give a small, the middle and a large size of the values that are not 0, and their share."""
+    sizes = np.sort(np.abs(column.quantiles(_MARKS)))
+    sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
+    if len(sizes) < len(_MARKS) / 5:
+        return np.zeros(3), 0.0
+    return sizes[(len(sizes) * np.array([0.025, 0.5, 0.9])).astype(int)], len(sizes) / len(_MARKS)
+
+
 @storable("usual_numbers")
 @dataclass(frozen=True)
 class UsualNumbers:
@@ -113,6 +125,10 @@ class UsualNumbers:
         The share of each common value, and whether it looks like a code.
     size : float
         The independent rows behind the shares.
+    commonest : float
+        The share of the commonest value.
+    small, middle : float
+        A small and the middle size of the values that are not 0, rounded.
     """
 
     low: float
@@ -121,6 +137,8 @@ class UsualNumbers:
     common: dict[float, tuple[float, bool]]
     size: float
     commonest: float = 1.0
+    small: float = 0.0
+    middle: float = 0.0
 
 
 @storable("usual_levels")
@@ -154,6 +172,7 @@ class UnusualValues(UsesEdges, FeatureCheck):
     - a level that does not occur in the reference;
     - a number far outside the range of the reference (for a positive feature, beyond twice the
       maximum);
+    - one of numbers that have all shrunk to an eighth or less, as in a new unit;
     - a special code whose share has tripled. A special code is a single value that stands out from
       the others, such as −999 or 0;
     - the only value that is left of a feature which varied in the reference.
@@ -224,7 +243,10 @@ class UnusualValues(UsesEdges, FeatureCheck):
         low, high = plausible_range(column, MIN_CLIENTS * max(column.size / size, 1))
         common = _common(sample, feature, column)
         commonest = max((share for share, _ in common.values()), default=0.0)
-        return UsualNumbers(low, high, _share_outside(column, low, high), common, size, commonest)
+        sizes, share = _magnitudes(column)
+        rounded = [float(f"{one:.2g}") for one in sizes[:2] if size * share > _FEWEST_ROWS]
+        outside = _share_outside(column, low, high)
+        return UsualNumbers(low, high, outside, common, size, commonest, *rounded)
 
     def _unusual(self, sample: Sample, feature: Hashable, learned: _Usual) -> FeatureMeasurement:
         filled, size = _filled_share(sample, feature), _independent_rows(sample)
@@ -245,6 +267,8 @@ class UnusualValues(UsesEdges, FeatureCheck):
                 return FeatureMeasurement(value=proportion(0.0, size), note=note)
             found = _odd_numbers(column, _common(sample, feature, column), learned, size * filled)
             is_frozen = column.values[0] == column.values[-1]
+            if not is_frozen and (shrunk := _new_unit(column, learned, size, filled)):
+                return shrunk
         # So many rows would not all have had the commonest value by chance.
         if is_frozen and learned.commonest ** (size * filled) < _UNLIKELY and size > _FEWEST_ROWS:
             varied = proportion(1 - learned.commonest, min(learned.size, size))
@@ -371,3 +395,17 @@ def _odd_numbers(
     if (rest := outside - sum(now(value) for value in jumped if value not in inside)) >= 0.001:
         notes.append(f"{percent(rest)} of its values lie far outside the reference's range")
     return _Finding(gone if gone.value > max(arrived.value, 0) else arrived, list_some(notes))
+
+
+def _new_unit(
+    column: Distribution, usual: UsualNumbers, size: float, filled: float
+) -> FeatureMeasurement | None:
+    """Find values that have all shrunk. Those that have grown lie outside the plausible range."""
+    (_, middle, large), share = _magnitudes(column)
+    is_enough = size * filled * share > _FEWEST_ROWS
+    if not (is_enough and large < usual.small and _SHRUNK * middle <= usual.middle):
+        return None
+    times = format_value(float(f"{usual.middle / middle:.1g}"))
+    note = f"its values are about {times} times smaller than in the reference"
+    value = proportion(filled * share, size)
+    return FeatureMeasurement(value=value, note=note, details={"shrunk": True})

@@ -45,12 +45,14 @@ def _gini(result: Result, light: Light, terms: Terms) -> str:
     who, ending = ("the grades", "") if result.key == "grade_gini" else ("the model", "s")
     figure = f"a Gini of {signed(result.value)}"
     if light == GREY or result.interval is None:
-        doubt = between(result.interval)
-        return f"it is not shown that {who} beat{ending} chance: there is {figure}{doubt}"
+        doubt, whose = between(result.interval), "its" if ending else "their"
+        figure = f"{whose} Gini is {signed(result.value)}"
+        return f"it is not shown that {who} beat{ending} chance: {figure}{doubt}"
     how = next(words for least, words in _RANKS.items() if result.value >= least)
     if result.interval[1] < 0:
         how = "backwards"
-    advice = "; check grade_order=" if how == "backwards" and not ending else ""
+    roles = "higher_is_safer= and pos_label=" if ending else "grade_order="
+    advice = f"; check {roles}" if how == "backwards" else ""
     scale = "where 0% is chance and 100% is perfect"
     return f"{who} rank{ending} {how}, with {figure}, {scale}{advice}"
 
@@ -144,6 +146,12 @@ def _previous_value(report: Report) -> str:
     return f"its mean absolute error is {times} times that of repeating the previous value"
 
 
+def _probabilities_of_classes(report: Report) -> str:
+    if "multiclass_auc" not in report or "calibration_by_class" not in report.default_limits:
+        return ""
+    return "the level of the probabilities does not count here, and calibration_by_class shows it"
+
+
 _FLOOR = Counts(
     "ranking", _gini, is_main=True, is_floor=True, is_open=_may_be_chance, in_segments=True
 )
@@ -171,4 +179,8 @@ COUNTS |= {
     # An estimate without outcomes is no ground for a green ranking, so it is a shift.
     "estimated_gini": Counts("stability", _expected_fall, beside_training, TRAINING_ROWS),
 }
-NOTES += [("stability", _training_rows), ("accuracy", _previous_value)]
+NOTES += [
+    ("stability", _training_rows),
+    ("accuracy", _previous_value),
+    ("accuracy", _probabilities_of_classes),
+]

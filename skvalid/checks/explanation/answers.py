@@ -80,32 +80,40 @@ def _largest_errors(report: Report) -> str:
 
 def cause_of_shift(terms: Terms, broken: Sequence[Hashable]) -> str:
     """Say what moved the model's output: a broken feed, the features, or something else."""
-    if broken:
-        return f"the likely cause is the feed of {list_some(broken)}"
+    feed = f"the likely cause is the feed of {list_some(broken)}" if broken else ""
     result = terms.report.get("drift_impact")
     if result is None or "r2" not in (details := result.details):
-        return ""
+        return feed
     is_share, rows = "value" in result.units, result.table.to_dict("records")
     slight = _SLIGHT_OF_DEVIATION * details["reference_deviation"]
     if is_share:
         slight = min(slight, _SLIGHT_OF_MEAN * details["reference"])
-    if unseen := [str(row["feature"]) for row in rows if row["unseen"] >= NOTABLE_UNSEEN]:
-        return f"the reference lacked some values of {list_some(unseen)}, whose effect is unknown"
+    # What the features leave unexplained may be the doing of a broken feed too.
+    of_feed = sum(abs(row["value"]) for row in rows if row["feature"] in broken)
+    least = max(slight, of_feed + abs(details["unexplained"])) if broken else slight
     drivers = [
         f"{row['feature']} ({signed_amount(row['value'], is_share=is_share)})"
         for row in rows
-        if abs(row["value"]) >= slight and (row["low"] > 0 or row["high"] < 0)
+        if abs(row["value"]) >= least and (row["low"] > 0 or row["high"] < 0)
+        if row["feature"] not in broken
     ]
+    moved = f"its mean was moved most by {list_some(drivers[:2])}" if drivers else ""
+    if broken:
+        return f"{moved}, and the feed of {list_some(broken)} may add to that" if moved else feed
+    if unseen := [str(row["feature"]) for row in rows if row["unseen"] >= NOTABLE_UNSEEN]:
+        return f"the reference lacked some values of {list_some(unseen)}, whose effect is unknown"
     # Bins cannot follow a feature far out, and then leave more of its own effect unexplained.
     may_be_theirs = any(
         row["value"] * np.sign(details["unexplained"]) >= 5 * slight for row in rows
     )
-    if abs(details["unexplained"]) >= max(slight, abs(result.value) / 2) and not may_be_theirs:
+    low, high = result.interval or (0, 0)
+    is_unexplained = abs(details["unexplained"]) >= max(slight, abs(result.value) / 2)
+    if is_unexplained and not may_be_theirs and (low > 0 or high < 0):
         return (
             "the features' shifts do not explain the change in its mean, which points to the "
             "scoring step or to an input that is not listed"
         )
-    return f"its mean was moved most by {list_some(drivers[:2])}" if drivers else ""
+    return moved
 
 
 _OF_CLASSES = _counts("accuracy", _mislabelled, "classes")

@@ -326,7 +326,7 @@ class WeakSegments(DrawsRows, ModelCheck):
         if math.isinf(top["value"]):
             finding += ", an infinite gap"
         else:
-            if top["fault"] in (TOO_LOW, TOO_HIGH):
+            if top["fault"] in (TOO_LOW, TOO_HIGH, TOO_SURE):
                 gap = percent(top["value"], digits=2)
                 finding += f", a gap of {gap} beyond any that the other rows share"
             finding += f" (95% interval {format_interval((top['low'], top['high']), PERCENT)})"

@@ -41,7 +41,7 @@ def _shortfall_by_side(result: Result, terms: Terms) -> Light:
 
 
 def _defaulted(result: Result, light: Light, terms: Terms) -> str:
-    return _amounts(result, light, "defaults", "defaulted", "expected")
+    return _amounts(result, light, "defaulted amounts", "defaulted", "expected")
 
 
 def _if_understated(result: Result, terms: Terms) -> Light:

@@ -20,13 +20,16 @@ from skvalid.data.requests import Instant
 from skvalid.exceptions import Undefined
 from skvalid.measures import errors
 from skvalid.measures.base import Measure
-from skvalid.results import Axis
+from skvalid.results import Axis, Light
 from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
+from skvalid.stats.intervals import ALPHA
 
 # Those of the slope of probabilities.
 _SLOPE_LIMITS = (0.15, 0.3)
+# Of a bias, in standard deviations of the target.
+_DEVIATION_LIMITS = (0.25, 0.5)
 
 
 def _spec(title: str, formula: str, reading: str, metric: str, **rest: Any) -> Spec:
@@ -399,7 +402,10 @@ class RelativeBias(ExposedRegression):
 
     It is positive if the predictions are too low. If every prediction is zero, the mean absolute
     target is the divisor. ``details`` has ``mean_target`` and ``mean_prediction``. It has
-    ``wrong_slope`` if the slope of the target on the prediction is really 15% or more from 1.
+    ``wrong_slope`` if the slope of the target on the prediction is really 15% or more from 1. A
+    target such as a logarithm or a temperature has no natural zero, so a large bias can be a small
+    share of it. ``details`` then has ``bias_in_deviations``, if the bias is really a quarter or
+    more of the target's standard deviation.
 
     Examples
     --------
@@ -432,7 +438,17 @@ class RelativeBias(ExposedRegression):
         found, slope = _with_means(super().by_count(sample), sample), errors.slope_error(sample)
         is_off = Policy("zero", _SLOPE_LIMITS).alarms([slope])[0].is_alarm
         details = {**found.details, **({"wrong_slope": 1 + slope.value} if is_off else {})}
-        return replace(found, chart=chart, details=details)
+        return replace(found, chart=chart, details=details | self._against_spread(sample))
+
+    def _against_spread(self, sample: Sample) -> dict[str, float]:
+        bias, (actual, predicted) = errors.RELATIVE_BIAS(sample)[0], errors.means(sample)
+        if self.policy.light(bias.value) != Light.GREEN or not self.policy.differs(bias, ALPHA):
+            return {}
+        if not (deviation := errors.DEVIATION(sample).value) > 1e-9 * abs(actual):
+            return {}
+        gap = bias.map(lambda share: share / bias.value * (actual - predicted) / deviation)
+        is_large = Policy("zero", _DEVIATION_LIMITS).alarms([gap])[0].is_alarm
+        return {"bias_in_deviations": gap.value} if is_large else {}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

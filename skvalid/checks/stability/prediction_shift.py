@@ -142,12 +142,12 @@ class PredictionShift(UsesModel, UsesDate):
         ends = sample.summary(ask.Extent(sample.output)) if usual.varies else (0, 1)
         is_frozen = ends[0] == ends[1] and sample.n_rows >= _FEWEST_ROWS
         lead = 0 if names[0] == MEAN else int(np.argmax(np.abs(table["value"])))
+        has_tail = names[0] == MEAN and any(table["reference"][1:2] + table["current"][1:2])
         return Measurement(
             value=rows[lead],
             verdict=judged.verdict,
             n_rows=sample.n_rows,
-            statement="Since the reference, "
-            + ", and ".join(moves[lead : lead + 1 + (names[0] == MEAN)]),
+            statement="Since the reference, " + ", and ".join(moves[lead : lead + 1 + has_tail]),
             keys=("measure",),
             percent=("value", "low", "high", "usual"),
             details={"is_share": usual.is_share} | ({"frozen": True} if is_frozen else {}),

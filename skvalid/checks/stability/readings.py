@@ -58,8 +58,13 @@ class Reading:
         if self.value == 0 or before.value == 0:
             gap = self.less(before)
             return gap.map(lambda step: math.copysign(_LARGEST_LOG, step) if step else 0.0)
+        if self.is_zero_share and before.is_zero_share:
+            return Estimate(0.0)
         if not self.size:
-            return difference(self._logarithm(), before._logarithm())
+            ratio = difference(self._logarithm(), before._logarithm())
+            # Half a row of a small sample can exceed a real share, but zero is no rise.
+            is_reversed = ratio.value * (self.seen - before.seen) < 0
+            return replace(ratio, value=0.0) if is_reversed else ratio
         now, then = (
             Reading(math.log(one.value), one.variance / one.value / one.value, one.size)
             for one in (self, before)

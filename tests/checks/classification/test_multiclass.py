@@ -116,6 +116,7 @@ def test_the_preset_shows_them_without_counting_them():
     assert (result.light, result.conclusive, result.advisory) == ("red", True, True)
     assert result.message.startswith("The excess of observed over expected rows in class sold is")
     assert f"were {(shifted['y'] == 'sold').sum()} against" in result.message
+    assert "The level of the probabilities does not count here" in str(report.answers["accuracy"])
     assert report.counts_as("psi") == "green"
     assert not report["psi"].failed
     odd = report.segments[1]["multiclass_log_loss"]

@@ -75,8 +75,14 @@ def dealers(numbers):
             0.45,
             "45% of its values are levels that are new",
         ),
+        (
+            REFERENCE["income"].dropna(),
+            CURRENT["income"].dropna() / 1_000,
+            1,
+            "its values are about 1,000 times smaller than in the reference",
+        ),
     ],
-    ids=["new code", "changed code", "vanished code", "imputed", "unit", "levels"],
+    ids=["new code", "changed code", "vanished code", "imputed", "unit", "levels", "thousands"],
 )
 def test_a_broken_feed_is_found(before, now, share, clause):
     result = unusual(before, now)
@@ -97,8 +103,20 @@ def test_a_broken_feed_is_found(before, now, share, clause):
         lambda g, now: np.where(g.random(N) < 0.1, -999, g.normal(now, 1, N)),
         lambda g, now: dealers(g.integers(1_200, size=N)),
         lambda g, now: dealers(ROW + N * now),
+        lambda g, now: g.lognormal(-2.5 * now, 2, N),
     ],
-    ids=["shift", "count", "zeros", "rates", "two rates", "grid", "old code", "rare levels", "ids"],
+    ids=[
+        "shift",
+        "count",
+        "zeros",
+        "rates",
+        "two rates",
+        "grid",
+        "old code",
+        "rare levels",
+        "ids",
+        "fall",
+    ],
 )
 def test_an_ordinary_change_is_not_unusual(draw):
     assert unusual(draw(rng(0), 0), draw(rng(1), 1)).light == "green"
@@ -248,7 +266,8 @@ def test_a_small_sample_cannot_rule_a_leak_out():
 def test_leakage_is_skipped_for_several_classes():
     suite = Suite([checks.Leakage()], target="housing", features=["age"], strict=False)
     assert suite.evaluate(CURRENT).skipped == {
-        "leakage": "It needs a target of two classes or of amounts."
+        "leakage": "It needs a target of two classes, or amounts with fractions or with more "
+        "than 20 values."
     }
 
 

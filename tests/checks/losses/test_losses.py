@@ -210,7 +210,7 @@ def test_large_exposures_that_default_far_more_than_predicted_are_a_warning():
     frame = pd.DataFrame({"y": defaults, "p": 0.05, "amount": np.repeat([900, 100], 2000)})
     assert calibration(frame, "pd_model", **PD) == (
         "yellow",
-        "By exposure the defaults of 164,000 are 64% above the 100,000 expected.",
+        "By exposure the defaulted amounts of 164,000 are 64% above the 100,000 expected.",
     )
     assert calibration(frame.assign(amount=1000 - frame["amount"]), "pd_model", **PD)[0] == "green"
 

@@ -141,9 +141,16 @@ def test_a_metric_without_a_value_is_grey():
 
 def test_a_share_of_zero_is_shown_as_zero():
     before = {"p": np.linspace(0, 0.8, 2_000)}
-    result = checks.PredictionShift(prediction="p").fit(before).evaluate({"p": before["p"] / 2})
+    check = checks.PredictionShift(prediction="p", cutoff=0.6).fit(before)
+    result = check.evaluate({"p": before["p"] / 2})
     assert result.table["current"].tolist() == pytest.approx([0.2, 0])
     assert result.message.endswith(" to 0%.")
+
+
+def test_a_tail_that_is_empty_in_both_samples_is_not_mentioned():
+    before = {"p": np.repeat([0.2, 0.6], 1_000)}
+    result = checks.PredictionShift(prediction="p").fit(before).evaluate({"p": before["p"] / 2})
+    assert result.message == "Since the reference, the mean prediction went from 40% to 20%."
 
 
 def test_a_page_shows_the_measure_that_has_the_alarm():
@@ -158,3 +165,11 @@ def test_a_page_shows_the_measure_that_has_the_alarm():
     assert shown.title == "Change in performance, by the root mean squared error"
     assert shown.light == "red"
     assert shown.value == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("in_tail", [0, 20])
+def test_an_empty_tail_in_a_small_sample_is_no_rise(in_tail):
+    before = {"p": np.repeat([0.2, 0.4, 0.9], [10_000, 10_000, in_tail])}
+    check = checks.PredictionShift(prediction="p", cutoff=0.6).fit(before)
+    result = check.evaluate({"p": np.repeat([0.2, 0.4], 50)})
+    assert (result.light, result.table["value"][1]) == ("green", 0)
