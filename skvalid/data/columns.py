@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,9 @@ class Column:
 
     def __init__(self, series: Series, name: Hashable) -> None:
         # A blank cell among numbers or dates would otherwise make the whole column text.
-        if series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed"):
+        objects = pd.api.types.infer_dtype(series) if series.dtype == object else ""
+        self._is_text = objects == "string" or isinstance(series.dtype, pd.StringDtype)
+        if objects.startswith("mixed"):
             blank = [isinstance(cell, str) and not cell.strip() for cell in series]
             series = series.mask(np.array(blank))
         self.series = series
@@ -62,7 +65,7 @@ class Column:
             return "floating"
         if isinstance(dtype, pd.CategoricalDtype):
             return pd.api.types.infer_dtype(dtype.categories)
-        if isinstance(dtype, pd.StringDtype):
+        if self._is_text:
             return "string"
         present = self.series.dropna()
         if isinstance(dtype, pd.ArrowDtype):
@@ -78,12 +81,12 @@ class Column:
             return "date"
         return "category" if self.levels.labels else "empty"
 
-    @property
+    @cached_property
     def holds_dates(self) -> bool:
         """Whether the values are dates or ISO text."""
         if self.kind != "category":
             return self.kind == "date"
-        return all(ISO_DATE.fullmatch(str(label)) for label in self.levels.labels)
+        return all(map(ISO_DATE.fullmatch, map(str, self.levels.labels)))
 
     @property
     def declared_order(self) -> list[Hashable] | None:
@@ -154,13 +157,8 @@ class Column:
         mixed = self._inferred not in {"string"} | _NUMBERS | _DATES | _DURATIONS
         series = self._plain.map(as_label, na_action="ignore") if mixed else self.series
         codes, uniques = pd.factorize(series)
-        if self._array is not None:
-            # Plain numbers are labels as they are, which saves a loop over every id or amount.
-            numbers, values = uniques.tolist(), np.asarray(uniques)
-            if values.dtype.kind == "f":
-                for place in np.flatnonzero(values == np.floor(values)).tolist():
-                    numbers[place] = as_label(numbers[place])
-            return Coded(codes.astype(np.min_scalar_type(-len(numbers) - 1)), numbers)
+        if not mixed and (ready := self._labels_at_once(uniques)) is not None:
+            return Coded(codes.astype(np.min_scalar_type(-len(ready) - 1)), ready)
         places: dict[Hashable, int] = {None: -1}
         labels = (as_label(value) for value in uniques.tolist())
         merged = [
@@ -169,6 +167,31 @@ class Column:
         ]
         lookup = np.array([*merged, -1], dtype=np.min_scalar_type(-len(places)))
         return Coded(lookup[codes], list(places)[1:])
+
+    def _labels_at_once(self, uniques: "pd.Index[Any]") -> list[Any] | None:
+        """Label ids, amounts or times without a call for each, unless some labels would merge."""
+        if self._inferred == "string":
+            texts = uniques.to_numpy(dtype=object).tolist()
+            return texts if set(map(type, texts)) == {str} and all(map(str.strip, texts)) else None
+        if isinstance(uniques, pd.DatetimeIndex):
+            local = uniques.tz_localize(None)
+            if not (local.is_unique and (local == local.floor("s")).all()):
+                return None
+            times = np.datetime_as_string(local.to_numpy(), "s").tolist()
+            return [time.removesuffix("T00:00:00") for time in times]
+        if self._array is None:
+            return None
+        numbers, values = uniques.tolist(), np.asarray(uniques)
+        if values.dtype.kind == "f":
+            for place in np.flatnonzero(values == np.floor(values)).tolist():
+                numbers[place] = as_label(numbers[place])
+        return numbers
+
+    @cached_property
+    def level_hashes(self) -> Any:
+        """A hash of each level, and last of the missing one."""
+        labels = np.array([*map(str, self.levels.labels), ""], dtype=object)
+        return pd.util.hash_array(labels, categorize=False)
 
     def _as_flags(self) -> Coded | None:
         """Code a plain column of zeros and ones without hashing it: the usual target."""

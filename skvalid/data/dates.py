@@ -18,25 +18,28 @@ Dates: TypeAlias = NDArray[np.datetime64]
 
 ISO_DATE = re.compile(r"\s*\d{4}-\d{2}(-\d{2}([T ]\d.*)?)?\s*")
 _HOUR, _SIXTY, _FRACTION = "([01][0-9]|2[0-3])", "[0-5][0-9]", r"(\.[0-9]{0,18})?"
-# A time of day that exists, in the syntax that Python's and the engines' regular expressions share.
-ISO_TIME = (
-    f"({_HOUR}({_SIXTY}({_SIXTY}{_FRACTION})?)?"
-    f"|({_HOUR}|[0-9]):[0-5]?[0-9](:[0-5]?[0-9]{_FRACTION})?)"
-    " *(Z|UTC|[+-][0-9]{2}(:?[0-9]{2})?)?"
+_CLOCK = (
+    f"(({_HOUR}|[0-9]):[0-5]?[0-9](:[0-5]?[0-9]{_FRACTION})?"
+    f"|{_HOUR}({_SIXTY}({_SIXTY}{_FRACTION})?)?)"
 )
+_ZONE = "(Z|UTC|[+-][0-9]{2}(:?[0-9]{2})?)"
+# A time of day that exists, in the syntax that Python's and the engines' regular expressions share.
+ISO_TIME = f"{_CLOCK} *{_ZONE}?"
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 # Dates with more than this many empty months between them are not of one history.
 FAR_MONTHS = 240
 
 # The offset is cut off, so that a time stays in the period in which it was written down.
-_OFFSET = r"(?<=[\d ])(Z|UTC|[+-]\d{2}(:?\d{2})?)$"
-_ISO_INSTANT = re.compile(f"[0-9]{{4}}-[0-9]{{2}}(-[0-9]{{2}}([T ]{ISO_TIME})?)?")
+_OFFSET = rf"(?<=[\d ]){_ZONE}$"
+# The first group is the local time. Only a time of day, the third group, can have an offset.
+_ISO_INSTANT = re.compile(f"([0-9]{{4}}-[0-9]{{2}}(-[0-9]{{2}}([T ]{_CLOCK})?)?)(?(3) *{_ZONE}?)")
 
 
 def parse_dates(values: Sequence[Any], date_format: str | None, column: Hashable) -> Dates:
     """Read a column's distinct values as local times."""
     dates = np.empty(len(values), dtype="datetime64[us]")
-    typed = np.array([isinstance(v, datetime.date | pd.Period | np.datetime64) for v in values])
+    date_types = datetime.date | pd.Period | np.datetime64
+    typed = np.array([isinstance(value, date_types) for value in values])
     for place in np.flatnonzero(typed).tolist():
         value = values[place]
         stamp = value.start_time if isinstance(value, pd.Period) else pd.Timestamp(value)
@@ -69,13 +72,13 @@ def _parse_text(
     text: "pd.Series[Any]", date_format: str | None, column: Hashable, from_numbers: bool
 ) -> Dates:
     spelling, readable = date_format, text
-    if date_format is None or date_format.endswith("%z"):
-        timed = text.str.contains(":" if date_format else "[T ]")
-        readable = text.where(~timed, text.str.replace(_OFFSET, "", regex=True))
-        readable = readable.str.rstrip()
-        spelling = date_format and date_format.removesuffix("%z").rstrip()
+    if date_format and date_format.endswith("%z"):
+        local = text.str.replace(_OFFSET, "", regex=True).str.rstrip()
+        readable = text.where(~text.str.contains(":"), local)
+        spelling = date_format.removesuffix("%z").rstrip()
     if date_format is None:
-        readable = readable.where(text.str.fullmatch(_ISO_INSTANT))
+        found = map(_ISO_INSTANT.fullmatch, text.tolist())
+        readable = pd.Series([match and match[1] for match in found], dtype=object)
     elif (written := _example(date_format)).isdigit():
         # Without separators only the width tells 1152025 (15 January) from 11 May. An integer
         # has lost its leading zeros, which a four-digit year never has.

@@ -126,4 +126,7 @@ def _from_polars(series: nw.Series[Any]) -> Series:
         series = series.dt.replace_time_zone(None)
     beyond_numpy = dtype.is_nested() or dtype in (nw.Int128, nw.UInt128)
     cells = series.to_list() if beyond_numpy else series.to_numpy()
-    return pd.Series(cells, copy=False)
+    # pandas would copy text into Arrow's memory, which takes longer than all our work on it.
+    return pd.Series(
+        cells, dtype=object if dtype in (nw.String, nw.Categorical) else None, copy=False
+    )

@@ -152,3 +152,18 @@ def test_a_segment_has_the_range_of_its_own_dates():
     days = ["2024-01-05", "2024-03-01", "2024-02-10", None, "2024-04-30"]
     source = Sample.of(pd.DataFrame({"day": days, "by": list("abbba")})).source
     assert source.segment("by", "b").summary(DateRange("day", None)) == ("2024-02-10", "2024-03-01")
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (["2024-01-02", "2024-01-02 10:30:00", None], ["2024-01-02", "2024-01-02T10:30:00"]),
+        (["2024-01-02 10:30:00.25"], ["2024-01-02T10:30:00.250000"]),
+        # The clocks went back, so these two instants are one local time.
+        (["2024-10-27 00:30Z", "2024-10-27 01:30Z"], ["2024-10-27T02:30:00"]),
+    ],
+)
+def test_a_time_is_labelled_as_it_was_written_down(cells, labels):
+    times = pd.to_datetime(cells, format="ISO8601")
+    times = times.tz_convert("Europe/Warsaw") if times.tz else times
+    assert Sample.of({"when": times}).levels("when").labels == labels

@@ -12,6 +12,7 @@ CHANGES = {
     "float32": lambda rows: rows.astype({"x1": "float32", "ead": "float32"}),
     "seconds": lambda rows: rows.astype({"date": "datetime64[ms]"}),
     "iso_text": lambda rows: rows.astype({"date": str}),
+    "iso_times": lambda rows: rows.assign(date=rows.date.dt.strftime(" %Y-%m-%dT09:30:15+02:00")),
     "days": lambda rows: rows.assign(date=rows.date.dt.date),
     "categories": lambda rows: rows.astype({"purpose": "category", "id": float}),
 }

@@ -39,21 +39,15 @@ def row_sketch(request: Sketch, columns: Sequence[Column], n_rows: int) -> RowSk
 def client_groups(column: Column, count: int) -> Ints:
     """Put each client in one of ``count`` groups by its id, whatever the order of the rows."""
     codes = column.levels.codes
-    groups: Ints = (_label_hashes(column) % count).astype(np.intp)[codes]
+    groups: Ints = (column.level_hashes % count).astype(np.intp)[codes]
     groups[codes < 0] = np.random.default_rng(0).integers(count, size=np.count_nonzero(codes < 0))
     return groups
-
-
-def _label_hashes(column: Column) -> Any:
-    """Hash each level, and last the missing one."""
-    labels = np.array([*map(str, column.levels.labels), ""], dtype=object)
-    return pd.util.hash_array(labels, categorize=False)
 
 
 def _cell_reader(column: Column) -> Callable[[slice], Any]:
     """Make a function that gives 64 bits for each cell in some rows."""
     if column.kind == "category":
-        table, codes = _label_hashes(column), column.levels.codes
+        table, codes = column.level_hashes, column.levels.codes
         return lambda rows: table[codes[rows]]
     numbers, has_gaps = _numbers(column), not column.is_complete
 
@@ -72,8 +66,7 @@ def _portable_reader(date: tuple[Hashable, str | None], column: Column) -> Calla
     values = None
     if column.kind != "empty" and (column.holds_dates or column.name == date[0]):
         with contextlib.suppress(InputError):
-            codes, dates = column.dates(date[1] if column.name == date[0] else None)
-            values = instants(codes, dates.astype("datetime64[D]"))
+            values = _days(column, date[1] if column.name == date[0] else None)
     if values is None and column.kind == "category":
         return _cell_reader(column)
     numbers = column.numbers if values is None else values
@@ -90,6 +83,18 @@ def _portable_reader(date: tuple[Hashable, str | None], column: Column) -> Calla
         return cells.view(np.uint64)
 
     return read
+
+
+def _days(column: Column, date_format: str | None) -> Floats:
+    """Give the start of each row's day, in microseconds since 1970."""
+    if date_format is None and column.kind == "category" and column.holds_dates:
+        # Text may hold another time in every row, and reading them all would be slow.
+        starts = [str(label).strip()[: len("2024-04-13")] for label in column.levels.labels]
+        places, dates = Column(pd.Series(starts, dtype=object), column.name).dates(None)
+        codes = np.append(places, -1)[column.levels.codes]
+    else:
+        codes, dates = column.dates(date_format)
+    return instants(codes, dates.astype("datetime64[D]"))
 
 
 def _mix(hashes: Any, cells: Any, factor: np.uint64, spare: Any) -> None:
