@@ -11,14 +11,14 @@ from typing import Any, Self
 from sklearn.exceptions import NotFittedError
 
 from skvalid.checks.data.overlap import SampleOverlap
-from skvalid.core.counting import GREEN, RED, YELLOW
+from skvalid.core.counting import GREEN, YELLOW
 from skvalid.core.spec import PREDICTS
 from skvalid.exceptions import InputError, ValidationError
 from skvalid.monitoring import periods
 from skvalid.monitoring.evidence import NEGLIGIBLE, PeriodEvidence
 from skvalid.monitoring.periods import EVIDENCE, Revision
 from skvalid.monitoring.windows import OVER_PERIODS, Judge
-from skvalid.results import QUESTIONS, Comparison, Ground, Light, Report, worst_light
+from skvalid.results import QUESTIONS, Comparison, Light, Report, worst_light
 from skvalid.results.answers import Answer, joined
 from skvalid.results.formatting import PERCENT, count_of, format_apart, list_some
 from skvalid.results.plain import FilePath, plain, write_whole
@@ -27,6 +27,7 @@ from skvalid.stats.labels import natural_key
 from skvalid.storable import decode, encode
 from skvalid.suite.saving import read_fitted, sealed, unsealed, write_fitted
 from skvalid.suite.suite import Suite
+from skvalid.suite.verdict import while_it_holds
 
 DEFAULT_TITLE = "Monitoring"
 FORMAT, FORMAT_VERSION = "skvalid.monitor", 1
@@ -372,13 +373,7 @@ def _is_lit(report: Report, question: str) -> bool:
 
 
 def _while_it_holds(answer: Answer, report: Report) -> Answer:
-    reason = "the model still works on the new population"
-    grounds = (
-        Ground(one.check, YELLOW, YELLOW, reason)
-        if one.light == RED and one.check in report.default_limits
-        else one
-        for one in answer.grounds
-    )
+    grounds = (while_it_holds(one, report.default_limits) for one in answer.grounds)
     return replace(answer, grounds=tuple(grounds))
 
 

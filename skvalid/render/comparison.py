@@ -126,9 +126,8 @@ class SideBySide:
         size = format_value(abs(gaps[check].value), gap_unit(result.unit), 2)
         size += f" {'of' if result.unit == PERCENT else 'in'} {title_of(result)}"
         if least > 0 or most < 0:
-            return (
-                f"{name} is proven {'better' if least > 0 else 'worse'} than {champion} by {size}."
-            )
+            how = "better" if least > 0 else "worse"
+            return f"{name} is proven {how} than {champion}. They differ by about {size}."
         return f"{name} is not proven better or worse than {champion}. They differ by {size}."
 
     def overview(self, as_of: datetime.date | str | None = None) -> list[Column]:

@@ -59,6 +59,7 @@ def _as_counted(result: Result, report: Report) -> Result:
         table["light"] = rows
         for name in ("conclusive",) if counted else ("conclusive", "light"):
             table.pop(name, None)
+    message = _message(result, report)
     chart = result.chart and relit(result.chart, changes, capped)
     return _changed(
         result,
@@ -66,24 +67,24 @@ def _as_counted(result: Result, report: Report) -> Result:
         conclusive=None,
         table=table,
         chart=chart if counted or not chart else _without_colour(chart, result),
-        message=_message(result, report),
-        **_deciding_row(result, table),
+        **({"message": message} | _deciding_row(result, table, message)),
     )
 
 
-def _deciding_row(result: Result, table: dict[str, Any]) -> dict[str, Any]:
+def _deciding_row(result: Result, table: dict[str, Any], message: str) -> dict[str, Any]:
     """Show the row that has the alarm, where the result's value is that of another."""
     lights, values = list(table.get("light", ())), table.get("value", ())
-    if not (
-        len(result.keys) == 1 and result.interval and "low" in table and result.value in values
-    ):
+    if not (result.keys and result.interval and "low" in table and result.value in values):
         return {}
     worst = worst_light(light for light in lights if light in tuple(Light))
     if not (worst and worst.is_alarm) or lights[values.index(result.value)] == worst:
         return {}
-    (key,), row = result.keys, lights.index(worst)
-    where = f"by the {table[key][row]}" if key == "measure" else f"for {key} {table[key][row]}"
+    row, key = lights.index(worst), result.keys[0]
+    named = " and ".join(f"{key} {table[key][row]}" for key in result.keys)
+    where = f"by the {table[key][row]}" if key == "measure" else f"for {named}"
+    shown = format_value(values[row], result.unit)
     return {
+        "message": message if key == "measure" else f"The alarm is {where}, at {shown}. {message}",
         "title": f"{result.title}, {where}",
         "value": values[row],
         "interval": (table["low"][row], table["high"][row]),

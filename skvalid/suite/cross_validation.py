@@ -199,6 +199,11 @@ def cross_evaluate(
     >>> [report["gini"].value > 0 for report in folds]
     [True, True, True]
     """
+    if not isinstance(suite, Suite):
+        raise InputError(
+            f"cross_evaluate takes a suite first, not a {type(suite).__name__}. Give a model to a "
+            "preset, as in presets.classifier(estimator=model), or checks to Suite."
+        )
     source, roles = open_source(X, y, sample_weight, suite.check_params())
     if not isinstance(source, MemorySource):
         raise InputError("cross_evaluate splits rows, so it needs a table that is in memory.")

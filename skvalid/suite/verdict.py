@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -65,7 +65,12 @@ def answers_of(report: Report, terms: Terms, *, is_segment: bool = False) -> dic
     asked = {"data", *(fact.question for fact in facts)}
     facts += [_stated(*one) for one in terms.warnings if one[0] in asked]
     if terms.judges_model and _model_holds(facts):
-        facts = [_while_it_holds(fact, terms) for fact in facts]
+        facts = [
+            fact._replace(ground=while_it_holds(fact.ground, terms.ours))
+            if fact.ground and fact.question == "stability"
+            else fact
+            for fact in facts
+        ]
     facts += _bad_segments(report, terms) if terms.counts_segments else ()
     answers = {}
     for question in QUESTIONS:
@@ -184,17 +189,11 @@ def _model_holds(facts: Sequence[_Fact]) -> bool:
     return bool(orders) and orders <= {GREEN, YELLOW} and calibration in (None, GREEN, YELLOW)
 
 
-def _while_it_holds(fact: _Fact, terms: Terms) -> _Fact:
-    ground = fact.ground
-    if (
-        fact.question == "stability"
-        and ground
-        and ground.check in terms.ours
-        and ground.light == RED
-    ):
-        reason = "the model still works on the new population"
-        return fact._replace(ground=Ground(ground.check, YELLOW, YELLOW, reason))
-    return fact
+def while_it_holds(ground: Ground, ours: Collection[str]) -> Ground:
+    """Let a shift past a preset's limit count as yellow, for a model that outcomes bear out."""
+    reason = "the model still beats chance, and no check on the outcomes counts as red"
+    is_capped = ground.light == RED and ground.check in ours
+    return Ground(ground.check, YELLOW, YELLOW, reason) if is_capped else ground
 
 
 def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:

@@ -1,8 +1,11 @@
 """DuckDB's own types and settings change no result."""
 
 import duckdb
+import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import skvalid
 from skvalid import Suite, checks
@@ -97,3 +100,12 @@ def test_lossless_conversion_to_arrow_changes_nothing():
     )
     assert not any(result.failed for result in found.values())
     assert found["gini"].value == pytest.approx(expected["gini"].value)
+
+
+def test_nan_is_missing_though_a_parquet_files_statistics_leave_it_out(tmp_path):
+    rng = np.random.default_rng(0)
+    y, p = rng.integers(2, size=4_000), np.where(np.arange(4_000) % 10, rng.random(4_000), np.nan)
+    pl.DataFrame({"y": y, "p": p}).write_parquet(path := str(tmp_path / "gaps.parquet"))
+    result = checks.RocAuc(target="y", prediction="p").evaluate(duckdb.read_parquet(path))
+    expected = roc_auc_score(y[~np.isnan(p)], p[~np.isnan(p)])
+    assert (result.value, result.n_rows) == (pytest.approx(expected), 3_600)

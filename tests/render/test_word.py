@@ -321,3 +321,10 @@ def test_every_kind_of_chart_and_label_prints(awkward, tmp_path):
     assert len(numbers) >= sum(one.chart is not None for one in awkward.values())
     assert numbers == [str(n + 1) for n in range(len(numbers))]
     assert "<a href=x>y</a>" in printed
+
+
+def test_a_minus_stays_with_its_number():
+    review = Review(opinion="It fell to -5.1% in 2024-03.")
+    document = read(small().reviewed(review))
+    (paragraph,) = (one for one in document.paragraphs if one.text == review.opinion)
+    assert paragraph._p.xml.count("noBreakHyphen") == 1

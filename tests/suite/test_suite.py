@@ -330,3 +330,8 @@ def test_the_digest_follows_the_values_and_not_the_container():
         == digest(TEST.convert_dtypes().set_axis(pd.RangeIndex(5, 905)))
         != digest(edited)
     )
+
+
+def test_cross_evaluate_says_what_to_do_with_a_model():
+    with pytest.raises(InputError, match="takes a suite first, not a LogisticRegression"):
+        skvalid.cross_evaluate(LogisticRegression(), [[0], [1]], [0, 1])

@@ -454,3 +454,9 @@ def test_a_stored_preset_of_format_version_2_keeps_its_limits_and_its_comparison
     shuffled = TEST.assign(pd=TEST["pd"].mask(TEST.index % 2 == 0, TEST["pd"][::-1].to_numpy()))
     report = Suite.from_config(config).fit(TRAIN).evaluate(shuffled)
     assert (report["gini"].thresholds, report.counts_as("gini_difference")) == ((0.6, 0.4), "red")
+
+
+def test_a_model_that_is_sure_of_some_rows_has_no_default_grade():
+    votes = np.resize([1.0, 0.98, 1.0, 0.93], 200)
+    rows = pd.concat([TEST, TEST.head(200).assign(pd=votes, default=1)])
+    assert validate(rows, target="default", prediction="pd")["gini"].n_rows == len(rows)

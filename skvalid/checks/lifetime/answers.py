@@ -29,6 +29,8 @@ from skvalid.core.counting import (
 from skvalid.results import Light, Report, Result, worst_light
 from skvalid.results.formatting import list_some, percent
 
+_SLIGHT = 0.02
+
 
 def _tested(result: Result) -> pd.DataFrame:
     return result.table[result.table["value"].notna()]
@@ -98,6 +100,14 @@ def _rows_by_side(result: Result, terms: Terms) -> Light:
         for _, row in alarming_rows(result).iterrows()
     )
     return worst_light(lights) or GREEN
+
+
+def _spans_at_most(result: Result, terms: Terms) -> Light:
+    """Pass over gaps that are slight beside all defaults, such as one default after maturity."""
+    rows, tested = alarming_rows(result), _tested(result)
+    gaps = ((rows["defaults"] - rows["expected"]).abs() / rows["n"]).sum()
+    is_slight = gaps < _SLIGHT * (tested["expected"] / tested["n"]).sum()
+    return GREEN if is_slight else _rows_by_side(result, terms)
 
 
 def _shape(result: Result, light: Light, terms: Terms) -> str:
@@ -180,6 +190,7 @@ def _without_pds(report: Report) -> str:
     return no_pds(result.details["horizons_without_pds"])
 
 
+_IMMATERIAL = f"a gap of under {_SLIGHT:.0%} of all expected defaults is not material"
 _IN_A_PART = "a part of the book counts as yellow at most"
 COUNTS |= {
     "incomplete_loans": Counts("data", _incomplete, is_open=has_no_value),
@@ -193,7 +204,12 @@ COUNTS |= {
         is_open=has_no_value,
         in_segments=True,
     ),
-    "marginal_pd": Counts("calibration", _shape, _rows_by_side, PRUDENT),
+    "marginal_pd": Counts(
+        "calibration",
+        _shape,
+        _spans_at_most,
+        f"{_IMMATERIAL}, and {PRUDENT}",
+    ),
     "vintages": Counts("calibration", _part, _part_at_most, _IN_A_PART),
     "lifetime_bands": Counts("calibration", _part, _part_at_most, _IN_A_PART),
 }

@@ -30,6 +30,7 @@ BAND_SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 _EXACT_STEPS, _EVEN_STEPS = 128, 48
 # A duration this close to a horizon is on it, as 3 × 0.1 years is on 0.3.
 _ROUNDING = 1e-6
+_NEXT_TO_NONE = 1e-6
 
 UNKNOWN = Estimate(math.nan)
 
@@ -170,6 +171,8 @@ class Cohort:
         Those of the event, the step and, with dates, the vintage.
     sums : GroupSums
         Of the PD and the duration, by ``keys`` and then by band.
+    last_span : Cohort, optional
+        The same since the horizon before, if ``since`` is zero.
     """
 
     horizon: float
@@ -179,6 +182,7 @@ class Cohort:
     bands: NumericBins
     keys: tuple[ask.Key, ...]
     sums: GroupSums
+    last_span: "Cohort | None" = None
 
     @classmethod
     def of(cls, sample: Sample, horizon: float, since: float = 0) -> "Cohort | None":
@@ -200,9 +204,13 @@ class Cohort:
             inputs = [ask.Number(column) for column in (duration, *pds)]
             by: list[ask.Key] = [*keys, ask.Binned(pds[0], bands)]
             sums = sample.sums(_pd_since, _duration, of=inputs, by=by)
-            return cls(horizon, since, pds[0], timeline, bands, keys, sums)
+            start = 0 if since else max((end for end in columns if end < horizon), default=0)
+            span = cls.of(sample, horizon, start) if start else None
+            return cls(horizon, since, pds[0], timeline, bands, keys, sums, span)
 
-        return sample.remember((Cohort, durations, horizon, since, sample.client), summarise)
+        return sample.remember(
+            (Cohort, durations, horizon, since, tuple(columns.items()), sample.client), summarise
+        )
 
     @cached_property
     def event(self) -> Ints:
@@ -248,6 +256,12 @@ class Cohort:
     @property
     def is_reached(self) -> bool:
         """Whether enough of the loans were followed to the horizon to judge it."""
+        span = self if self.since else self.last_span
+        # Short loans that have run off say nothing of the risk that longer ones carry later.
+        if span:
+            rises = span.sums.totals[0].clip(0)
+            if span.censoring.chances @ rises < _NEXT_TO_NONE * rises.sum():
+                return False
         matched = self.censoring.chances @ self.sums.weight / self.sums.weight.sum()
         share = min(self.timeline.followed, float(matched))
         return share >= 0.5 or share * float(self.sums.pooled().row_size[0]) >= FEWEST_FOLLOWED

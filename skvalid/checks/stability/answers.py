@@ -35,7 +35,7 @@ from skvalid.results.formatting import format_value, list_some
 from skvalid.stats.intervals import ALPHA
 
 _PREDICTION = "prediction"
-_SEASONS = "a shift counts only beyond those between the reference's own periods"
+_SEASONS = "with dates, a shift counts only beyond those between the reference's own periods"
 
 
 def _gini_moved(before: float, now: float) -> str:
@@ -228,6 +228,8 @@ def _shifts(result: Result, terms: Terms) -> pd.DataFrame:
     if rows.empty:
         return rows
     least = rows[["low", "high"]].abs().min(axis=1)
+    # The usual shift of a share is a factor, the same for a fall as for a rise.
+    least = least.where((rows["measure"] == MEAN) | (rows["value"] > 0), least / (1 - least))
     rows = rows[~(least <= 2 * rows["usual"])] if "usual" in rows else rows
 
     def most(name: str, change: float) -> Light:
@@ -358,7 +360,7 @@ COUNTS |= {
         "stability",
         _shift,
         worst_of(_shifts),
-        f"{_SEASONS}, and a tail only without outcomes",
+        f"a share of the rows counts only without outcomes, and {_SEASONS}",
         also=_FROZEN,
     ),
     "psi_by_period": Counts(

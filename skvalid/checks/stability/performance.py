@@ -26,6 +26,8 @@ from skvalid.exceptions import Undefined
 from skvalid.measures import errors
 from skvalid.measures.means import Distance, Ratio, logarithmic
 from skvalid.measures.rankings import AVERAGE_PRECISION, RARE
+from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.bins.binning import Bins
 from skvalid.stats.intervals import Estimate, Interval
 from skvalid.stats.labels import spelling_key
 from skvalid.stats.ranks.ranking_intervals import Auc
@@ -46,6 +48,7 @@ _RELATIVE_MAE = Ratio(
     undefined="the target is constant",
 )
 _FEWEST_IN_A_CLASS = 10
+_BANDS = 20
 _IDENTITY = LogisticFit(0.0, (), np.array([0.0, 1.0]), np.zeros((2, 2)))
 
 
@@ -72,6 +75,8 @@ class Performance:
         For a chosen metric: 1 if a higher value is worse, -1 if it is better, 0 if zero is best.
     links : dict
         Each feature's link with the outcome.
+    bands, band_errors
+        Bands of the outcome, and the mean absolute and the mean squared error in each.
     """
 
     plain: dict[str, Reading]
@@ -85,6 +90,8 @@ class Performance:
     rows: int = 0
     sign: int = 1
     links: dict[Hashable, Link] = field(default_factory=dict)
+    bands: Bins | None = None
+    band_errors: Floats | None = None
 
 
 def _is_above(estimate: Estimate, value: float) -> bool:
@@ -204,7 +211,32 @@ def of_amounts(sample: Sample, before: Performance | None) -> Performance:
     readings = (
         {name: Reading.of(one, size) for name, one in side.items()} for side in (plain, net)
     )
-    return Performance(next(readings), next(readings), Reading.of(r2), is_steep, rows=mae.rows)
+    found = Performance(next(readings), next(readings), Reading.of(r2), is_steep, rows=mae.rows)
+    return _with_bands(sample, found, before)
+
+
+def _with_bands(sample: Sample, found: Performance, before: Performance | None) -> Performance:
+    """Allow for errors that grow with the amount, as far as they did so in the reference.
+
+    The bands are of the outcome, since a broken feed moves the predictions and would excuse itself.
+    """
+    column = sample.actual.column
+    if (bands := before.bands if before else sample.bins(column, _BANDS)) is None:
+        return found
+    losses, inputs = (errors.absolute_error, terms.squared_error), (sample.actual, sample.forecast)
+    sums = sample.totals(*losses, of=inputs, by=[sample.binned(column, bands)])
+    places = np.array(sums.labels)
+    if before is None or before.band_errors is None:
+        means = np.repeat(sums.pooled().means, len(bands), axis=1)
+        means[:, places[sums.shown]] = sums.means[:, sums.shown]
+        return replace(found, bands=bands, band_errors=means)
+    absolute, squared = before.band_errors[:, places] @ sums.weight / sums.weight.sum()
+    for name, implied in ((MAE, absolute), (RMSE, math.sqrt(squared))):
+        # On the scale of the reference's net figure, with which it will be compared.
+        alike = found.plain[name].over(float(ratio(implied, before.net[name].value)))
+        if alike.value < found.net[name].value:
+            found.net[name] = alike
+    return found
 
 
 def of_classes(sample: Sample, before: Performance | None) -> Performance:

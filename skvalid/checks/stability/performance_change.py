@@ -65,7 +65,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
       that of a constant. Under 3% positives, also the average precision.
       A fall counts as far as it exceeds what the predictions imply.
     - Amounts: MAE and RMSE. A rise counts as far as it also holds relative to the error of
-      predicting the mean.
+      predicting the mean, and to the reference's errors on amounts of the same size.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
       imply, the Brier score of those, and the mean of each class's error rate.
 

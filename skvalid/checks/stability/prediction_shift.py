@@ -64,13 +64,13 @@ class PredictionShift(UsesModel, UsesDate):
     The bins of ``PSI`` miss a tail, such as 1% of fraud scores that jump. The value is the change
     in the mean, over the mean magnitude in the reference. The table also has the share of the rows
     past the ``cutoff``, or else past the reference's top percentile, and for amounts its lowest.
-    For predicted classes it has the share of each. A share's value is the factor by which it grew
-    or, with a minus, shrank, less 1.
+    For predicted classes it has the share of each. A share's value is its relative change.
 
     Parameters
     ----------
     thresholds : tuple of float or None, default (0.25, 0.5)
-        The limits for the mean. Those for a share are twice and four times these.
+        The limits for the mean. A share may grow by twice and four times these, or shrink by the
+        same factors, which are 1.5 and 3 by default.
 
     Examples
     --------
@@ -126,6 +126,9 @@ class PredictionShift(UsesModel, UsesDate):
             policies.append(policy)
         names = [one.name for one in usual.watched]
         judged = judged_apart(names, rows, policies)
+        lead = 0 if names[0] == MEAN else int(np.argmax([abs(row.value) for row in rows]))
+        first_share = int(names[0] == MEAN)
+        rows[first_share:] = [row.map(_change) for row in rows[first_share:]]
         table: dict[str, Any] = {
             "measure": names,
             "reference": [one.reading.seen for one in usual.watched],
@@ -141,13 +144,15 @@ class PredictionShift(UsesModel, UsesDate):
         ]
         ends = sample.summary(ask.Extent(sample.output)) if usual.varies else (0, 1)
         is_frozen = ends[0] == ends[1] and sample.n_rows >= _FEWEST_ROWS
-        lead = 0 if names[0] == MEAN else int(np.argmax(np.abs(table["value"])))
+        limits = None if first_share else policies[lead].thresholds
+        factors = " and ".join(f"{1 + limit:g}" for limit in limits or ())
         has_tail = names[0] == MEAN and any(table["reference"][1:2] + table["current"][1:2])
         return Measurement(
             value=rows[lead],
             verdict=judged.verdict,
             n_rows=sample.n_rows,
             statement="Since the reference, " + ", and ".join(moves[lead : lead + 1 + has_tail]),
+            remarks=[factors and f"a share's limits are a rise or a fall by factors of {factors}"],
             keys=("measure",),
             percent=("value", "low", "high", "usual"),
             details={"is_share": usual.is_share} | ({"frozen": True} if is_frozen else {}),
@@ -156,7 +161,12 @@ class PredictionShift(UsesModel, UsesDate):
 
 
 def _factor(log_ratio: float) -> float:
+    """Give the factor by which a share grew or, with a minus, shrank, less 1."""
     return math.copysign(grown(abs(log_ratio)), log_ratio)
+
+
+def _change(factor: float) -> float:
+    return factor if factor >= 0 else 1 / (1 - factor) - 1
 
 
 def _watched_bins(sample: Sample, column: Hashable) -> tuple[Bins, dict[int | None, str]]:

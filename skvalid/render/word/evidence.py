@@ -68,8 +68,8 @@ def _question(writer: Writer, outline: Outline, section: Section) -> None:
     write_remark(writer, outline.remark("answer", question.key))
     for result in section.counted:
         # In the table, such a value would seem to contradict its light.
-        if result.light == Light.GREEN and (why := result.message.partition(COUNTS_AS)[2]):
-            writer.note(f"{title_of(result)} is past a limit.{COUNTS_AS}{why}", keeps_next=True)
+        if result.light == Light.GREEN and COUNTS_AS in result.message:
+            writer.note(f"{title_of(result)}: {result.message}", keeps_next=True)
         write_remark(writer, outline.remark("check", result.name))
     for result, caption in question.figures:
         if picture := png(result, titled=False):

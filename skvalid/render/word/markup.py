@@ -10,6 +10,9 @@ from skvalid.render.tables import Badge, Column
 from skvalid.render.word.package import CELL_MARGIN, PARAGRAPHS, printable
 
 _BREAKS = {"\n": "<w:br/>", "\r": "<w:br/>", "\r\n": "<w:br/>", "\t": "<w:tab/>"}
+# A line must not end between a minus and its number.
+_BREAKS["-"] = "<w:noBreakHyphen/>"
+_SPECIAL = re.compile(r"(\r\n|[\r\n\t]|(?<!\w)-(?=\d))")
 
 
 class Span(NamedTuple):
@@ -71,7 +74,7 @@ class Markup:
         look = f"<w:rPr>{self.style('rStyle', span.style)}</w:rPr>" if span.style else ""
         content = "".join(
             _BREAKS.get(part) or f'<w:t xml:space="preserve">{escape(part)}</w:t>'
-            for part in re.split(r"(\r\n|[\r\n\t])", printable(span.text))
+            for part in _SPECIAL.split(printable(span.text))
         )
         run = f"<w:r>{look}{content}</w:r>"
         if span.field:

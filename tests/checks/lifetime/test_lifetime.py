@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from skvalid import InputError, Suite, checks, presets, validate
 from skvalid.datasets import make_lifetime_loans
+from skvalid.render.one_light import one_light
 from skvalid.render.shown import chart_with_doubts
 from skvalid.stats.summaries.censoring import Censoring
 from tests import books
@@ -478,3 +479,31 @@ def test_days_under_monthly_horizons_and_survival_are_named():
             **roles,
             predictions={12: "pd", 24: "later"},
         )
+
+
+TWO = COLUMNS | {"predictions": {12: "pd_12", 24: "pd_24"}}
+
+
+@pytest.mark.parametrize(("late", "light"), [(1, "green"), (40, "red")])
+def test_defaults_after_maturity_count_once_they_are_material(late, light):
+    loans = book((500, 6, 1, 0.05), (late, 13, 1, 0.05), (9_500 - late, 12, 2, 0.05))
+    report = judged(loans.assign(pd_24=0.05), **TWO)
+    assert report.counts_as("marginal_pd") == light
+
+
+def test_loans_that_have_run_off_do_not_test_the_later_risk_of_longer_ones():
+    short = book((50, 6, 1, 0.05, 2020), (950, 12, 2, 0.05, 2020)).assign(pd_24=0.05)
+    young = book((50, 6, 1, 0.05, 2023), (950, 8, 0, 0.05, 2023)).assign(pd_24=0.06)
+    answer = judged(pd.concat([short, young]), **TWO, date="date").answers["calibration"]
+    assert answer.notes == ("Too few loans were followed long enough to test horizon 24.",)
+    assert judged(short, **TWO, date="date").answers["calibration"].notes == ()
+
+
+def test_a_page_shows_the_vintage_that_has_the_alarm():
+    sure = book((50, 6, 1, 0.05, 2020), (1_950, 12, 0, 0.05, 2020))
+    right = book((1_000, 6, 1, 0.05, 2021), (19_000, 12, 0, 0.05, 2021))
+    thin = book((3, 6, 1, 0.05, 2022), (22, 12, 0, 0.05, 2022))
+    report = judged(pd.concat([sure, right, thin]), **ONE, date="date")
+    shown = one_light(report)["vintages"]
+    assert (report["vintages"].value, shown.value) == pytest.approx((1.4, -0.5))
+    assert shown.message.startswith("The alarm is for period 2020 and horizon 12, at -50%.")

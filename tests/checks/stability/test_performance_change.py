@@ -173,3 +173,31 @@ def test_an_empty_tail_in_a_small_sample_is_no_rise(in_tail):
     check = checks.PredictionShift(prediction="p", cutoff=0.6).fit(before)
     result = check.evaluate({"p": np.repeat([0.2, 0.4], 50)})
     assert (result.light, result.table["value"][1]) == ("green", 0)
+
+
+def prices(seed, noise=0.1):
+    rng = np.random.default_rng(seed)
+    p = rng.lognormal(5, 0.8, 20_000)
+    return pd.DataFrame({"p": p, "y": p * rng.normal(1, noise, len(p))})
+
+
+@pytest.mark.parametrize(("noise", "light"), [(0.1, "green"), (0.13, "red")])
+def test_errors_that_grow_with_the_amount_are_the_populations(noise, light):
+    dearer = prices(1, noise).query("p > 100")
+    result = checks.PerformanceChange(**MODEL).fit(prices(0)).evaluate(dearer)
+    assert result.table["plain"][0] > 0.25
+    assert (result.light, result.value) == (light, pytest.approx(noise / 0.1 - 1, abs=0.04))
+
+
+def test_larger_predictions_do_not_excuse_their_own_errors():
+    before, now = amounts(0, 1.0, 20_000), amounts(1, 1.0, 20_000)
+    result = checks.PerformanceChange(**MODEL).fit(before).evaluate(now.assign(p=3 * now["p"]))
+    assert result.light == "red"
+
+
+def test_a_class_whose_share_falls_shows_its_plain_change():
+    before, now = ({"p": np.repeat(list("abc"), n)} for n in ([450, 300, 250], [90, 500, 410]))
+    result = checks.PredictionShift(prediction="p").fit(before).evaluate(now)
+    assert (result.value, result.light) == (pytest.approx(-0.8), "red")
+    assert -1 < result.interval[0] < -0.8 < result.interval[1] < -0.7
+    assert result.message.endswith("limits are a rise or a fall by factors of 1.5 and 3.")

@@ -21,6 +21,11 @@ def constant(number: float | None) -> nw.Expr:
     return nw.lit("NaN").cast(nw.Float64) if number != number else nw.lit(number, nw.Float64)
 
 
+def is_nan(number: nw.Expr) -> nw.Expr:
+    """Flag NaN. DuckDB 2.0's own test trusts a Parquet file's statistics, which leave NaN out."""
+    return ~(number.is_finite() | (number.abs() == constant(float("inf"))))
+
+
 class Formula:
     """A number or a truth value in every row. As in NumPy, each can stand for the other."""
 
@@ -59,7 +64,7 @@ class Formula:
         outcome = operation(self.number, other.number)
         # Engines rank NaN above every number, where NumPy holds that it only ever differs.
         for side in (side for side in (self, other) if side._may_be_nan):
-            nan = side.number.is_nan()
+            nan = is_nan(side.number)
             outcome = outcome | nan if operation is operator.ne else outcome & ~nan
         return Formula(outcome, logical=True)
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from skvalid.data import requests as ask
 from skvalid.data.engines.lazy.dialects import Engine, Lazy
-from skvalid.data.engines.lazy.formulas import constant, name_of
+from skvalid.data.engines.lazy.formulas import constant, is_nan, name_of
 from skvalid.data.engines.lazy.grid import Grid
 from skvalid.data.engines.lazy.groups import Groups
 from skvalid.data.labels import as_label
@@ -104,7 +104,7 @@ class LazyColumn:
         if self.kind == "number":
             number = raw.cast(nw.Float64)
             may_be_nan = self.dtype.is_float() and not clean
-            return nw.when(~number.is_nan()).then(number) if may_be_nan else number
+            return nw.when(~is_nan(number)).then(number) if may_be_nan else number
         if not self.readable:
             return nw.when(~raw.is_null()).then(nw.lit("filled"))
         text = raw.cast(nw.String)
