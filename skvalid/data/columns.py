@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,9 @@ class Column:
         if objects.startswith("mixed"):
             blank = [isinstance(cell, str) and not cell.strip() for cell in series]
             series = series.mask(np.array(blank))
+        if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind == "M":
+            # pandas reads Arrow's dates one by one.
+            series = cast("Any", series.array).__arrow_array__().to_pandas(date_as_object=False)
         self.series = series
         self._dates: dict[str | None, tuple[Ints, Dates]] = {}
         self.name = name

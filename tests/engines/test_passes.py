@@ -65,9 +65,9 @@ def test_the_sketches_and_the_digest_share_a_scan(engine):
     suite = Suite([checks.SampleOverlap(), checks.FillRate()], target="y", features=["x"])
     scans, frame = [], Stage.frame
 
-    def counting(stage):
+    def counting(stage, *wanted):
         scans.append(len(stage._hashes))
-        return frame(stage)
+        return frame(stage, *wanted)
 
     suite.fit(reference)
     with mock.patch.object(Stage, "frame", counting):

@@ -189,9 +189,13 @@ class CategoryBins:
 
     def assign(self, labels: Sequence[Hashable]) -> Ints:
         """Find the bin of each label. ``None`` is missing."""
+        places, other = self._places, len(self) - 2
+        return np.array([places.get(label, other) for label in labels], dtype=np.intp)
+
+    @cached_property
+    def _places(self) -> dict[Hashable, int]:
         places = {level: place for place, group in enumerate(self.groups) for level in group}
-        places[None] = len(self) - 1
-        return np.array([places.get(label, len(self) - 2) for label in labels], dtype=np.intp)
+        return places | {None: len(self) - 1}
 
     @property
     def keys(self) -> list[Hashable]:

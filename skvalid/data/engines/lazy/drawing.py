@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from skvalid.data.dates import parse_dates
 from skvalid.data.engines.lazy.dialects import Eager
 from skvalid.data.engines.lazy.passes import Table, fetched
 from skvalid.data.engines.lazy.stage import LazyColumn
@@ -71,7 +72,7 @@ def _low_rows(
         lacking = stage.value(client).is_null()
         unit = nw.when(lacking).then(row).otherwise(stage.hashed([client], seeded=True))
     keys = {f"value{place}": stage.label(name) for place, name in enumerate(columns)}
-    frame = stage.frame().select(row=row, unit=unit, **keys)
+    frame = stage.frame(row, unit, *keys.values()).select(row=row, unit=unit, **keys)
     chance = nw.col("unit").cast(nw.Float64) / _HASHES
     if by_copies:
         frame = frame.group_by("row", "unit", *keys).agg(copies=nw.len())
@@ -90,6 +91,6 @@ def _decoded(column: LazyColumn, found: Eager, name: str) -> Any:
         return labels
     codes, distinct = labels.factorize()
     if column.kind == "date":
-        local = [pd.Timestamp(label).tz_localize(None) for label in distinct]
-        return pd.DatetimeIndex([*local, pd.NaT])[codes]
+        local = parse_dates(distinct.to_numpy(dtype=object), None, column.name)
+        return np.append(local, np.datetime64("NaT", "us"))[codes]
     return np.array([*map(column.decoded, distinct), None], dtype=object)[codes]

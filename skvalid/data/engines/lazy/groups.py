@@ -108,7 +108,7 @@ def coded(
         labels = sorted(set(decoded), key=natural_key)
         place = {label: number for number, label in enumerate(labels)}
         places = np.array([place[label] for label in decoded], dtype=np.intp)[raw_codes]
-        used, codes = np.unique(codes * len(labels) + places, return_inverse=True)
+        codes, used = pd.factorize(codes * len(labels) + places, sort=True)
         levels = [(*levels[n // len(labels)], labels[n % len(labels)]) for n in used.tolist()]
     return codes, levels
 

@@ -177,7 +177,7 @@ class Table:
 
     def _overall(self, cube: _Cube) -> Groups:
         """Run aggregates without groups, in as few queries of equal length as the engine allows."""
-        frame, names = cube.stage.frame(), list(cube.aggregates)
+        frame, names = cube.stage.frame(*cube.aggregates.values()), list(cube.aggregates)
         count = math.ceil(len(names) / (self.engine.max_aggregates or len(names)))
         columns: dict[Hashable, Array] = {}
         for some in np.array_split(names, count):
@@ -296,7 +296,8 @@ def _digits(
 
 
 def _aggregated(stage: Stage, keys: dict[str, nw.Expr], aggregates: dict[str, nw.Expr]) -> Lazy:
-    return stage.frame().with_columns(**keys).group_by(*keys).agg(**aggregates)
+    frame = stage.frame(*keys.values(), *aggregates.values())
+    return frame.with_columns(**keys).group_by(*keys).agg(**aggregates)
 
 
 def fetched(found: Eager, name: str) -> Array:

@@ -1,6 +1,7 @@
 """The columns that one query derives from a table before it aggregates them."""
 
 import math
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -253,9 +254,17 @@ class Stage:
         self._layers[depth][name] = expression
         return nw.col(name)
 
-    def frame(self) -> Lazy:
-        """Build the table with all the columns that were handed out."""
-        frame = self._table.with_columns(**self._values) if self._values else self._table
+    def frame(self, *wanted: nw.Expr) -> Lazy:
+        """Build the table with all the columns that were handed out.
+
+        Of its own columns, it keeps those that ``wanted`` reads, or all if that is empty. DuckDB
+        binds every column anew at each step of a query, which can take longer than the query.
+        """
+        read = set(re.findall(r"\w+", repr([wanted, self._layers, list(self._hashes)])))
+        own = self._table.columns
+        # A table needs a column to have rows.
+        kept = [name for name in own if name in read or not wanted] or own[:1]
+        frame = self._table.select(*kept, **self._values)
         if self._searches:
             searches = {name: search for search, name in self._searches.items()}
             frame = self.engine.located(frame, searches)
