@@ -273,8 +273,19 @@ def weight_parameter(estimator: Any) -> str | None:
         step, model = estimator.steps[-1]
         inner = weight_parameter(model)
         return inner and f"{step}__{inner}"
-    # Without routing, a search hands whatever it is given to its model.
-    return weight_parameter(estimator.estimator) if hasattr(estimator, "refit") else None
+    # Without routing, only these wrappers hand on what they are given. The others refuse it.
+    if hasattr(estimator, "named_estimators"):
+        members = [
+            *estimator.named_estimators.values(),
+            getattr(estimator, "final_estimator", None),
+        ]
+        names = {weight_parameter(model) for model in members if model not in (None, "drop")}
+        return "sample_weight" if names == {"sample_weight"} else None
+    if hasattr(estimator, "regressor"):
+        inside = estimator.regressor
+        return "sample_weight" if inside is None else weight_parameter(inside)
+    hands_on = hasattr(estimator, "refit") or type(estimator).__name__ == "RFE"
+    return weight_parameter(estimator.estimator) if hands_on else None
 
 
 def _identity(source: Source, estimator: Any) -> int:

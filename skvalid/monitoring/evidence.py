@@ -9,7 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.stability.performance import BRIER, GINI, PRECISION, RMSE, Performance
+from skvalid.checks.stability.performance import (
+    BRIER,
+    GINI,
+    PRECISION,
+    RMSE,
+    Performance,
+    on_like_cases,
+)
 from skvalid.checks.stability.performance_change import PerformanceChange
 from skvalid.checks.stability.psi_by_period import months_of
 from skvalid.checks.stability.readings import Reading
@@ -104,7 +111,12 @@ def pooled(parts: Sequence[Evidence]) -> Evidence:
                         pairs.setdefault(name, []).append((reading, reading.size or one.rows))
             return {name: mean(*zip(*some, strict=True)) for name, some in pairs.items()}
 
-        performance = Performance(merged("plain"), merged("net"), misses=merged("misses"))
+        performance = Performance(
+            merged("plain"),
+            merged("net"),
+            misses=merged("misses"),
+            implied_misses=merged("implied_misses"),
+        )
     months = tuple(dict.fromkeys(month for part in parts for month in part.months))
     return Evidence(level, performance, months, together)
 
@@ -166,7 +178,13 @@ class PeriodEvidence(PerformanceChange):
             if not sample.sums(of=[ask.Filled(sample.roles.target)]).shown.all():
                 return Evidence()
             own = self.performance_of(sample, before)
-            performance = Performance(own.plain, own.net, misses=own.misses, rows=own.rows)
+            performance = Performance(
+                own.plain,
+                own.net,
+                misses=own.misses,
+                implied_misses=own.implied_misses,
+                rows=own.rows,
+            )
         if performance and missing > NEGLIGIBLE:
             is_fair = GINI not in performance.plain or _comes_by_class(sample)
             performance = _at_least(performance, missing) if is_fair else None
@@ -218,7 +236,12 @@ def _at_least(found: Performance, missing: float) -> Performance:
         for name, one in found.plain.items()
         if name not in (BRIER, PRECISION)
     }
-    return replace(found, plain=plain, misses={})
+    alike = {
+        key: found.net[key].over(found.plain[name].value / one.value)
+        for name, one in plain.items()
+        if (key := on_like_cases(name)) in found.net and one.value
+    }
+    return replace(found, plain=plain, net=found.net | alike, misses={})
 
 
 def _comes_by_class(sample: Sample) -> bool:

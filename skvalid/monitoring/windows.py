@@ -237,6 +237,8 @@ class Judge:
         sides = {
             "reference": changes.before.plain[name].seen,
             "current": changes.now.plain[name].seen,
+            "plain": changes.plain[list(changes.own).index(name)].value,
+            "value": changes.own[name].value,
         }
         moved = measure_moved({"measure": name, **sides})
         if awaited > NEGLIGIBLE and name != GINI:

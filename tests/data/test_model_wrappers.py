@@ -9,10 +9,14 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import StackingRegressor, VotingRegressor
+from sklearn.feature_selection import RFE
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from skvalid import InputError, checks, get_scorer, validate
 from skvalid.suite.preset_checks import PRESETS
@@ -222,3 +226,22 @@ def test_a_formulas_scale_is_told_by_the_values_and_not_by_the_name():
     with pytest.raises(InputError, match="not on the scale of the target"):
         checks.R2(target="owed", estimator=model).evaluate(LOANS.rename(columns={"ead": "owed"}))
     assert get_scorer("r2")(model, X, np.log(LOANS.ead)) == pytest.approx(model.rsquared)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: VotingRegressor([("a", model), ("b", "drop")]),
+        lambda model: StackingRegressor([("a", model)], final_estimator=LinearRegression()),
+        lambda model: RFE(model, n_features_to_select=1),
+        lambda model: TransformedTargetRegressor(make_pipeline(StandardScaler(), model)),
+    ],
+)
+def test_a_wrapper_that_hands_weights_on_is_fitted_with_them(wrap):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(500, 3)), columns=["a", "b", "y"])
+    rows["w"] = np.where(rows["y"] > 0, 9.0, 1.0)
+    model = wrap(LinearRegression())
+    check = checks.MeanError(target="y", weight="w", estimator=model, estimator_features=["a", "b"])
+    # Least squares leave no mean error under their own weights.
+    assert check.fit(rows).evaluate(rows).value == pytest.approx(0, abs=0.02)

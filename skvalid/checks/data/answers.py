@@ -125,6 +125,11 @@ def _overlap(result: Result, light: Light, terms: Terms) -> str:
         return ""
     shared, twice = (result.details.get(name) or 0 for name in ("shared_share", "duplicate_share"))
     if shared >= twice - (usual := result.details.get("reference_duplicate_share", 0)):
+        if result.value < shared / 2:
+            return (
+                f"about {rough(shared)} of the rows equal one in the reference, which is more than "
+                "chance would explain, so the test may not be independent"
+            )
         return (
             f"about {rough(shared)} of the rows are also in the reference, so the test is not "
             "independent"

@@ -171,6 +171,9 @@ class GroupGaps(GroupCheck, UsesTarget):
             remarks=[
                 f"that group's {figure} is {own}, against {base} for the control, "
                 f"{groups.named(found.control)}",
+                "the gap leaves out what the spread of each group's PDs explains"
+                if worst.measure == "ranking"
+                else "",
                 "no control was given, so it is the largest group"
                 if groups.control is None
                 else "",

@@ -1,5 +1,6 @@
 """Does the model do as well as on the reference, and is the population still the same?"""
 
+import math
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 from skvalid.checks.data.answers import broken_features
 from skvalid.checks.explanation.answers import cause_of_shift
 from skvalid.checks.explanation.drift_impact import from_to
-from skvalid.checks.stability.performance import BRIER, GINI, PRECISION
+from skvalid.checks.stability.performance import BRIER, GINI, MAE, PRECISION, RMSE
 from skvalid.checks.stability.prediction_shift import MEAN
 from skvalid.checks.stability.psi_by_period import usual_shifts
 from skvalid.core.counting import (
@@ -35,6 +36,8 @@ from skvalid.results.formatting import format_value, list_some
 from skvalid.stats.intervals import ALPHA
 
 _PREDICTION = "prediction"
+# From this much on, easier cases hide enough of a worsening to need a word.
+_MASKED = 0.04
 _SEASONS = "with dates, a shift counts only beyond those between the reference's own periods"
 
 
@@ -53,7 +56,9 @@ def measure_moved(row: Any) -> str:
         )
     if name == GINI:
         return _gini_moved(*sides)
-    return f"the {name} went {from_to(*sides, is_share='rate' in name or name == PRECISION)}"
+    moved = f"the {name} went {from_to(*sides, is_share='rate' in name or name == PRECISION)}"
+    is_masked = name in (MAE, RMSE) and row.get("value", 0) - row.get("plain", math.inf) > _MASKED
+    return f"{moved}, though the cases are easier" if is_masked else moved
 
 
 def _performance(result: Result, light: Light, terms: Terms) -> str:
@@ -94,7 +99,10 @@ def _ranks(result: Result, terms: Terms) -> bool:
 def _own_fall(result: Result, terms: Terms) -> Light:
     """Let a feature's faded link confirm a fall that could otherwise be chance."""
     is_confirmed = "faded_link" in result.details and result.light != GREEN
-    if result.details.get("explained") == GINI and (shifts := terms.report.get("feature_psi")):
+    explained, output = result.details.get("explained"), terms.report.get("psi")
+    # Amounts may all have grown through an input that is not listed, as with prices.
+    is_steady = explained in (MAE, RMSE) and output and (output.p_value or 0) > ALPHA
+    if (explained == GINI or is_steady) and (shifts := terms.report.get("feature_psi")):
         # Features that are as they were leave no other population to explain the fall.
         chances = shifts.table.get("p_value")
         is_confirmed |= chances is not None and bool((chances > ALPHA / len(chances)).all())

@@ -52,6 +52,40 @@ _BANDS = 20
 _IDENTITY = LogisticFit(0.0, (), np.array([0.0, 1.0]), np.zeros((2, 2)))
 
 
+@storable("error_bands")
+@dataclass(frozen=True, eq=False)
+class ErrorBands:
+    """The mean absolute and the mean squared error in bands of a column, over those of all rows."""
+
+    bins: Bins
+    errors: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, column: Hashable) -> "ErrorBands":
+        """Learn from the reference."""
+        bins = sample.bins(column, _BANDS)
+        sums, found = cls._sums(sample, column, bins), np.ones((2, len(bins)))
+        relative = np.nan_to_num(ratio(sums.means, sums.pooled().means), nan=1.0)
+        found[:, np.array(sums.labels)[sums.shown]] = relative[:, sums.shown]
+        return cls(bins, found)
+
+    def growth(self, sample: Sample, column: Hashable) -> Floats:
+        """Give the factors on MAE and RMSE that a sample's mix of the bands implies."""
+        sums = self._sums(sample, column, self.bins)
+        means = np.average(self.errors[:, np.array(sums.labels)], 1, sums.weight)
+        return np.asarray(means ** [1, 0.5])
+
+    @staticmethod
+    def _sums(sample: Sample, column: Hashable, bins: Bins) -> GroupSums:
+        losses, by = (errors.absolute_error, terms.squared_error), [sample.binned(column, bins)]
+        return sample.totals(*losses, of=(sample.actual, sample.forecast), by=by)
+
+
+def on_like_cases(name: str) -> str:
+    """Give the key under which ``net`` holds an error of amounts, as if the cases were alike."""
+    return f"{name} on like cases"
+
+
 @storable("performance")
 @dataclass(frozen=True, eq=False)
 class Performance:
@@ -75,8 +109,10 @@ class Performance:
         For a chosen metric: 1 if a higher value is worse, -1 if it is better, 0 if zero is best.
     links : dict
         Each feature's link with the outcome.
-    bands, band_errors
-        Bands of the outcome, and the mean absolute and the mean squared error in each.
+    implied_misses : dict
+        The error rate of each class that the model's probabilities imply.
+    bands : tuple
+        The errors of amounts in bands of the outcome, and in bands of the prediction.
     """
 
     plain: dict[str, Reading]
@@ -90,8 +126,8 @@ class Performance:
     rows: int = 0
     sign: int = 1
     links: dict[Hashable, Link] = field(default_factory=dict)
-    bands: Bins | None = None
-    band_errors: Floats | None = None
+    implied_misses: dict[Hashable, Reading] = field(default_factory=dict)
+    bands: tuple[ErrorBands, ...] = ()
 
 
 def _is_above(estimate: Estimate, value: float) -> bool:
@@ -212,31 +248,25 @@ def of_amounts(sample: Sample, before: Performance | None) -> Performance:
         {name: Reading.of(one, size) for name, one in side.items()} for side in (plain, net)
     )
     found = Performance(next(readings), next(readings), Reading.of(r2), is_steep, rows=mae.rows)
-    return _with_bands(sample, found, before)
+    columns = sample.actual.column, sample.forecast.column
+    bands = before.bands if before else tuple(ErrorBands.of(sample, one) for one in columns)
+    growths = np.ones((2, 2))
+    if before and bands:
+        growths[:] = [
+            one.growth(sample, column) for one, column in zip(bands, columns, strict=True)
+        ]
+    for name, pair in zip(plain, growths.T.tolist(), strict=True):
+        found.net[on_like_cases(name)] = found.plain[name].over(_borne_out(*sorted(pair)))
+    return replace(found, bands=bands)
 
 
-def _with_bands(sample: Sample, found: Performance, before: Performance | None) -> Performance:
-    """Allow for errors that grow with the amount, as far as they did so in the reference.
+def _borne_out(less: float, more: float) -> float:
+    """Give the growth of the errors that the outcomes and the predictions both bear out.
 
-    The bands are of the outcome, since a broken feed moves the predictions and would excuse itself.
+    A new population moves both. A broken feed or a new target moves one, and would excuse itself.
     """
-    column = sample.actual.column
-    if (bands := before.bands if before else sample.bins(column, _BANDS)) is None:
-        return found
-    losses, inputs = (errors.absolute_error, terms.squared_error), (sample.actual, sample.forecast)
-    sums = sample.totals(*losses, of=inputs, by=[sample.binned(column, bands)])
-    places = np.array(sums.labels)
-    if before is None or before.band_errors is None:
-        means = np.repeat(sums.pooled().means, len(bands), axis=1)
-        means[:, places[sums.shown]] = sums.means[:, sums.shown]
-        return replace(found, bands=bands, band_errors=means)
-    absolute, squared = before.band_errors[:, places] @ sums.weight / sums.weight.sum()
-    for name, implied in ((MAE, absolute), (RMSE, math.sqrt(squared))):
-        # On the scale of the reference's net figure, with which it will be compared.
-        alike = found.plain[name].over(float(ratio(implied, before.net[name].value)))
-        if alike.value < found.net[name].value:
-            found.net[name] = alike
-    return found
+    # Cases can be harder in ways that no band shows, so easier ones are only half believed.
+    return math.sqrt(more) if more < 1 else min(more, max(less, 1.0) ** 2)
 
 
 def of_classes(sample: Sample, before: Performance | None) -> Performance:
@@ -261,12 +291,32 @@ def of_classes(sample: Sample, before: Performance | None) -> Performance:
         is_steep = wrong.bounds(2 * CONCLUSIVE_P)[1] < implied
     naive = float(shares @ (1 - confusion.weight.sum(axis=0) / sums.weight.sum()))
     kappa = error.over(naive)
-    net = {ERROR: error.over(implied or guessing), BALANCED: Reading(implied or 1.0, 0.0)}
+    net = {ERROR: error.over(implied or guessing)}
     skill = replace(kappa, value=1 - kappa.value)
     plain = {ERROR: error}
+    found = Performance(plain, net, skill, is_steep, misses=misses, rows=confusion.rows)
     if doubt:
         plain[CLASS_BRIER], net[CLASS_BRIER] = _class_brier(sample)
-    return Performance(plain, net, skill, is_steep, misses=misses, rows=confusion.rows)
+        rates = _implied_misses(sample, doubt)
+        found.implied_misses.update({label: rates[label] for label in misses if label in rates})
+    return found
+
+
+def _implied_misses(sample: Sample, doubt: ask.Number) -> dict[Hashable, Reading]:
+    """Give the share of each class that the probabilities expect to be taken for another."""
+    found = ClassProbabilities.of(sample)
+    likeliest = found.per_row("the likeliest class", lambda: found.chances.argmax(axis=1))
+    sums = sample.totals(terms.first, of=[doubt], by=[ask.Level(likeliest.column)])
+    hits = dict(zip(sums.labels, sums.weight - sums.totals[0], strict=True))
+    rates: dict[Hashable, Reading] = {}
+    for place, label in enumerate(found.classes):
+        own = found.against_rest(label).calibration_sums()
+        least = own.mean_estimates()[0].bounds(2 * CONCLUSIVE_P)[0] * own.weight[0]
+        expected = own.totals[1, 0]
+        # A model that has lost sight of a class expects few misses, and is not excused.
+        missed = ratio(expected - hits.get(place, 0.0), np.fmax(least, expected))
+        rates[str(spelling_key(label))] = Reading(max(float(missed), 0.0), 0.0)
+    return rates
 
 
 def _class_brier(sample: Sample) -> tuple[Reading, Reading]:
@@ -281,10 +331,12 @@ def _class_brier(sample: Sample) -> tuple[Reading, Reading]:
 
 def on_shared_classes(own: Performance, other: Performance) -> Performance:
     """Add the mean error rate of the classes that both samples have enough rows of."""
-    shared = [reading for label, reading in own.misses.items() if label in other.misses]
+    shared = [label for label in own.misses if label in other.misses]
     if len(shared) < 2:
         return own
-    mean = Reading(sum(one.value for one in shared), sum(one.variance for one in shared))
+    rates = [own.misses[label] for label in shared]
+    mean = Reading(sum(one.value for one in rates), sum(one.variance for one in rates))
     mean = mean.over(len(shared))
-    net = mean.over(own.net[BALANCED].value)
+    implied = sum(one.value for label, one in own.implied_misses.items() if label in shared)
+    net = mean.over(implied / len(shared) or 1.0)
     return replace(own, plain=own.plain | {BALANCED: mean}, net=own.net | {BALANCED: net})

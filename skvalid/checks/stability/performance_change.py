@@ -64,8 +64,9 @@ class PerformanceChange(ModelCheck, UsesGrade):
     - Scores: Gini, and for probabilities the Brier score after a linear recalibration, relative to
       that of a constant. Under 3% positives, also the average precision.
       A fall counts as far as it exceeds what the predictions imply.
-    - Amounts: MAE and RMSE. A rise counts as far as it also holds relative to the error of
-      predicting the mean, and to the reference's errors on amounts of the same size.
+    - Amounts: MAE and RMSE. A rise counts as far as it holds both against the reference's errors
+      on amounts of the same size, and relative to the error of predicting the mean. Where that
+      size implies smaller errors, half of the fall is expected, so the value understates a decay.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
       imply, the Brier score of those, and the mean of each class's error rate.
 
@@ -214,10 +215,14 @@ class PerformanceChange(ModelCheck, UsesGrade):
         now = performance.on_shared_classes(now, before)
         names = [name for name in before.plain if name in now.plain]
         plain = [self._worsening(name, before.plain[name], now.plain[name]) for name in names]
+
+        def net(name: str, key: str) -> Estimate | None:
+            if key not in before.net or math.isnan(before.net[key].value + now.net[key].value):
+                return None
+            return self._worsening(name, before.net[key], now.net[key])
+
         own = [
-            _least(whole, self._worsening(name, before.net[name], now.net[name]))
-            if name in before.net and not math.isnan(before.net[name].value + now.net[name].value)
-            else whole
+            _least(net(name, performance.on_like_cases(name)) or whole, net(name, name))
             for name, whole in zip(names, plain, strict=True)
         ]
         policy = self.policy
@@ -277,8 +282,10 @@ class PerformanceChange(ModelCheck, UsesGrade):
         return now.less(before).map(lambda change: sign * change / abs(before.value))
 
 
-def _least(one: Estimate, other: Estimate) -> Estimate:
+def _least(one: Estimate, other: Estimate | None) -> Estimate:
     """Take what two estimates both show. That needs no correction for there being two."""
+    if other is None:
+        return one
 
     def limits(alpha: float) -> Interval:
         low, high = np.minimum(one.bounds(alpha), other.bounds(alpha))

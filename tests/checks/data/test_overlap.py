@@ -1,6 +1,7 @@
 """Rows of the reference are found again, whatever engine and types hold them."""
 
 import duckdb
+import numpy as np
 import pytest
 
 from skvalid import checks, validate
@@ -13,6 +14,7 @@ CHANGES = {
     "seconds": lambda rows: rows.astype({"date": "datetime64[ms]"}),
     "iso_text": lambda rows: rows.astype({"date": str}),
     "iso_times": lambda rows: rows.assign(date=rows.date.dt.strftime(" %Y-%m-%dT09:30:15+02:00")),
+    "arrow": lambda rows: rows.astype({"date": "date32[pyarrow]"}),
     "days": lambda rows: rows.assign(date=rows.date.dt.date),
     "categories": lambda rows: rows.astype({"purpose": "category", "id": float}),
 }
@@ -55,3 +57,11 @@ def test_rows_that_cannot_be_compared_get_no_green():
 def test_dates_in_duckdbs_own_time_zone_get_no_green():
     frame = LOANS.assign(date=LOANS.date.dt.tz_localize("Asia/Tokyo"))
     assert checks.SampleOverlap().fit(frame).evaluate(duckdb.from_df(frame)).light != "green"
+
+
+def test_rows_that_are_mostly_equal_by_chance_are_not_called_shared():
+    rng = np.random.default_rng(0)
+    before, now = ({"a": np.r_[rng.random(7_000), rng.integers(30, size=3_000)]} for _ in range(2))
+    now["a"][:1_000] = before["a"][:1_000]
+    answer = validate(now, before, preset="data_profile", features=["a"]).answers["data"]
+    assert answer.message.endswith("chance would explain, so the test may not be independent.")

@@ -201,3 +201,51 @@ def test_a_class_whose_share_falls_shows_its_plain_change():
     assert (result.value, result.light) == (pytest.approx(-0.8), "red")
     assert -1 < result.interval[0] < -0.8 < result.interval[1] < -0.7
     assert result.message.endswith("limits are a rise or a fall by factors of 1.5 and 3.")
+
+
+def regressor_report(now, before, **settings):
+    suite = presets.regressor(**MODEL, reference_is_training=False, client=False, **settings)
+    return suite.fit(before).evaluate(now)
+
+
+def test_cheaper_cases_do_not_hide_a_decay():
+    answers = [
+        regressor_report(prices(1, noise).query("p < 150"), prices(0)).answers["accuracy"]
+        for noise in (0.1, 0.22)
+    ]
+    assert [answer.light for answer in answers] == ["green", "red"]
+    assert answers[1].message.endswith(", though the cases are easier.")
+
+
+def signed(seed, noise=1.0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=20_000)
+    return pd.DataFrame({"x": x, "p": x, "y": x + noise * rng.normal(0, 3 * np.exp(x / 2))})
+
+
+def test_errors_that_grow_with_the_prediction_are_the_populations():
+    result = checks.PerformanceChange(**MODEL).fit(signed(0)).evaluate(signed(1).query("x > 0.8"))
+    assert result.table["plain"][0] > 0.6
+    assert result.light == "green"
+
+
+def test_harder_cases_explain_nothing_if_the_features_and_predictions_are_the_same():
+    report = regressor_report(signed(0, 1.5), signed(0), features=["x"])
+    assert "though no feature has moved" in report.answers["accuracy"].message
+    assert (report.answers["accuracy"].light, report.answers["stability"].light) == (
+        "yellow",
+        "green",
+    )
+
+
+def test_a_class_that_is_cut_down_to_its_border_is_not_held_against_the_model():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=20_000)})
+    noisy = np.digitize(rows["x"] + rng.normal(0, 0.3, len(rows)), [-0.5, 0.8])
+    model = LogisticRegression().fit(rows, noisy)
+    drawn = (model.predict_proba(rows).cumsum(axis=1) < rng.random((len(rows), 1))).sum(axis=1)
+    rows["y"] = drawn
+    check = checks.PerformanceChange(target="y", estimator=model).fit(rows[:10_000])
+    table = check.evaluate(rows[10_000:].query("x < 0.8")).table.set_index("measure")
+    row = table.loc["mean error rate of the classes"]
+    assert (row["plain"] > 1, row["light"]) == (True, "green")
