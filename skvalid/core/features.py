@@ -201,8 +201,7 @@ class FeatureCheck(UsesFeatures):
                 clauses.append(f"{list_some(names)} {verb} {how} past a limit")
         return clauses
 
-    @staticmethod
-    def _check_shared_roles(sample: Sample, needs: tuple[str, ...]) -> None:
+    def _check_shared_roles(self, sample: Sample, needs: tuple[str, ...]) -> None:
         # A fault in these is the whole check's, not each feature's.
         sample.require("weight")
         if "target" in needs:

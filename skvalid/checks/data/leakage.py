@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from skvalid.core import FeatureCheck, FeatureMeasurement, Spec, Thresholds, UsesTarget
-from skvalid.core.spec import FAULT_SCALE, OF_MODELS, in_presets
+from skvalid.core.spec import FAULT_SCALE, OF_AMOUNTS, OF_MODELS, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
@@ -136,7 +136,8 @@ class _Split:
         return isinstance(self.key, ask.Outcome) or not (self.is_median or regions.is_tail)
 
 
-@in_presets(*OF_MODELS)
+@in_presets(*(preset for preset in OF_MODELS if preset not in OF_AMOUNTS))
+@in_presets(*OF_AMOUNTS, target_holds="amounts")
 @dataclass(kw_only=True, eq=False, repr=False)
 class Leakage(FeatureCheck, UsesTarget):
     """Target leakage: the share of the positives, such as defaults, that one feature reveals.
@@ -156,6 +157,11 @@ class Leakage(FeatureCheck, UsesTarget):
     or its highest value is common, into the rows with and without that value. For such a target,
     only the second rule applies to the split at the median, and to a feature's high or low values.
     A target with more than two classes is not judged.
+
+    Parameters
+    ----------
+    target_holds : {"amounts"}, optional
+        Has a target of a few whole numbers read as counts, and not as classes.
 
     Examples
     --------
@@ -183,14 +189,14 @@ class Leakage(FeatureCheck, UsesTarget):
     target_kind = None
     quantity = "leakage"
     thresholds: Thresholds = (0.3, 0.4)
+    target_holds: Literal["amounts"] | None = None
 
     def screen(self, sample: Sample) -> None:
-        if all(min(s.events.size, s.others.size) < _FEWEST_EVENTS for s in _splits(sample)):
+        if all(min(s.events.size, s.others.size) < _FEWEST_EVENTS for s in self._splits(sample)):
             raise NotApplicable(f"It needs {_FEWEST_EVENTS} cases of the rarer outcome.")
 
-    @staticmethod
-    def _check_shared_roles(sample: Sample, needs: tuple[str, ...]) -> None:
-        if not _splits(sample):
+    def _check_shared_roles(self, sample: Sample, needs: tuple[str, ...]) -> None:
+        if not self._splits(sample):
             raise Undefined("the outcome is the same in all rows that have one")
 
     def measure_feature(
@@ -202,7 +208,7 @@ class Leakage(FeatureCheck, UsesTarget):
                 regions.name,
                 split,
             )
-            for split in _splits(sample)
+            for split in self._splits(sample)
             for regions in _regions(sample, feature, split)
         ]
         share, stray, where, split = max(found, key=lambda one: round(one[0] - one[1], 12))
@@ -217,15 +223,14 @@ class Leakage(FeatureCheck, UsesTarget):
         hidden = least_visible(split.events, split.others)
         return FeatureMeasurement(value=leakage.widened(0.0, hidden, (0.0, 1.0)))
 
+    def _splits(self, sample: Sample) -> list[_Split]:
+        """List the ways to divide the outcomes in two, once for all features."""
+        roles, is_count = sample.roles, self.target_holds == "amounts"
+        key = (_Split, roles.target, roles.pos_label, sample.weight, sample.client, is_count)
+        return sample.remember(key, lambda: _find_splits(sample, is_count=is_count))
 
-def _splits(sample: Sample) -> list[_Split]:
-    """List the ways to divide the outcomes in two, once for all features."""
-    roles = sample.roles
-    key = (_Split, roles.target, roles.pos_label, sample.weight, sample.client)
-    return sample.remember(key, lambda: _find_splits(sample))
 
-
-def _find_splits(sample: Sample) -> list[_Split]:
+def _find_splits(sample: Sample, *, is_count: bool) -> list[_Split]:
     target = sample.column_of("target")
     found = sample.source.whole.summary(ask.Frequent(target))
     ways: list[tuple[ask.Key, tuple[str, str], bool]] = []
@@ -237,7 +242,7 @@ def _find_splits(sample: Sample) -> list[_Split]:
         ways.append((ask.Outcome(target, found.labels[-1]), names, False))
     elif found.n_levels <= 2:
         ways.append((sample.outcome, ("the negative outcomes", "the positive outcomes"), False))
-    elif holds_amounts(sample.source.whole, target):
+    elif is_count or holds_amounts(sample.source.whole, target):
         amounts = sample.distribution(sample.actual.column)
         if not amounts.rows:
             return []

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skvalid import Suite, checks
+from skvalid import Suite, checks, presets
 from skvalid.datasets import FEATURES, make_credit_panel, make_credit_portfolio
 from skvalid.storable import encode
 
@@ -261,6 +261,15 @@ def test_a_strong_feature_of_a_capped_amount_is_no_leak():
 def test_a_small_sample_cannot_rule_a_leak_out():
     result = leakage(AMOUNT[:100], ROW[:100] % 2)
     assert (result.light, result.conclusive) == ("green", False)
+
+
+@pytest.mark.parametrize(("feature", "light"), [("paid", "yellow"), ("age", "green")])
+def test_a_leak_is_found_in_a_model_of_counts(feature, light):
+    rate = rng(0).lognormal(-2, 0.5, N)
+    claims = rng(1).poisson(rate)
+    rows = {"claims": claims, "rate": rate, "age": np.log(rate), "paid": claims * AMOUNT}
+    suite = presets.regressor(target="claims", prediction="rate", features=[feature])
+    assert suite.evaluate(rows).counts_as("leakage") == light
 
 
 def test_leakage_is_skipped_for_several_classes():
