@@ -19,8 +19,8 @@ from skvalid.stats.summaries.groups import GroupSums
 # Some borrowers in a default grade are cured, so not all of its rows need to have defaulted.
 _DEFAULT_GRADE_RATE = 0.9
 _CERTAIN = 1 - 1e-9
-# A default grade stands apart. A forest or an isotonic curve has many rows just below a PD of 1.
-_NEARLY_CERTAIN, _MOST_BESIDE = 0.9, 0.2
+# A forest or an isotonic curve that gives PDs of 1 also gives PDs of 0, and many over a half.
+_LIKELY, _MOST_BESIDE = 0.5, 0.2
 # Dates after a gap are strays if they are under this share of the table, and of the gap's rows.
 _STRAY = 0.1
 
@@ -154,14 +154,16 @@ def default_grade(sample: Sample) -> ask.Below | None:
     whole = Sample(sample.source.whole, roles)
     try:
         column = whole.probability.column
-        if whole.summary(ask.Extent(column))[1] < _CERTAIN or holds_hard_labels(whole):
+        low, high = whole.summary(ask.Extent(column))
+        if high < _CERTAIN or holds_hard_labels(whole):
             return None
-        sides = ask.Binned(column, NumericBins(((_NEARLY_CERTAIN, False), (_CERTAIN, False))))
+        sides = ask.Binned(column, NumericBins(((_LIKELY, False), (_CERTAIN, False))))
         sums = whole.sums(terms.first, of=[whole.outcome, whole.probability], by=[sides])
     except InputError:
         # The checks themselves report what is wrong with these columns.
         return None
     rows = dict(zip(sums.labels, sums.weight, strict=True))
-    stands_apart = 0 in rows and rows.get(1, 0) < _MOST_BESIDE * rows.get(2, 0)
-    is_grade = stands_apart and sums.means[0, -1] >= _DEFAULT_GRADE_RATE
+    is_just_sure = low < 1 - _CERTAIN and rows.get(1, 0) >= _MOST_BESIDE * rows.get(2, 0)
+    has_both = 2 in rows and len(rows) > 1
+    is_grade = has_both and not is_just_sure and sums.means[0, -1] >= _DEFAULT_GRADE_RATE
     return ask.Below(column, _CERTAIN) if is_grade else None

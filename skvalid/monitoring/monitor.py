@@ -15,7 +15,7 @@ from skvalid.core.counting import GREEN, YELLOW
 from skvalid.core.spec import PREDICTS
 from skvalid.exceptions import InputError, ValidationError
 from skvalid.monitoring import periods
-from skvalid.monitoring.evidence import NEGLIGIBLE, PeriodEvidence
+from skvalid.monitoring.evidence import PeriodEvidence
 from skvalid.monitoring.periods import EVIDENCE, Revision
 from skvalid.monitoring.windows import OVER_PERIODS, Judge
 from skvalid.results import QUESTIONS, Comparison, Light, Report, worst_light
@@ -185,7 +185,7 @@ class Monitor(Mapping[str, Report]):
             answers[question] = joined(answer, answers.get(question))
         on_outcomes = [answers[question].light for question in _ON_OUTCOMES if question in answers]
         if (
-            own.awaited <= NEGLIGIBLE
+            own.awaited <= _FEW
             and worst_light(on_outcomes) in (GREEN, YELLOW)
             and "stability" in answers
         ):

@@ -240,9 +240,8 @@ class Judge:
             "plain": changes.plain[list(changes.own).index(name)].value,
             "value": changes.own[name].value,
         }
-        moved = measure_moved({"measure": name, **sides})
-        if awaited > NEGLIGIBLE and name != GINI:
-            moved += " or more, once all outcomes are in"
+        bound = " or more, once all outcomes are in" if awaited > NEGLIGIBLE else ""
+        moved = measure_moved({"measure": name, **sides}, bound)
         text = f"from the reference to {labels[-1]}, {moved}"
         if found.light.is_alarm:
             text = f"the model does worse than on the reference {_when(labels, found)}: {moved}"

@@ -151,7 +151,10 @@ def _unjudged_parts(result: Result) -> str:
     parts = [str(part) for part in result.details.get("failed_features", result.not_judged)]
     if not parts:
         return result.message
-    return f"nothing can be said of {list_some(parts)}: {as_clause(result.not_judged[parts[0]])}"
+    why = as_clause(result.not_judged[parts[0]])
+    if len({result.not_judged[part] for part in parts}) > 1:
+        why = f"for {parts[0]}, {why}"
+    return f"nothing can be said of {list_some(parts)}: {why}"
 
 
 def _gaps(facts: Sequence[_Fact], terms: Terms) -> Iterator[tuple[str, Ground]]:

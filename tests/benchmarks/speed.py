@@ -303,6 +303,21 @@ def segments():
     return with_column("validate with 100 segments", "by", levels)
 
 
+def identified():
+    """Time a table as systems export it, with two columns that have no role."""
+
+    def exported(seed):
+        rng, rows = np.random.default_rng(seed), book(500_000, 10, seed)
+        times = rows["date"] + pd.to_timedelta(rng.integers(86_400, size=len(rows)), "s")
+        return rows.assign(id=[f"L{seed}-{row:07}" for row in rows.index], time=times.astype(str))
+
+    before, now = exported(0), exported(1)
+    plain = [side.drop(columns=["id", "time"]) for side in (before, now)]
+    peers = {"the same without": lambda: validated(*plain)}
+    work = "validate with ids and times as text, 10 features, 500k against 500k"
+    return Race(work, lambda: validated(before, now), peers)
+
+
 def imported(code):
     # pip compiles what it installs, as it did for the peers, but not an editable checkout.
     compileall.compile_dir(Path(skvalid.__file__).parent, quiet=1)
@@ -324,7 +339,7 @@ def importing_all():
 
 CASES = [gini, bootstrap, psi, vif, information_value, ks, scorer, small, suite]
 CASES += [logging, word, beside_evidently, beside_evidently_large]
-CASES += [clients, weights, segments, importing, importing_all]
+CASES += [clients, weights, segments, identified, importing, importing_all]
 
 
 def seconds(value):

@@ -322,3 +322,12 @@ def test_a_small_odd_month_of_the_reference_does_not_hide_a_large_miss():
     level = monitor.update(now, label="2025-01")["level_over_periods"]
     assert level.interval[0] > level.thresholds[1]
     assert level.light == "red"
+
+
+@pytest.mark.parametrize(("awaited", "light"), [(0.03, "yellow"), (0.5, "red")])
+def test_a_shift_is_yellow_once_most_outcomes_show_that_the_model_works(awaited, light):
+    period = table(1, n=8_000)
+    riskier = period[period[ROLES["prediction"]] > period[ROLES["prediction"]].median()]
+    is_awaited = np.random.default_rng(0).random(len(riskier)) < awaited
+    riskier = riskier.assign(**{ROLES["target"]: riskier[ROLES["target"]].mask(is_awaited)})
+    assert fitted().update(riskier, label="2025-03").answers["stability"].light == light

@@ -456,7 +456,10 @@ def test_a_stored_preset_of_format_version_2_keeps_its_limits_and_its_comparison
     assert (report["gini"].thresholds, report.counts_as("gini_difference")) == ((0.6, 0.4), "red")
 
 
-def test_a_model_that_is_sure_of_some_rows_has_no_default_grade():
-    votes = np.resize([1.0, 0.98, 1.0, 0.93], 200)
-    rows = pd.concat([TEST, TEST.head(200).assign(pd=votes, default=1)])
-    assert validate(rows, target="default", prediction="pd")["gini"].n_rows == len(rows)
+@pytest.mark.parametrize(("least", "left_out"), [(0.0, 0), (0.001, 100)])
+def test_a_model_that_is_sure_at_both_ends_has_no_default_grade(least, left_out):
+    votes = np.resize([1.0, 0.98, 1.0, 0.6], 200)
+    rows = pd.concat(
+        [TEST, TEST.head(200).assign(pd=votes, default=1), TEST.head(1).assign(pd=least)]
+    )
+    assert validate(rows, target="default", prediction="pd")["gini"].n_rows == len(rows) - left_out

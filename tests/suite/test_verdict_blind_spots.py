@@ -222,3 +222,12 @@ def test_a_feed_is_not_blamed_for_a_shift_that_another_feature_made():
     )
     assert "mean was moved most by age" in said
     assert "likely cause" not in said
+
+
+def test_one_features_reason_is_not_given_for_another():
+    before, now = (
+        {"id": [f"{side}{n}" for n in range(500)], "note": [None] * 500, "x": np.arange(500) % 7}
+        for side in "ab"
+    )
+    report = validate(now, before, preset="data_profile", features=["id", "note", "x"])
+    assert "of id and note: for id, " in str(report.answers["stability"])

@@ -43,12 +43,19 @@ class KeptRows:
     """Sketches of the reference by their columns, the widest first, and its first and last day.
 
     ``sketches`` are the engine's own. The ``portable`` ones rest on a share, ``drawn``, of it.
+    They are too small to show one row with many copies, which ``repeated_share`` allows for.
     """
 
     sketches: dict[tuple[Hashable, ...], RowSketch]
     dates: tuple[str, str] | None
     portable: dict[tuple[Hashable, ...], RowSketch] = field(default_factory=dict)
     drawn: float = 1.0
+    repeated_share: float = 0.0
+
+    @property
+    def usual_repeats(self) -> float:
+        """The share of the reference's rows that repeat another."""
+        return max(self.repeated_share, own.repeated_share if (own := _widest(self)) else 0.0)
 
 
 @dataclass(frozen=True)
@@ -124,13 +131,15 @@ class SampleOverlap(UsesDate):
             with contextlib.suppress(InputError):
                 portable = sketches(portable=True)
         own = {} if in_memory else sketches(portable=False)
-        return KeptRows(own, _dates(sample), portable, source.drawn_share)
+        whole = _whole_rows(sample)
+        repeats = whole.repeated_share if whole.rows else 0.0
+        return KeptRows(own, _dates(sample), portable, source.drawn_share, repeats)
 
     def measure(self, sample: Sample) -> Measurement:
         kept: KeptRows | None = self.learned
         parts = [partial(_duplicates, sample, kept), partial(_shared, sample, kept)]
         duplicates, shared = sample.each(lambda part: part(), parts)
-        dates_overlap, remark, usual = None, "", (own := _widest(kept)) and own.repeated_share
+        dates_overlap, remark, usual = None, "", kept and kept.usual_repeats
         if kept and (before := kept.dates) and (now := _dates(sample)):
             first, last = max(before[0], now[0]), min(before[1], now[1])
             dates_overlap = first <= last
@@ -237,11 +246,18 @@ def _widest(kept: KeptRows | None) -> RowSketch | None:
     return next((sketch for sketch in sketches if sketch.rows), None)
 
 
-def _duplicates(sample: Sample, kept: KeptRows | None) -> _Part:
+def _with_target(sample: Sample) -> tuple[Hashable, ...]:
     target = sample.roles.target
-    columns = (*_columns(sample), *([target] if isinstance(target, Attached) else []))
+    return (*_columns(sample), *([target] if isinstance(target, Attached) else []))
+
+
+def _whole_rows(sample: Sample) -> RowSketch:
     # In the order of the sample's digest, so that a lazy table often hashes once for both.
-    rows = _sketch(sample, tuple(sorted(columns, key=str)), _READ_HASHES)
+    return _sketch(sample, tuple(sorted(_with_target(sample), key=str)), _READ_HASHES)
+
+
+def _duplicates(sample: Sample, kept: KeptRows | None) -> _Part:
+    rows, columns = _whole_rows(sample), _with_target(sample)
     if not rows.rows:
         return _Part()
     share, size = rows.repeated_share, len(rows.counts)
@@ -250,16 +266,17 @@ def _duplicates(sample: Sample, kept: KeptRows | None) -> _Part:
         return _Part(share, proportion(share, size), remark)
     is_dated = sample.roles.date is not None or any(sample.each(sample.source.holds_dates, columns))
     if (
-        (before := _widest(kept))
+        kept
+        and (before := _widest(kept))
         and before.rows >= _FEWEST_ROWS
         and (is_dated or not sample.client)
     ):
         # Rows that are equal by chance grow with the size of a sample, at most in proportion.
         growth = max(rows.rows / rows.share / (before.rows / before.share), 1.0)
-        usual = proportion(before.repeated_share, len(before.counts))
+        usual = proportion(kept.usual_repeats, len(before.counts))
         excess = difference(proportion(share, size), usual.map(lambda own: min(own * growth, 1.0)))
-        if before.repeated_share * growth <= _MOST_CHANCE:
-            remark += f", against {percent(before.repeated_share)} in the reference"
+        if kept.usual_repeats * growth <= _MOST_CHANCE:
+            remark += f", against {percent(kept.usual_repeats)} in the reference"
             return _Part(share, excess.map(lambda gap: max(gap, 0.0)), remark)
     if is_dated and _are_detailed(sample, columns, size):
         copies = (rows.counts[rows.counts <= _MOST_COPIES] - 1).sum()

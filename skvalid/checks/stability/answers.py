@@ -1,6 +1,5 @@
 """Does the model do as well as on the reference, and is the population still the same?"""
 
-import math
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
@@ -27,6 +26,7 @@ from skvalid.core.counting import (
     beside_training,
     in_full,
     milder,
+    rough,
     signed,
     worst_first,
     worst_of,
@@ -37,7 +37,7 @@ from skvalid.stats.intervals import ALPHA
 
 _PREDICTION = "prediction"
 # From this much on, easier cases hide enough of a worsening to need a word.
-_MASKED = 0.04
+_MASKED = 0.05
 _SEASONS = "with dates, a shift counts only beyond those between the reference's own periods"
 
 
@@ -46,8 +46,8 @@ def _gini_moved(before: float, now: float) -> str:
     return f"Gini stayed at about {has}" if was == has else f"Gini went from {was} to {has}"
 
 
-def measure_moved(row: Any) -> str:
-    """Give a measure of ``PerformanceChange`` in both samples."""
+def measure_moved(row: Any, bound: str = "") -> str:
+    """Give a measure of ``PerformanceChange`` in both samples. ``bound`` qualifies a loss."""
     name, sides = row["measure"], [row["reference"], row["current"]]
     if name == BRIER:
         was, has = (signed(1 - min(side, 1)) for side in sides)
@@ -57,8 +57,9 @@ def measure_moved(row: Any) -> str:
     if name == GINI:
         return _gini_moved(*sides)
     moved = f"the {name} went {from_to(*sides, is_share='rate' in name or name == PRECISION)}"
-    is_masked = name in (MAE, RMSE) and row.get("value", 0) - row.get("plain", math.inf) > _MASKED
-    return f"{moved}, though the cases are easier" if is_masked else moved
+    if name in (MAE, RMSE) and row["value"] > max(row["plain"], 0) + _MASKED:
+        bound += f", which is {rough(row['value'])} too high for these easier cases"
+    return moved + bound
 
 
 def _performance(result: Result, light: Light, terms: Terms) -> str:
@@ -96,9 +97,18 @@ def _ranks(result: Result, terms: Terms) -> bool:
     return (result.details.get("predicts") or result.params.get("predicts")) == "probabilities"
 
 
+def _has_moved(terms: Terms) -> bool:
+    """Tell whether the population is another, in which any one feature has another link."""
+    shifts = terms.report.get("feature_psi")
+    if shifts is None or "feature" not in shifts.table:
+        return False
+    return not set(alarming_rows(shifts)["feature"]) <= set(broken_features(terms))
+
+
 def _own_fall(result: Result, terms: Terms) -> Light:
     """Let a feature's faded link confirm a fall that could otherwise be chance."""
     is_confirmed = "faded_link" in result.details and result.light != GREEN
+    is_confirmed = is_confirmed and not _has_moved(terms)
     explained, output = result.details.get("explained"), terms.report.get("psi")
     # Amounts may all have grown through an input that is not listed, as with prices.
     is_steady = explained in (MAE, RMSE) and output and (output.p_value or 0) > ALPHA
@@ -169,7 +179,10 @@ def _reversal(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
     names = list_some(_reversed(result, terms)["feature"])
-    return f"the link between the outcome and {names} runs the other way than in the reference"
+    doubt = ", which the new population may explain" if _has_moved(terms) else ""
+    return (
+        f"the link between the outcome and {names} runs the other way than in the reference{doubt}"
+    )
 
 
 def _is_unusual(low: float, name: Hashable, terms: Terms) -> bool:
@@ -313,7 +326,9 @@ _IN_A_BIN = Counts(
     "accuracy",
     lambda result, light, terms: result.details["weakened_bin"],
     alarm=as_a_warning,
-    applies=lambda result, terms: "weakened_bin" in result.details and terms.training != "known",
+    applies=lambda result, terms: (
+        "weakened_bin" in result.details and terms.training != "known" and not _has_moved(terms)
+    ),
 )
 _FROZEN = Counts(
     "data",

@@ -265,8 +265,7 @@ def _borne_out(less: float, more: float) -> float:
 
     A new population moves both. A broken feed or a new target moves one, and would excuse itself.
     """
-    # Cases can be harder in ways that no band shows, so easier ones are only half believed.
-    return math.sqrt(more) if more < 1 else min(more, max(less, 1.0) ** 2)
+    return min(more, max(less, 1.0) ** 2)
 
 
 def of_classes(sample: Sample, before: Performance | None) -> Performance:

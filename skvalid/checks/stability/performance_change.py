@@ -65,8 +65,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
       that of a constant. Under 3% positives, also the average precision.
       A fall counts as far as it exceeds what the predictions imply.
     - Amounts: MAE and RMSE. A rise counts as far as it holds both against the reference's errors
-      on amounts of the same size, and relative to the error of predicting the mean. Where that
-      size implies smaller errors, half of the fall is expected, so the value understates a decay.
+      on amounts of the same size, and relative to the error of predicting the mean.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
       imply, the Brier score of those, and the mean of each class's error rate.
 

@@ -65,3 +65,12 @@ def test_rows_that_are_mostly_equal_by_chance_are_not_called_shared():
     now["a"][:1_000] = before["a"][:1_000]
     answer = validate(now, before, preset="data_profile", features=["a"]).answers["data"]
     assert answer.message.endswith("chance would explain, so the test may not be independent.")
+
+
+@pytest.mark.parametrize("dormant", range(4))
+def test_one_row_with_many_copies_is_seen_in_the_reference_too(dormant):
+    rng = np.random.default_rng(0)
+    before, now = ({"a": np.r_[rng.random(9_000), [dormant] * 1_000]} for _ in range(2))
+    result = checks.SampleOverlap().fit(before).evaluate(now)
+    assert result.details["reference_duplicate_share"] > 0.099
+    assert result.light == "green"

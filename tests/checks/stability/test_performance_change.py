@@ -1,5 +1,7 @@
 """The change in any metric since the reference, and the deviance."""
 
+import re
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -214,7 +216,9 @@ def test_cheaper_cases_do_not_hide_a_decay():
         for noise in (0.1, 0.22)
     ]
     assert [answer.light for answer in answers] == ["green", "red"]
-    assert answers[1].message.endswith(", though the cases are easier.")
+    assert "easier" not in answers[0].message
+    excess = re.search(r"which is (\d+)% too high for these easier cases", answers[1].message)
+    assert int(excess[1]) == pytest.approx(120, abs=12)
 
 
 def signed(seed, noise=1.0):
@@ -249,3 +253,15 @@ def test_a_class_that_is_cut_down_to_its_border_is_not_held_against_the_model():
     table = check.evaluate(rows[10_000:].query("x < 0.8")).table.set_index("measure")
     row = table.loc["mean error rate of the classes"]
     assert (row["plain"] > 1, row["light"]) == (True, "green")
+
+
+def test_a_bin_that_holds_other_cases_is_not_held_against_the_model():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(40_000, 2)), columns=["a", "b"])
+    noisy = np.digitize(rows.sum(axis=1) + rng.normal(0, 0.3, len(rows)), [-2, 0])
+    model = LogisticRegression().fit(rows, noisy)
+    rows["y"] = (model.predict_proba(rows).cumsum(axis=1) < rng.random((len(rows), 1))).sum(axis=1)
+    suite = presets.classifier(target="y", estimator=model, reference_is_training=False)
+    report = suite.fit(rows[:20_000]).evaluate(rows[20_000:].query("0.5 < a < 1"))
+    assert "weakened_bin" in report["performance_change"].details
+    assert report.answers["accuracy"].light == "green"
