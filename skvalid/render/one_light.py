@@ -116,17 +116,17 @@ def _message(result: Result, report: Report) -> str:
         text = text.replace("the red limit", "the usual outer limit")
         text = re.sub(r"which is (?:not green|yellow|red)\b", "which misses the usual limit", text)
         return text.replace("which is green", "which meets the usual limit")
+    reasons = (ground.reason for ground in report.grounds if ground.check == result.name)
+    reason = next(filter(None, reasons), "")
     if result.light and result.light.is_alarm and _exceeds(result.light, counted):
-        reasons = (ground.reason for ground in report.grounds if ground.check == result.name)
         real = worst_light([result.alarm, *result.row_alarms])
         otherwise = _RULE if real == counted else "the verdict gives this measure less weight"
-        clauses = next(filter(None, reasons), otherwise).split(", and ")
+        clauses = (reason or otherwise).split(", and ")
         # A cap at yellow is no reason for a green light.
         apt = [one for one in clauses if counted.is_alarm or "yellow at most" not in one]
         text += f"{COUNTS_AS}{counted}, because {', and '.join(apt) or otherwise}."
-    elif counted.is_alarm and result.light == Light.GREEN:
-        for reason in [g.reason for g in report.grounds if g.check == result.name and g.reason][:1]:
-            text += f"{COUNTS_AS}{counted}, because {reason}."
+    elif reason and counted.is_alarm and result.light == Light.GREEN:
+        text += f"{COUNTS_AS}{counted}, because {reason}."
     return text
 
 

@@ -241,8 +241,8 @@ def _shared(sample: Sample, kept: KeptRows | None) -> _Part:
     return _Part(anywhere, excess, remark if anywhere else "")
 
 
-def _widest(kept: KeptRows | None) -> RowSketch | None:
-    sketches = (kept.sketches or kept.portable).values() if kept else ()
+def _widest(kept: KeptRows) -> RowSketch | None:
+    sketches = (kept.sketches or kept.portable).values()
     return next((sketch for sketch in sketches if sketch.rows), None)
 
 

@@ -64,7 +64,8 @@ class ErrorBands:
     def of(cls, sample: Sample, column: Hashable) -> "ErrorBands":
         """Learn from the reference."""
         bins = sample.bins(column, _BANDS)
-        sums, found = cls._sums(sample, column, bins), np.ones((2, len(bins)))
+        sums = cls._sums(sample, column, bins, errors.absolute_error, terms.squared_error)
+        found = np.ones((2, len(bins)))
         relative = np.nan_to_num(ratio(sums.means, sums.pooled().means), nan=1.0)
         found[:, np.array(sums.labels)[sums.shown]] = relative[:, sums.shown]
         return cls(bins, found)
@@ -76,8 +77,8 @@ class ErrorBands:
         return np.asarray(means ** [1, 0.5])
 
     @staticmethod
-    def _sums(sample: Sample, column: Hashable, bins: Bins) -> GroupSums:
-        losses, by = (errors.absolute_error, terms.squared_error), [sample.binned(column, bins)]
+    def _sums(sample: Sample, column: Hashable, bins: Bins, *losses: ask.Term) -> GroupSums:
+        by = [sample.binned(column, bins)]
         return sample.totals(*losses, of=(sample.actual, sample.forecast), by=by)
 
 
@@ -292,13 +293,20 @@ def of_classes(sample: Sample, before: Performance | None) -> Performance:
     kappa = error.over(naive)
     net = {ERROR: error.over(implied or guessing)}
     skill = replace(kappa, value=1 - kappa.value)
-    plain = {ERROR: error}
-    found = Performance(plain, net, skill, is_steep, misses=misses, rows=confusion.rows)
+    plain, implied_misses = {ERROR: error}, {}
     if doubt:
         plain[CLASS_BRIER], net[CLASS_BRIER] = _class_brier(sample)
         rates = _implied_misses(sample, doubt)
-        found.implied_misses.update({label: rates[label] for label in misses if label in rates})
-    return found
+        implied_misses = {label: rates[label] for label in misses if label in rates}
+    return Performance(
+        plain,
+        net,
+        skill,
+        is_steep,
+        misses=misses,
+        rows=confusion.rows,
+        implied_misses=implied_misses,
+    )
 
 
 def _implied_misses(sample: Sample, doubt: ask.Number) -> dict[Hashable, Reading]:

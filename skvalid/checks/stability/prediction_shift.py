@@ -126,9 +126,9 @@ class PredictionShift(UsesModel, UsesDate):
             policies.append(policy)
         names = [one.name for one in usual.watched]
         judged = judged_apart(names, rows, policies)
-        lead = 0 if names[0] == MEAN else int(np.argmax([abs(row.value) for row in rows]))
-        first_share = int(names[0] == MEAN)
-        rows[first_share:] = [row.map(_change) for row in rows[first_share:]]
+        has_mean = names[0] == MEAN
+        lead = 0 if has_mean else int(np.argmax([abs(row.value) for row in rows]))
+        rows[has_mean:] = [row.map(_change) for row in rows[has_mean:]]
         table: dict[str, Any] = {
             "measure": names,
             "reference": [one.reading.seen for one in usual.watched],
@@ -144,9 +144,9 @@ class PredictionShift(UsesModel, UsesDate):
         ]
         ends = sample.summary(ask.Extent(sample.output)) if usual.varies else (0, 1)
         is_frozen = ends[0] == ends[1] and sample.n_rows >= _FEWEST_ROWS
-        limits = None if first_share else policies[lead].thresholds
+        limits = None if has_mean else policies[lead].thresholds
         factors = " and ".join(f"{1 + limit:g}" for limit in limits or ())
-        has_tail = names[0] == MEAN and any(table["reference"][1:2] + table["current"][1:2])
+        has_tail = has_mean and any(table["reference"][1:2] + table["current"][1:2])
         return Measurement(
             value=rows[lead],
             verdict=judged.verdict,
