@@ -49,6 +49,11 @@ class Model:
     in_sample: bool = False
     weighted: bool = False
 
+    @property
+    def ignored_weights(self) -> bool:
+        """Whether it was fitted on the reference, by a ``fit`` that takes no weights."""
+        return self.in_sample and not self.weighted
+
     @classmethod
     def of(cls, reference: Sample) -> "Model":
         """Take the sample's estimator, fitting a clone on the sample if it is not fitted."""

@@ -213,7 +213,7 @@ def caveats_on(sample: Sample, fitted: Fitted, spec: Spec, *, predicts: bool) ->
     if weighted and not spec.weighted:
         caveats.append("this check cannot use weights, so every row counts once")
     if predicts and fitted.model and fitted.model.in_sample:
-        how = " without weights" if weighted and not fitted.model.weighted else ""
+        how = " without weights" if weighted and fitted.model.ignored_weights else ""
         caveats.append(
             f"the model was fitted on the reference{how}, whose predictions are therefore in-sample"
         )

@@ -380,12 +380,12 @@ class RoleColumns:
     def features(self) -> list[Hashable]:
         """The feature columns. With "all", those that have no other role and are not dates."""
         given = self.roles.features
-        if given is None or (isinstance(given, str) and given == "all"):
+        if given is None or self.roles.takes_all:
             edges, roles = self.roles.edges, self.roles
             binned = set(map(str, edges)) if isinstance(edges, Mapping) else set()
             inputs = set(named_inputs(roles.estimator) or ())
             inputs |= {column for column in self.source.columns if str(column) in binned}
-            taken = roles.columns - (inputs - roles.outputs)
+            taken = roles.columns - (inputs - roles.outputs) | set(roles.row_numbers)
             free = [column for column in self.source.columns if column not in taken]
             dated = self.source.map(self.source.holds_dates, free)
             columns = [column for column, is_date in zip(free, dated, strict=True) if not is_date]

@@ -22,6 +22,10 @@ Features: TypeAlias = Sequence[Hashable] | Literal["all"]
 
 # The roles that a master scale can fill.
 _SCALED = ("grade", "prediction")
+_MANY_COLUMNS = (
+    " For the probabilities of several classes, list their columns in estimator_features=, and "
+    "pass as estimator= a function that renames them to the classes."
+)
 _OUTPUTS = ("target", "prediction", "challenger", "grade", "model_grade", "duration", "event")
 
 
@@ -278,12 +282,14 @@ class Roles(SuiteRoles):
     """The roles of one sample.
 
     ``reserved`` holds further columns that are no features, such as those of a suite's other roles.
+    ``row_numbers`` are columns that a preset does not count among "all" features.
     ``without_default_grade`` keeps borrowers who are already in default out of outcome checks.
     ``from_scale`` is the column that the master scale gave to a ``Sample``, and ``bands`` is that
     scale once it is checked.
     """
 
     reserved: frozenset[Hashable] = frozenset()
+    row_numbers: tuple[Hashable, ...] = ()
     without_default_grade: bool = False
     from_scale: Hashable = None
 
@@ -298,6 +304,7 @@ class Roles(SuiteRoles):
                 raise InputError(
                     f"{name}= takes the name of a column, not a {type(value).__name__}. "
                     "Put the values in the frame and pass the column's name."
+                    + (_MANY_COLUMNS if name == "prediction" and isinstance(value, list) else "")
                 )
         if self.prediction is not None and self.estimator is not None:
             raise InputError("Pass either prediction= or estimator=, not both.")
@@ -367,6 +374,11 @@ class Roles(SuiteRoles):
         """The columns of outcomes and of what models say, which are never a model's variables."""
         named = (self.named.get(name) for name in _OUTPUTS)
         return {*named, *(self.predictions or {}).values()}
+
+    @property
+    def takes_all(self) -> bool:
+        """Whether ``features`` is "all", which an array of names cannot be compared with."""
+        return isinstance(self.features, str) and self.features == "all"
 
     def require_horizon(self) -> None:
         """Refuse ``as_of`` alone, since the rows that it is meant to leave out would count."""

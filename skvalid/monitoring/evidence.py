@@ -15,7 +15,6 @@ from skvalid.checks.stability.performance import (
     PRECISION,
     RMSE,
     Performance,
-    on_like_cases,
 )
 from skvalid.checks.stability.performance_change import PerformanceChange
 from skvalid.checks.stability.psi_by_period import months_of
@@ -103,20 +102,15 @@ def pooled(parts: Sequence[Evidence]) -> Evidence:
         level = Level(whole.value, whole.variance, whole.size, chance)
     if found := [part.performance for part in parts if part.performance]:
 
-        def merged(field: str) -> dict[Any, Reading]:
+        def merged(field: str) -> Any:
             pairs: dict[Any, list[tuple[Reading, float]]] = {}
             for one in found:
-                for name, reading in getattr(one, field).items():
+                for name, reading in one.readings[field].items():
                     if not math.isnan(reading.value + reading.variance):
                         pairs.setdefault(name, []).append((reading, reading.size or one.rows))
             return {name: mean(*zip(*some, strict=True)) for name, some in pairs.items()}
 
-        performance = Performance(
-            merged("plain"),
-            merged("net"),
-            misses=merged("misses"),
-            implied_misses=merged("implied_misses"),
-        )
+        performance = Performance(**{field: merged(field) for field in found[0].readings})
     months = tuple(dict.fromkeys(month for part in parts for month in part.months))
     return Evidence(level, performance, months, together)
 
@@ -178,13 +172,7 @@ class PeriodEvidence(PerformanceChange):
             if not sample.sums(of=[ask.Filled(sample.roles.target)]).shown.all():
                 return Evidence()
             own = self.performance_of(sample, before)
-            performance = Performance(
-                own.plain,
-                own.net,
-                misses=own.misses,
-                implied_misses=own.implied_misses,
-                rows=own.rows,
-            )
+            performance = Performance(**own.readings, rows=own.rows)
         if performance and missing > NEGLIGIBLE:
             is_fair = GINI not in performance.plain or _comes_by_class(sample)
             performance = _at_least(performance, missing) if is_fair else None
@@ -237,11 +225,10 @@ def _at_least(found: Performance, missing: float) -> Performance:
         if name not in (BRIER, PRECISION)
     }
     alike = {
-        key: found.net[key].over(found.plain[name].value / one.value)
-        for name, one in plain.items()
-        if (key := on_like_cases(name)) in found.net and one.value
+        name: one.over(found.plain[name].value / plain[name].value) if one.value else one
+        for name, one in found.alike.items()
     }
-    return replace(found, plain=plain, net=found.net | alike, misses={})
+    return replace(found, plain=plain, alike=alike, misses={})
 
 
 def _comes_by_class(sample: Sample) -> bool:

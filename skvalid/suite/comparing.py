@@ -11,7 +11,7 @@ from skvalid.core import Check
 from skvalid.data import Roles, Sample, estimators
 from skvalid.data import requests as ask
 from skvalid.data.adapters import named_inputs
-from skvalid.data.clients import find_client
+from skvalid.data.ids import find_client, row_numbers
 from skvalid.data.limits import as_columns, require_choice
 from skvalid.data.opening import open_source
 from skvalid.data.outcome_rows import default_grade
@@ -148,6 +148,8 @@ def compare(
             roles = replace(shared, **given, without_default_grade=binary)
             parameters = settings | given | {"checks": checks, "title": f"{title}: {name}"}
             parameters["client"] = shared.client
+            if roles.takes_all:
+                roles = replace(roles, row_numbers=row_numbers(Sample(source, roles)))
             if parameters.get("features") is not None:
                 parameters["features"] = Sample(source, roles).features
             suites[name] = Suite(**preset_parameters(preset, thresholds, parameters))
@@ -168,7 +170,9 @@ def compare(
     for name, suite in suites.items():
         with _naming(name):
             report = _report(copy.copy(suite), now, then)
-        said = assumptions_of(report, shared, found_client=settings.get("client") is None)
+        fits = suite.fitted_.whole.fits.values() if suite.__sklearn_is_fitted__() else ()
+        is_found = settings.get("client") is None
+        said = assumptions_of(report, samples[name].roles, found_client=is_found, fits=fits)
         reports[name] = report.with_header(assumptions=[*notes, *said])
     judged = {
         name: Sample(now.common, replace(one.roles, without_default_grade=False))

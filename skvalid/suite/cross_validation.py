@@ -16,8 +16,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from skvalid.core.fitted import Model
 from skvalid.data import Sample
 from skvalid.data.adapters import METHODS, adapted, name_of, named_inputs, original
-from skvalid.data.clients import find_client
 from skvalid.data.engines.memory.source import MemorySource
+from skvalid.data.ids import find_client
 from skvalid.data.opening import open_source
 from skvalid.data.outputs import call_model
 from skvalid.data.predictions import holds_amounts

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from skvalid.checks import Check
 from skvalid.core.counting import Terms
+from skvalid.core.fitted import Fitted
 from skvalid.core.spec import Settings
 from skvalid.data import Roles, Sample, terms
 from skvalid.data import requests as ask
@@ -73,6 +74,7 @@ def assumptions_of(
     owner: str = "preset",
     at_default: Collection[str] = (),
     segments: Sequence[Report] = (),
+    fits: Iterable[Fitted] = (),
 ) -> list[str]:
     """Say which rows were taken to belong together, and which rows and roles did not count."""
     said = (
@@ -83,8 +85,16 @@ def assumptions_of(
     ]
     if ours and "psi" in report and "psi" not in at_default:
         said.append(f"The custom limits of psi do not apply to {list_some(ours)}.")
+    read = report.samples["current"].columns
+    said += [
+        f"The {describe(name)} only numbers the rows, so it is not taken for a feature."
+        for name in roles.row_numbers
+        if str(name) not in read
+    ]
     if blank := sum(all(math.isnan(r.value) for r in part.values()) for part in segments if part):
         said.append(f"Of {count_of(len(segments), 'segment')}, {blank} could not be judged.")
+    if roles.weight is not None and any(fit.model and fit.model.ignored_weights for fit in fits):
+        said.append("The model takes no weights, so it was fitted on the reference without them.")
     if "client" not in roles.named:
         if any(result.interval or result.p_value is not None for result in report.values()):
             remedy = " If a client has several rows, pass client=." if found_client else ""

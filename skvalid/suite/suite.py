@@ -21,13 +21,13 @@ from skvalid.core.fitted import fixed_parameters, ready_to_refit, require_unchan
 from skvalid.core.parameters import with_all_parameters
 from skvalid.core.reporting import vocabulary_of
 from skvalid.data import Roles, Sample
-from skvalid.data.clients import find_client
 from skvalid.data.count_tables import (
     looks_like_rates,
     rates_as_counts,
     require_rates,
     require_weight_kind,
 )
+from skvalid.data.ids import find_client, row_numbers
 from skvalid.data.limits import require_choice, require_count
 from skvalid.data.opening import open_source
 from skvalid.data.roles import (
@@ -227,6 +227,7 @@ class Suite(SuiteRoles, BaseEstimator):
                 at_default=terms.ours,
                 owner="preset" if self.from_preset else "suite",
                 segments=list(parts.values()),
+                fits=fitted.whole.fits.values() if fitted else (),
             ),
         )
 
@@ -362,6 +363,11 @@ class Suite(SuiteRoles, BaseEstimator):
             roles = replace(roles, positives=CREDIT)
         if roles.client is None:
             roles = replace(roles, client=find_client(source, roles))
+        if self.from_preset not in (None, "registry") and any(
+            one.takes_all for one in [roles, *own]
+        ):
+            every = Sample(source, replace(roles, features="all"))
+            roles = replace(roles, row_numbers=row_numbers(every))
         return source, roles
 
     def __sklearn_clone__(self) -> Self:

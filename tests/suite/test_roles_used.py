@@ -2,10 +2,14 @@
 
 import json
 
+import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
 
-from skvalid import InputError, Suite, checks, presets, validate
+from skvalid import InputError, Suite, checks, compare, presets, validate
 from skvalid.data.roles import SUITE_ROLES
 from skvalid.suite.preset_checks import PRESETS
 from tests.books import PD, PRESET_ROLES, SCALE, loans, with_every_column
@@ -125,3 +129,60 @@ def test_the_edges_of_a_column_that_is_no_feature_are_named():
     roles = {"features": ["x1"], "edges": {"x1": [0], "ead": [5_000]}}
     report = validate(CURRENT, REFERENCE, **PD, **roles)
     assert report.assumptions[0] == "No check of this preset uses the edges of ead."
+
+
+def numbered(seed, start, step=1):
+    book = with_every_column(2_000, seed)[["y", "pd", "x1"]]
+    amounts = np.random.default_rng(seed).binomial(4_000_000, 0.5, size=2_000) + start // 20
+    return book.assign(id=start + step * np.arange(2_000), amount=amounts)
+
+
+ONLY_NUMBERS = "The column 'id' only numbers the rows, so it is not taken for a feature."
+
+
+@pytest.mark.parametrize("step", [1, 7])
+@pytest.mark.parametrize("table", [pd.DataFrame, lambda frame: pl.from_pandas(frame).lazy()])
+def test_a_running_number_is_not_among_all_features_but_an_amount_is(step, table):
+    reference, current = numbered(0, 0, step), numbered(1, 20_000, step)
+    report = validate(table(current), table(reference), target="y", prediction="pd", features="all")
+    assert list(report["feature_psi"].table["feature"]) == ["x1", "amount"]
+    assert "has moved in amount, with" in str(report.answers["stability"])
+    assert ONLY_NUMBERS in report.assumptions
+
+
+def test_a_running_number_is_judged_if_it_is_listed_a_models_input_or_alone():
+    reference, current = numbered(0, 0), numbered(1, 20_000)
+    model = LinearRegression().fit(reference[["id"]], reference.pd)
+    for columns, roles in (
+        (["id", "x1"], {"features": ["id", "x1"]}),
+        (["id", "x1"], {"features": "all", "estimator": model}),
+        (["id"], {"features": "all"}),
+    ):
+        report = validate(current[columns], reference[columns], **roles)
+        assert "id" in list(report["feature_psi"].table["feature"])
+        assert ONLY_NUMBERS not in report.assumptions
+
+
+def test_a_comparison_leaves_out_a_running_number_too():
+    reference, current = (
+        numbered(seed, 20_000 * seed).assign(rival=lambda book: book.pd / 2) for seed in (0, 1)
+    )
+    report = compare({"a": "pd", "b": "rival"}, current, reference, target="y", features="all")["a"]
+    assert list(report["feature_psi"].table["feature"]) == ["x1", "amount"]
+    assert ONLY_NUMBERS in report.assumptions
+
+
+@pytest.mark.parametrize("model", [KNeighborsRegressor(), LinearRegression()])
+def test_the_report_says_when_the_weights_could_not_reach_the_fit(model):
+    roles = {"target": "loss", "weight": "ead", "estimator_features": ["x1"]}
+    said = "The model takes no weights, so it was fitted on the reference without them."
+    for report in (
+        validate(CURRENT, REFERENCE, estimator=model, preset="regressor", **roles),
+        compare({"a": model, "b": "pd"}, CURRENT, REFERENCE, preset="regressor", **roles)["a"],
+    ):
+        assert (said in report.assumptions) == isinstance(model, KNeighborsRegressor)
+
+
+def test_a_list_of_probability_columns_is_told_the_way():
+    with pytest.raises(InputError, match="list their columns in estimator_features="):
+        validate(CURRENT, target="grade", prediction=["pd", "rival"])

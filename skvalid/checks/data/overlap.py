@@ -3,9 +3,10 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from skvalid.core import Measurement, Spec, Thresholds, UsesDate, Verdict
 from skvalid.core.parameters import role
@@ -130,8 +131,12 @@ class SampleOverlap(UsesDate):
         if in_memory or source.whole is source:
             with contextlib.suppress(InputError):
                 portable = sketches(portable=True)
-        own = {} if in_memory else sketches(portable=False)
-        whole = _whole_rows(sample)
+        # Asked for together, so that a lazy table is hashed in one scan.
+        parts: list[Callable[[], Any]] = [
+            lambda: {} if in_memory else sketches(portable=False),
+            partial(_whole_rows, sample),
+        ]
+        own, whole = sample.each(lambda part: part(), parts)
         repeats = whole.repeated_share if whole.rows else 0.0
         return KeptRows(own, _dates(sample), portable, source.drawn_share, repeats)
 

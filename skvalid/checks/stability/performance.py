@@ -82,11 +82,6 @@ class ErrorBands:
         return sample.totals(*losses, of=(sample.actual, sample.forecast), by=by)
 
 
-def on_like_cases(name: str) -> str:
-    """Give the key under which ``net`` holds an error of amounts, as if the cases were alike."""
-    return f"{name} on like cases"
-
-
 @storable("performance")
 @dataclass(frozen=True, eq=False)
 class Performance:
@@ -114,6 +109,8 @@ class Performance:
         The error rate of each class that the model's probabilities imply.
     bands : tuple
         The errors of amounts in bands of the outcome, and in bands of the prediction.
+    alike : dict
+        The errors of amounts, as they would be with the reference's mix of those bands.
     """
 
     plain: dict[str, Reading]
@@ -129,6 +126,13 @@ class Performance:
     links: dict[Hashable, Link] = field(default_factory=dict)
     implied_misses: dict[Hashable, Reading] = field(default_factory=dict)
     bands: tuple[ErrorBands, ...] = ()
+    alike: dict[str, Reading] = field(default_factory=dict)
+
+    @property
+    def readings(self) -> dict[str, Any]:
+        """The fields that describe this sample alone, and that can be pooled over periods."""
+        names = "plain", "net", "alike", "misses", "implied_misses"
+        return {name: getattr(self, name) for name in names}
 
 
 def _is_above(estimate: Estimate, value: float) -> bool:
@@ -257,7 +261,7 @@ def of_amounts(sample: Sample, before: Performance | None) -> Performance:
             one.growth(sample, column) for one, column in zip(bands, columns, strict=True)
         ]
     for name, pair in zip(plain, growths.T.tolist(), strict=True):
-        found.net[on_like_cases(name)] = found.plain[name].over(_borne_out(*sorted(pair)))
+        found.alike[name] = found.plain[name].over(_borne_out(*sorted(pair)))
     return replace(found, bands=bands)
 
 

@@ -215,13 +215,15 @@ class PerformanceChange(ModelCheck, UsesGrade):
         names = [name for name in before.plain if name in now.plain]
         plain = [self._worsening(name, before.plain[name], now.plain[name]) for name in names]
 
-        def net(name: str, key: str) -> Estimate | None:
-            if key not in before.net or math.isnan(before.net[key].value + now.net[key].value):
+        def change(name: str, was: dict[str, Reading], has: dict[str, Reading]) -> Estimate | None:
+            if name not in was or math.isnan(was[name].value + has[name].value):
                 return None
-            return self._worsening(name, before.net[key], now.net[key])
+            return self._worsening(name, was[name], has[name])
 
         own = [
-            _least(net(name, performance.on_like_cases(name)) or whole, net(name, name))
+            _least(
+                change(name, before.alike, now.alike) or whole, change(name, before.net, now.net)
+            )
             for name, whole in zip(names, plain, strict=True)
         ]
         policy = self.policy

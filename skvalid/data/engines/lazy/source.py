@@ -72,9 +72,8 @@ class LazySource(Source):
         if roles.estimator is not None:
             _refuse_estimator()
         features = [] if roles.features is None else as_columns(roles.features)
-        everything = isinstance(roles.features, str) and roles.features == "all"
         for name in self._table.columns:
-            if everything or name in roles.columns or name in features:
+            if roles.takes_all or name in roles.columns or name in features:
                 self._expected[name] = None
                 self._start(Profile(name))
                 if name in (roles.target, roles.grade):

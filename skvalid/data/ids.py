@@ -1,14 +1,17 @@
-"""Find the column that tells which rows of a panel belong to the same client."""
+"""Find the columns that identify a client or a row, by how seldom their values repeat."""
 
 import contextlib
+import math
 from collections import Counter
 from collections.abc import Hashable
+from itertools import compress
 
 from skvalid.data import requests as ask
 from skvalid.data import terms
 from skvalid.data.adapters import named_inputs
 from skvalid.data.limits import MAX_PERIODS, as_columns
 from skvalid.data.roles import Roles
+from skvalid.data.sample import Sample
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 
@@ -16,6 +19,8 @@ _FEWEST_CLIENTS = 50
 # The repeats within a date that chance must lead one to expect, before their absence says anything.
 _FEWEST_EXPECTED = 10
 _MOST_OF_EXPECTED = 0.35
+# Every feature of whole numbers is tried as a row number, so chance must be ruled out more surely.
+_FEWEST_OF_ROW_NUMBERS = 30
 
 
 def find_client(source: Source, roles: Roles) -> Hashable:
@@ -69,3 +74,37 @@ def _likeness(
     if by_chance < _FEWEST_EXPECTED or repeats > _MOST_OF_EXPECTED * by_chance:
         return None
     return round(repeats / by_chance, 2), -found.n_levels * source.n_rows / part.n_rows
+
+
+def row_numbers(sample: Sample) -> tuple[Hashable, ...]:
+    """Name the features that merely number the rows, unless there are no others.
+
+    Whole numbers from any distribution repeat at least as often as uniform ones on their range.
+    These repeat far more seldom. A model's input or a listed column is a feature in any case.
+    """
+    source, roles = sample.source, sample.roles
+    listed = () if roles.estimator_features is None else as_columns(roles.estimator_features)
+    inputs = {*(named_inputs(roles.estimator) or ()), *listed}
+
+    def numbers_rows(name: Hashable) -> bool:
+        if name in inputs or str(name) in map(str, roles.edges or ()):
+            return False
+        if source.kind(name) != "number" or not source.could_be_id(name):
+            return False
+        low, high = source.summary(ask.Extent(name))
+        # The rows for each number in the range, and the share of them that would be repeats.
+        crowding = source.n_rows / (high - low + 1)
+        by_chance = 1 + math.expm1(-crowding) / crowding if 0 < crowding < 2 else 0.0
+        if by_chance * source.n_rows < _FEWEST_OF_ROW_NUMBERS:
+            return False
+        found = source.with_some_levels(name, name).summary(ask.Frequent(name))
+        is_full = not found.has_fractions and not source.has_missing(name)
+        return is_full and found.rows - found.n_levels <= _MOST_OF_EXPECTED * by_chance * found.rows
+
+    try:
+        features = sample.features
+        found = tuple(compress(features, source.map(numbers_rows, features)))
+    except InputError:
+        # The checks themselves report a column that cannot be read.
+        return ()
+    return found if len(found) < len(features) else ()
