@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from skvalid.checks.calibration.pooling import has_rare_negatives
 from skvalid.checks.stability.performance import (
     BRIER,
     GINI,
@@ -20,10 +21,12 @@ from skvalid.checks.stability.performance_change import PerformanceChange
 from skvalid.checks.stability.psi_by_period import months_of
 from skvalid.checks.stability.readings import Reading
 from skvalid.core import Measurement, Verdict
+from skvalid.core.reporting import positives_of
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.exceptions import InputError, Undefined
 from skvalid.measures import errors
+from skvalid.results.vocabulary import CREDIT
 from skvalid.stats.intervals import ALPHA, Estimate, critical_value, normal
 from skvalid.stats.rates.binomial import exact_rate, excess_of
 from skvalid.stats.rates.calibration import Pools
@@ -46,12 +49,24 @@ class Level:
         The estimate, and its effective rows.
     chance : float, optional
         The mean probability, where the outcome has two classes. The interval is then exact.
+    positives : str
+        The noun for the positive class.
     """
 
     value: float
     variance: float
     size: float
     chance: float | None = None
+    positives: str = CREDIT
+
+    @property
+    def of_the_risk(self) -> "Level":
+        """The level itself, or that of the negatives if the risk lies in them."""
+        chance = self.chance or 0.0
+        if not has_rare_negatives((1 + self.value) * chance, chance, self.positives):
+            return self
+        odds = chance / max(1 - chance, 1e-15)
+        return Level(-self.value * odds, self.variance * odds**2, self.size, chance / odds)
 
     def estimate(self, correlation: float = 0.0) -> Estimate:
         """Give the value with its interval."""
@@ -99,7 +114,7 @@ def pooled(parts: Sequence[Evidence]) -> Evidence:
         expected = [one.size * (one.chance or 1.0) for one in levels]
         whole = mean([Reading(one.value, one.variance, one.size) for one in levels], expected)
         chance = levels[0].chance and sum(expected) / sum(one.size for one in levels)
-        level = Level(whole.value, whole.variance, whole.size, chance)
+        level = Level(whole.value, whole.variance, whole.size, chance, levels[0].positives)
     if found := [part.performance for part in parts if part.performance]:
 
         def merged(field: str) -> Any:
@@ -210,7 +225,7 @@ def _level_of_rates(sample: Sample) -> Level | None:
     size = float(Pools.of(known).excess_size[0]) * total / float(known.weight[0])
     size = min(size, float(every.row_size[0]) * 2) if math.isfinite(size) else float(every.size[0])
     excess = min(max(chance, least), most) / chance - 1
-    return Level(excess, (1 - chance) / chance / size, size, chance)
+    return Level(excess, (1 - chance) / chance / size, size, chance, positives_of(sample.roles))
 
 
 def _at_least(found: Performance, missing: float) -> Performance:

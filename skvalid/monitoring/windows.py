@@ -158,12 +158,13 @@ class Judge:
         self.has_floor = not {"gini", "grade_gini"}.isdisjoint(present)
         yardstick: Yardstick | None = fit.learned
         months = seasons_of(yardstick.months) if yardstick else []
-        centre = yardstick.level.value if yardstick and yardstick.level else 0.0
+        centre = yardstick.level.of_the_risk.value if yardstick and yardstick.level else 0.0
 
         def level(sign: int, found: Evidence) -> Estimate | None:
             if found.level is None:
                 return None
-            return found.level.estimate(suite.asset_correlation or 0.0).map(lambda x: sign * x)
+            estimate = found.level.of_the_risk.estimate(suite.asset_correlation or 0.0)
+            return estimate.map(lambda x: sign * x)
 
         policy = Policy("lower", self.limits, looks=LOOKS)
         self.sides = {s: Series(partial(level, s), policy, months, s * centre) for s in (1, -1)}
@@ -198,10 +199,11 @@ class Judge:
         under, over = (series.judge(periods) for series in self.sides.values())
         over = over._replace(light=over.light if self.two_sided else milder(over.light, YELLOW))
         found = over if over.light.severity > under.light.severity else under
-        level = cast("Level", found.whole.level)
+        level = cast("Level", found.whole.level).of_the_risk
+        noun = "defaults" if level is found.whole.level else "negatives"
         size = f"{rough(level.value)} {'above' if level.value > 0 else 'below'}"
         size = f"at least {size}" if awaited > NEGLIGIBLE else size
-        gap = f"defaults are {size} the expected number"
+        gap = f"{noun} are {size} the expected number"
         gap = f"outcomes are {size} the predictions" if level.chance is None else gap
         text = f"{_when(labels, found)} the {gap}"
         if found.light.is_alarm:

@@ -119,6 +119,9 @@ class SideBySide:
     def _outcome(self, name: str) -> str:
         gaps, champion = self.comparison.differences[name], self.comparison.champion
         check = next((one for one in ("gini", "rmse", *gaps) if one in gaps), None)
+        lacking = (self.comparison[one].get("gini") for one in (name, champion or name))
+        if check is None and (failed := next((r for r in lacking if r and r.failed), None)):
+            return f"{name} was not compared with {champion}. {failed.message}"
         if check is None or not gaps[check].joint_interval:
             return f"This sample cannot compare {name} with {champion}."
         result = self.comparison[name][check]

@@ -81,10 +81,10 @@ def _deciding_row(result: Result, table: dict[str, Any], message: str) -> dict[s
         return {}
     row, key = lights.index(worst), result.keys[0]
     named = " and ".join(f"{key} {table[key][row]}" for key in result.keys)
-    where = f"by the {table[key][row]}" if key == "measure" else f"for {named}"
+    where = f"for the {table[key][row]}" if key == "measure" else f"for {named}"
     shown = format_value(values[row], result.unit)
     return {
-        "message": message if key == "measure" else f"The alarm is {where}, at {shown}. {message}",
+        "message": f"The alarm is {where}, at {shown}. {message}",
         "title": f"{result.title}, {where}",
         "value": values[row],
         "interval": (table["low"][row], table["high"][row]),

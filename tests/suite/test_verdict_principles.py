@@ -406,7 +406,7 @@ def test_a_fall_without_any_shift_in_the_features_is_the_models():
     answer = validate(now, before, **MODEL, features=["x"]).answers["ranking"]
     assert answer.light == "yellow"
     assert answer.message.endswith(
-        "That points to the scoring step, or to an input that is not listed."
+        "That points to a change in the outcomes, in the scoring step or in an unlisted input."
     )
 
 

@@ -39,15 +39,18 @@ def _more_or_fewer(excess: float) -> str:
     return f"{rough(excess)} {'more' if excess > 0 else 'fewer'}"
 
 
-def _against_expected(observed: float, expected: float, result: Result) -> str:
+def _against_expected(
+    observed: float, expected: float, result: Result, noun: str = "default"
+) -> str:
     """Give the two counts or, since sums of sampling weights are no counts, only their ratio."""
     excess = observed / expected - 1 if expected else math.inf
     size = _more_or_fewer(excess) if observed and abs(excess) >= 0.01 else ""
     if "default_weight" in result.details:
-        rate = f"{format_value(1 + excess, digits=2)} times the expected one"
-        return f"the weighted default rate was {rate}" if observed else "there was no default"
-    few: dict[float, str] = {0: "was no default", 1: "was one default"}
-    count = few.get(round(observed, 9), f"were {format_value(observed)} defaults")
+        rate = f"{format_value(1 + excess, digits=2 + (abs(excess) < 0.1))} times the expected one"
+        rate = rate if abs(excess) >= 0.01 else "as expected"
+        return f"the weighted {noun} rate was {rate}" if observed else f"there was no {noun}"
+    few: dict[float, str] = {0: f"was no {noun}", 1: f"was one {noun}"}
+    count = few.get(round(observed, 9), f"were {format_value(observed)} {noun}s")
     counts = f"there {count} where {format_value(expected)} were expected"
     return f"{counts}, which is {size}" if size and result.key == "observed_to_expected" else counts
 
@@ -75,6 +78,27 @@ def _defaults_by_count(result: Result, light: Light, terms: Terms) -> str:
 
 def _defaults_by_side(result: Result, terms: Terms) -> Light:
     return by_side(result.value, in_rows(result.details["expected"], result), terms)
+
+
+def _negatives(result: Result, light: Light, terms: Terms) -> str:
+    observed, expected = (result.details[name] for name in ("negatives", "expected_negatives"))
+    counts = _against_expected(observed, expected, result, "negative")
+    return f"the level is wrong for the rarer class: {counts}" if light.is_alarm else ""
+
+
+def _negatives_by_side(result: Result, terms: Terms) -> Light:
+    observed, expected = (result.details[name] for name in ("negatives", "expected_negatives"))
+    return by_side(observed - expected, in_rows(expected, result), terms)
+
+
+_OF_NEGATIVES = Counts(
+    "calibration",
+    _negatives,
+    _negatives_by_side,
+    PRUDENT,
+    alarm=lambda result, terms: Light(result.details["alarm_of_negatives"]),
+    applies=lambda result, terms: "alarm_of_negatives" in result.details,
+)
 
 
 def _grades(result: Result, light: Light, terms: Terms) -> str:
@@ -195,6 +219,7 @@ COUNTS |= {
         is_main=True,
         is_open=has_no_value,
         in_segments=True,
+        also=_OF_NEGATIVES,
     ),
     "observed_to_expected_by_grade": Counts(
         "calibration",

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -14,6 +14,7 @@ from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import DEFAULT_RATE, category_axis, named_bars
 from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import BinCount
+from skvalid.core.reporting import positives_of
 from skvalid.core.spec import DISTANCE_SCALE, EXCESS_SCALE, in_presets
 from skvalid.data import Sample
 from skvalid.measures import errors
@@ -22,7 +23,8 @@ from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.disclosure import outwards
 from skvalid.stats.intervals import Estimate
-from skvalid.stats.rates.binomial import FEW_DEFAULTS, detectable_ratio, rate_estimates
+from skvalid.stats.rates.binomial import FEW_DEFAULTS, detectable_ratio, excess_of, rate_estimates
+from skvalid.stats.rates.calibration import Pools
 
 
 def default_rate(sample: Sample) -> float:
@@ -103,7 +105,8 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
     """The ratio of observed to expected defaults, minus 1.
 
     The expected number of defaults is the sum of the PDs. The value shows the size of a calibration
-    error, which a p-value does not show.
+    error, which a p-value does not show. If over three quarters of the rows are positive, and the
+    model is not about credit, a preset holds the negatives to the same limits.
 
     Examples
     --------
@@ -144,10 +147,22 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
                 f"there were {format_value(observed)} against {format_value(expected)} expected"
             ],
             details={"observed": observed, "expected": expected}
-            | pooling.weight_of_a_default(sample),
+            | pooling.weight_of_a_default(sample)
+            | self._of_negatives(sample, estimate, whole),
             chart=Plot(category_axis("Count"), Axis("Defaults"), (bars,)),
         )
         return self.beside_count(sample, by_count)
+
+    def _of_negatives(self, sample: Sample, excess: Estimate, whole: Pools) -> dict[str, Any]:
+        """Judge the negatives where they are rare, since their errors hardly move the positives."""
+        pd, n = float(whole.pd[0]), float(whole.n[0])
+        if not pooling.has_rare_negatives(float(whole.rate[0]), pd, positives_of(sample.roles)):
+            return {}
+        own = excess_of(excess.map(lambda gap: 1 - (1 + gap) * pd), max(1 - pd, 0.0))
+        if not (alarm := self.policy.alarms([own])[0]).is_alarm:
+            return {}
+        counts = {"negatives": n - float(whole.defaults[0]), "expected_negatives": n * (1 - pd)}
+        return counts | {"alarm_of_negatives": alarm.value}
 
     def by_exposure(self, sample: Sample) -> Estimate:
         require_shown_classes(sample)

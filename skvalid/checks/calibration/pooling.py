@@ -18,6 +18,7 @@ from skvalid.data.limits import require_between, require_choice
 from skvalid.exceptions import InputError, Undefined
 from skvalid.results import Plot
 from skvalid.results.formatting import percent
+from skvalid.results.vocabulary import CREDIT
 from skvalid.stats.arrays import ratio
 from skvalid.stats.disclosure import TOO_FEW
 from skvalid.stats.intervals import (
@@ -37,6 +38,9 @@ from skvalid.stats.rates.design_effects import pool_effects
 from skvalid.stats.rates.logistic import LogisticFit, SlopeInfluence, edges_of, log_odds
 from skvalid.stats.summaries.groups import GroupSums
 
+# A class with more than this share of the rows is the usual outcome, and not the risk.
+_USUAL_CLASS = 0.75
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CalibrationCheck(ModelCheck):
@@ -48,6 +52,11 @@ class CalibrationCheck(ModelCheck):
 def correlation_of(sample: Sample) -> float:
     """Give the asset correlation, which is zero unless it was set."""
     return sample.roles.asset_correlation or 0.0
+
+
+def has_rare_negatives(rate: float, chance: float, positives: str) -> bool:
+    """Tell whether the risk lies in the negatives, as where 1 stands for "paid"."""
+    return min(rate, chance) > _USUAL_CLASS and positives != CREDIT
 
 
 def check_binomial_params(confidence: float, method: str, asset_correlation: float) -> None:

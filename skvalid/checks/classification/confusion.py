@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
+from scipy import optimize
 
 from skvalid.caching import cached_property
 from skvalid.data import Sample
@@ -16,7 +17,7 @@ from skvalid.data.limits import MAX_CLASSES, require_choice
 from skvalid.data.predictions import has_scores_to_cut
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.intervals import Estimate
+from skvalid.stats.intervals import Estimate, difference
 from skvalid.stats.labels import natural_key
 from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod, Homogeneity
 from skvalid.stats.summaries.groups import GroupSums
@@ -38,6 +39,19 @@ def cutoff_for(sample: Sample, own: float | None) -> float | None:
     return sample.roles.cutoff if has_scores_to_cut(sample) else None
 
 
+def cut_of(sample: Sample, own: float | None) -> Cutoff | None:
+    """Give the cut that turns a model's scores into classes, or ``None`` if it gives labels."""
+    cutoff = cutoff_for(sample, own)
+    if cutoff is None and _holds_labels(sample, sample.predicted("predict")):
+        return None
+    sample.require("outcome")
+    if cutoff is not None:
+        return Cutoff.of(sample, cutoff)
+    if sample.higher_is_safer:
+        raise NotApplicable("It needs cutoff= to turn a score in points into classes.")
+    return Cutoff(sample.probability.column, 0.5, safer=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Confusion:
     """The sums for each actual (row) and predicted (column) class.
@@ -56,8 +70,8 @@ class Confusion:
     def of(cls, sample: Sample, cutoff: float | None) -> "Confusion":
         """Cross the target with the predicted labels, or with scores cut at ``cutoff``."""
         target = sample.level(sample.column_of("target"), "target", MAX_CLASSES)
-        cutoff = cutoff_for(sample, cutoff)
-        if cutoff is None and _holds_labels(sample, column := sample.predicted("predict")):
+        if (cut := cut_of(sample, cutoff)) is None:
+            column = sample.predicted("predict")
             sums = sample.sums(by=[target, sample.level(column, "prediction", MAX_CLASSES)])
             labels = sorted({label for pair in sums.levels for label in pair}, key=natural_key)
             require_one_spelling(labels, "the target and the prediction")
@@ -67,23 +81,16 @@ class Confusion:
                 )
             confusion = cls(labels, sums, sums.cells(labels, labels), sample.roles.pos_label)
         else:
-            confusion = cls._cut(sample, cutoff)
+            confusion = cls._cut(sample, cut)
         if not confusion.rows:
             raise Undefined("no row has both an outcome and a prediction")
         return confusion
 
     @classmethod
-    def _cut(cls, sample: Sample, cutoff: float | None) -> "Confusion":
-        outcome, safer = sample.outcome, sample.higher_is_safer
-        if cutoff is None and safer:
-            raise NotApplicable("It needs cutoff= to turn a score in points into classes.")
-        cut = (
-            Cutoff(sample.probability.column, 0.5, safer)
-            if cutoff is None
-            else Cutoff.of(sample, cutoff)
-        )
+    def _cut(cls, sample: Sample, cut: Cutoff) -> "Confusion":
+        outcome = sample.outcome
         sums = sample.sums(of=[ask.Number(cut.column)], by=[outcome, cut.steps.key])
-        sides = (1, 0) if safer else (0, 1)
+        sides = (1, 0) if cut.safer else (0, 1)
         found = sample.levels(outcome.column).labels
         other = next((label for label in found if label != outcome.positive), "other")
         return cls(
@@ -147,6 +154,21 @@ class Confusion:
         weights = actual if average == "weighted" else actual + self.weight.sum(axis=0) > 0
         values = np.nan_to_num([estimate.value for estimate in estimates])
         return Estimate(float(np.average(values, weights=weights)))
+
+    def relabelled(self) -> tuple[dict[Hashable, Hashable], Estimate]:
+        """Find the classes that other labels stand for, and the accuracy that reading them so adds.
+
+        The pairing must beat the model's own both in rows and beyond guessing, since a cut-off that
+        catches a rare class gives up some accuracy on purpose. The largest class comes first.
+        """
+        shares, (actual, predicted) = self.weight / self.weight.sum(), self.cells
+        beyond = shares - np.outer(shares.sum(axis=1), shares.sum(axis=0))
+        classes, read = optimize.linear_sum_assignment(beyond, maximize=True)
+        gain = difference(*(self.sums.share(way == predicted) for way in (read[actual], actual)))
+        most = float(beyond[classes, read].sum() - beyond.trace())
+        moved = sorted(classes[classes != read], key=lambda place: -shares[place, read[place]])
+        pairs = {self.labels[place]: self.labels[read[place]] for place in moved}
+        return pairs, gain if most >= gain.value / 4 else Estimate(0.0)
 
     def homogeneity(self, method: ChiSquareMethod = "homogeneity") -> Homogeneity:
         """Test that the actual and the predicted classes have one distribution."""

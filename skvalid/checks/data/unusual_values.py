@@ -110,6 +110,11 @@ def _magnitudes(column: Distribution) -> tuple[Floats, float]:
     return sizes[(len(sizes) * np.array([0.025, 0.5, 0.9])).astype(int)], len(sizes) / len(_MARKS)
 
 
+def _sign(column: Distribution) -> int:
+    """Give the sign that nearly all values other than 0 share, or 0 if they have both."""
+    return int(np.sign(np.sign(column.quantiles(_MARKS[[0, -1]])).sum()))
+
+
 @storable("usual_numbers")
 @dataclass(frozen=True)
 class UsualNumbers:
@@ -129,6 +134,8 @@ class UsualNumbers:
         The share of the commonest value.
     small, middle : float
         A small and the middle size of the values that are not 0, rounded.
+    sign : int
+        The sign that those values share, or 0.
     """
 
     low: float
@@ -139,6 +146,7 @@ class UsualNumbers:
     commonest: float = 1.0
     small: float = 0.0
     middle: float = 0.0
+    sign: int = 0
 
 
 @storable("usual_levels")
@@ -172,7 +180,8 @@ class UnusualValues(UsesEdges, FeatureCheck):
     - a level that does not occur in the reference;
     - a number far outside the range of the reference (for a positive feature, beyond twice the
       maximum);
-    - one of numbers that have all shrunk to an eighth or less, as in a new unit;
+    - one of numbers that have all shrunk to an eighth or less, as in a new unit, or that have all
+      changed their sign and kept their size;
     - a special code whose share has tripled. A special code is a single value that stands out from
       the others, such as −999 or 0;
     - the only value that is left of a feature which varied in the reference.
@@ -244,9 +253,10 @@ class UnusualValues(UsesEdges, FeatureCheck):
         common = _common(sample, feature, column)
         commonest = max((share for share, _ in common.values()), default=0.0)
         sizes, share = _magnitudes(column)
-        rounded = [float(f"{one:.2g}") for one in sizes[:2] if size * share > _FEWEST_ROWS]
+        small, middle = (float(f"{one:.2g}") * (size * share > _FEWEST_ROWS) for one in sizes[:2])
         outside = _share_outside(column, low, high)
-        return UsualNumbers(low, high, outside, common, size, commonest, *rounded)
+        sign = _sign(column)
+        return UsualNumbers(low, high, outside, common, size, commonest, small, middle, sign)
 
     def _unusual(self, sample: Sample, feature: Hashable, learned: _Usual) -> FeatureMeasurement:
         filled, size = _filled_share(sample, feature), _independent_rows(sample)
@@ -400,12 +410,15 @@ def _odd_numbers(
 def _new_unit(
     column: Distribution, usual: UsualNumbers, size: float, filled: float
 ) -> FeatureMeasurement | None:
-    """Find values that have all shrunk. Those that have grown lie outside the plausible range."""
+    """Find values that have all shrunk or changed sign. Larger ones leave the plausible range."""
     (_, middle, large), share = _magnitudes(column)
     is_enough = size * filled * share > _FEWEST_ROWS
+    value = proportion(filled * share, size)
+    if is_enough and usual.sign * _sign(column) < 0 and middle / 2 < usual.middle < 2 * middle:
+        note = "its values have their usual size, but the opposite sign"
+        return FeatureMeasurement(value=value, note=note)
     if not (is_enough and large < usual.small and _SHRUNK * middle <= usual.middle):
         return None
     times = format_value(float(f"{usual.middle / middle:.1g}"))
     note = f"its values are about {times} times smaller than in the reference"
-    value = proportion(filled * share, size)
     return FeatureMeasurement(value=value, note=note, details={"shrunk": True})

@@ -123,6 +123,23 @@ def _skill_at_most(result: Result, terms: Terms) -> Light:
     return GREEN if informed >= _LEAST_INFORMEDNESS else RED
 
 
+def _mixed_up(result: Result, light: Light, terms: Terms) -> str:
+    found, right = result.details["mixed_up"], 1 - result.details["error"]
+    return (
+        f"the labels look swapped or renamed: the model says {found['predicted_as']} for the class "
+        f"{found['class']}\nwith its labels matched to the classes, it would be right for "
+        f"{rough(right + found['gain'])} of the rows instead of {rough(right)}"
+    )
+
+
+_MIXED_UP = Counts(
+    "accuracy",
+    _mixed_up,
+    alarm=lambda result, terms: Light(result.details["mixed_up"]["alarm"]),
+    applies=lambda result, terms: "mixed_up" in result.details,
+)
+
+
 def _expected_fall(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
@@ -175,6 +192,7 @@ COUNTS |= {
         words=_skill,
         at_most=_skill_at_most,
         because="the model still tells the classes apart, or a heavy tail may hide its skill",
+        also=_MIXED_UP,
     ),
     # An estimate without outcomes is no ground for a green ranking, so it is a shift.
     "estimated_gini": Counts("stability", _expected_fall, beside_training, TRAINING_ROWS),

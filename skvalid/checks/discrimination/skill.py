@@ -1,9 +1,10 @@
 """Does the model beat the naive prediction?"""
 
+import contextlib
 import copy
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import named_bars
 from skvalid.core.fitted import Fitted
 from skvalid.core.parameters import role
+from skvalid.core.policy import CONCLUSIVE_P, Policy
 from skvalid.core.spec import OF_AMOUNTS, in_presets, kind_predicted
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
@@ -31,6 +33,8 @@ _FLOORS = {"classes": (0.1, 0.05)}
 # With fewer rows than this outside the commonest class, even a good model has little skill.
 _RARE_SHARE = 0.05
 _ROUNDING = 1e-6
+# The shares of the rows that are wrong only because labels are mixed up.
+_MIX_UP_LIMITS = (0.02, 0.1)
 
 
 @in_presets("classifier", *OF_AMOUNTS, target_holds=kind_predicted, as_floor=True)
@@ -56,7 +60,8 @@ class Skill(ModelCheck):
     as_floor : bool, default False
         Ask only whether the model beats the naive prediction, as the presets do. The automatic
         limits are then (0.1, 0.05) for kappa and else zero, and counts are judged by their Poisson
-        deviance.
+        deviance. If probabilities are clearly worse than a constant, as class weights make them,
+        the predicted classes are judged in their place.
     target_holds : {"amounts", "classes"}, optional
         Whether a numeric target holds amounts or classes. By default it holds classes if it has at
         most 20 distinct values and the predictions are integers or probabilities.
@@ -115,6 +120,15 @@ class Skill(ModelCheck):
         return measurement
 
     def _kind(self, part: Sample) -> Kind:
+        kind = self._kind_given(part)
+        if kind == "probabilities" and self.as_floor:
+            # Class weights put the probabilities at another level on purpose, to get better labels.
+            with contextlib.suppress(Undefined):
+                skill = BRIER_SKILL(self.in_scope(Sample(part.source.whole, part.roles)))[0]
+                return "classes" if skill.bounds(2 * CONCLUSIVE_P)[1] < 0 else kind
+        return kind
+
+    def _kind_given(self, part: Sample) -> Kind:
         # A segment's few rows could look like another kind.
         sample, model = Sample(part.source.whole, part.roles), part.roles.estimator
         if self.target_holds == "amounts" and self.cutoff is None:
@@ -204,6 +218,7 @@ def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
             "balanced_accuracy": float(recalls.mean()),
             "n_classes": len(recalls),
             "largest_class": float(actual.max()),
+            **_mix_up(confusion),
         },
         n_rows=confusion.rows,
         subject="Skill against guessing (Cohen's kappa)",
@@ -215,6 +230,17 @@ def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
     )
     axis, errors = Axis("Share of wrong classes", PERCENT), {"Model": error, "Guessing": naive}
     return _compared(Estimate(kappa, limits), measurement, axis, errors)
+
+
+def _mix_up(confusion: Confusion) -> dict[str, Any]:
+    """Give details on labels that are swapped or renamed, allowing for every way to pair them."""
+    pairs, gain = confusion.relabelled()
+    looks = min(len(confusion.labels) ** len(pairs), 10**100)
+    if not (alarm := Policy("lower", _MIX_UP_LIMITS, looks=looks).alarms([gain])[0]).is_alarm:
+        return {}
+    label, taken_for = next(iter(pairs.items()))
+    found = {"class": label, "predicted_as": taken_for, "gain": gain.value, "alarm": alarm.value}
+    return {"mixed_up": found}
 
 
 def _compared(

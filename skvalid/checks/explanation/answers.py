@@ -74,7 +74,11 @@ def _largest_errors(report: Report) -> str:
         )
         if is_notable and row["fault"] in (LARGE_ERRORS, WRONG_LABELS):
             place, finding = in_words(row, result.details["predicts"])
-            return f"the model is least accurate {place}: {finding}"
+            # The slice is worse than rows with its predictions, which may be the easy ones.
+            mae, accuracy = report.get("mae"), report.get("accuracy")
+            usual = mae.value if mae else 1 - accuracy.value if accuracy else 0.0
+            among = "" if row["observed"] > usual else "among rows with like predictions, "
+            return f"{among}the model is least accurate {place}: {finding}"
     return ""
 
 

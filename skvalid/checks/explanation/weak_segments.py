@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skvalid.checks.classification.confusion import cut_of
 from skvalid.checks.explanation.drawn_rows import (
     DrawnRows,
     DrawsRows,
@@ -20,8 +21,10 @@ from skvalid.checks.explanation.drawn_rows import (
 from skvalid.checks.explanation.slices import Fault, Feature, Scored, Suspect, conditions_on
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, Verdict
 from skvalid.core.charts import level_plot, threshold_rules
+from skvalid.core.parameters import role
 from skvalid.core.spec import OF_MODELS, Settings, in_presets, kind_predicted
 from skvalid.data import Sample
+from skvalid.data import requests as ask
 from skvalid.data.adapters import adapted, n_classes
 from skvalid.data.limits import MAX_CLASSES
 from skvalid.data.predictions import Predicts, chance_of_error, holds_hard_labels, what_it_predicts
@@ -241,6 +244,7 @@ class WeakSegments(DrawsRows, ModelCheck):
     thresholds: Thresholds = (0.25, 0.5)
     predicts: Predicts | None = None
     max_rows: int = 50_000
+    cutoff: float | None = role()
 
     def needs_scores(self, sample: Sample) -> bool:
         return self.predicts == "probabilities" and holds_hard_labels(sample)
@@ -251,7 +255,7 @@ class WeakSegments(DrawsRows, ModelCheck):
         def text_bins(feature: Hashable) -> Bins | None:
             return None if sample.source.kind(feature) == "number" else bins_of(sample, feature, 2)
 
-        values = _outcomes_and_predictions(sample, predicts)
+        values = _outcomes_and_predictions(sample, predicts, self.cutoff)
         known, left_out = usable(sample, self.features_of(sample), text_bins)
         drawn = self.draw(sample, values, known)
         size = drawn.whole.copies.sum()
@@ -351,11 +355,16 @@ class WeakSegments(DrawsRows, ModelCheck):
         return f"slices were found on one half of {rows} and measured on the other{split}"
 
 
-def _outcomes_and_predictions(sample: Sample, predicts: Predicts) -> list[Floats]:
+def _outcomes_and_predictions(
+    sample: Sample, predicts: Predicts, cutoff: float | None
+) -> list[Floats]:
     if predicts == "probabilities":
         return sample.rows(sample.outcome, sample.probability)
     if predicts == "amounts":
         return sample.rows(sample.actual, sample.forecast)
+    if cut := cut_of(sample, cutoff):
+        outcomes, scores = sample.rows(sample.outcome, ask.Number(cut.column))
+        return [outcomes, np.where(np.isnan(scores), np.nan, cut(np, scores))]
     target, predicted = sample.column_of("target"), sample.predicted("predict")
     sample.level(target, "target", MAX_CLASSES)
     classes = CategoryBins(tuple(sample.levels(target).labels))

@@ -70,7 +70,7 @@ def _performance(result: Result, light: Light, terms: Terms) -> str:
         if light.is_alarm:
             return (
                 f"since the reference, {measure_moved(row)}, though no feature has moved\nthat "
-                "points to the scoring step, or to an input that is not listed"
+                "points to a change in the outcomes, in the scoring step or in an unlisted input"
             )
         if terms.training == "known":
             return f"decay was not judged against training rows: {measure_moved(row)}"
@@ -209,6 +209,11 @@ def _output(result: Result, light: Light, terms: Terms) -> str:
         return f"the model's output differs from that on its training rows {shown}"
     if result.alarm != GREEN:
         return f"{what} moved no more than between the reference's own periods {shown}"
+    shift = terms.report.get("prediction_shift")
+    if shift and len(rows := alarming_rows(shift)):
+        # PSI hardly sees a rare label or a tail.
+        moved = _shifted(worst_first(rows).iloc[0], shift)
+        return f"most of the model's output is as it was {shown}, though {moved}"
     return f"{what} not moved {shown}" if result.light == GREEN else f"{what} not clearly moved"
 
 
@@ -270,9 +275,14 @@ def _shift(result: Result, light: Light, terms: Terms) -> str:
         return ""
     rows = _shifts(result, terms)
     row = rows[rows["alarm"] == worst_light(rows["alarm"])].iloc[0]
+    return f"{_shifted(row, result)}\n{_cause(terms)}"
+
+
+def _shifted(row: Any, result: Result) -> str:
     is_share = row["measure"] != MEAN or result.details["is_share"]
-    moved = from_to(row["reference"], row["current"], is_share=is_share)
-    return f"the {row['measure']} went {moved}\n{_cause(terms)}"
+    return (
+        f"the {row['measure']} went {from_to(row['reference'], row['current'], is_share=is_share)}"
+    )
 
 
 def _unusual_periods(result: Result, terms: Terms) -> pd.DataFrame:
@@ -330,6 +340,13 @@ _IN_A_BIN = Counts(
         "weakened_bin" in result.details and terms.training != "known" and not _has_moved(terms)
     ),
 )
+_NEW_CLASS = Counts(
+    "accuracy",
+    lambda result, light, terms: result.details["new_class"],
+    alarm=as_a_warning,
+    applies=lambda result, terms: "new_class" in result.details,
+    also=_IN_A_BIN,
+)
 _FROZEN = Counts(
     "data",
     lambda result, light, terms: "the model gives every row the same prediction",
@@ -345,7 +362,7 @@ COUNTS |= {
             _CHANGE,
             question="accuracy",
             applies=lambda result, terms: not _ranks(result, terms),
-            also=replace(_EXPLAINED, also=_IN_A_BIN),
+            also=replace(_EXPLAINED, also=_NEW_CLASS),
         ),
     ),
     # It stands in where a suite was stored without the check above.

@@ -1,4 +1,4 @@
-"""Which feature is behind a fall in performance?
+"""Which feature or class is behind a fall in performance?
 
 Either its link with the outcome has faded, as when its feed is stale, or the model has become
 wrong in one of its bins.
@@ -6,11 +6,12 @@ wrong in one of its bins.
 
 import contextlib
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from skvalid.checks.classification.confusion import Confusion
 from skvalid.checks.explanation.drawn_rows import bins_of
 from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability.readings import Reading
@@ -21,9 +22,11 @@ from skvalid.data.limits import MAX_CLASSES
 from skvalid.data.predictions import Predicts
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.measures.errors import R2
+from skvalid.results.formatting import percent
 from skvalid.stats.arrays import ratio
 from skvalid.stats.bins.binning import Bins
 from skvalid.stats.intervals import ALPHA, critical_value, difference
+from skvalid.stats.labels import spelling_key
 from skvalid.storable import storable
 
 _N_BINS = 10
@@ -34,6 +37,8 @@ _SLIGHT = 0.02
 _STRICT, _FEWEST = 0.002, 100
 # A bin has become weak if its error rate grew so much more than that of the other rows.
 _WEAKER = 1.25
+# A class is new if it has this share now, and would have had so many rows of the reference.
+_NEW_SHARE, _NEW_ROWS = 0.01, 30
 
 
 @storable("feature_link")
@@ -168,3 +173,22 @@ def weakened_bin(before: Mapping[Hashable, Link], now: Mapping[Hashable, Link]) 
             where = f"{name} is {now[name].bins.labels[place]}"
             best, words = low, f"where {where}, the error rate went {rates}"
     return words
+
+
+def new_class(sample: Sample, known: Collection[Hashable], rows_before: int) -> str:
+    """Name the largest class that is never predicted, and that the reference hardly had."""
+    confusion = Confusion.of(sample, None)
+    for place in np.argsort(-confusion.weight.sum(axis=1)).tolist():
+        label = confusion.labels[place]
+        if str(spelling_key(label)) in known or confusion.weight[:, place].any():
+            continue
+        share = confusion.sums.share(confusion.cells[0] == place)
+        if (
+            share.value >= _NEW_SHARE
+            and share.bounds(2 * CONCLUSIVE_P)[0] * rows_before >= _NEW_ROWS
+        ):
+            return (
+                f"{percent(share.value, 2)} of the outcomes are of the class {label}, which the "
+                "model never predicts and which was rare or absent in the reference"
+            )
+    return ""

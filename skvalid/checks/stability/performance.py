@@ -49,6 +49,8 @@ _RELATIVE_MAE = Ratio(
 )
 _FEWEST_IN_A_CLASS = 10
 _BANDS = 20
+# With so many times the predicted positives, a sample was probably drawn by outcome.
+_UNDERSAMPLED = 2
 _IDENTITY = LogisticFit(0.0, (), np.array([0.0, 1.0]), np.zeros((2, 2)))
 
 
@@ -158,9 +160,11 @@ def of_scores(sample: Sample, before: Performance | None) -> Performance:
         sums = sample.totals(
             terms.first, terms.second, _square, _product, of=(sample.outcome, sample.prediction)
         )
-        found.plain[BRIER], found.net[BRIER] = (
-            _smooth(sums, formula, auc.rarer_size) for formula in (_brier, _net_brier)
-        )
+        # The score rises with the rate, so a reference that lacks negatives is no yardstick for it.
+        if before or sums.means[0, 0] <= _UNDERSAMPLED * sums.means[1, 0]:
+            found.plain[BRIER], found.net[BRIER] = (
+                _smooth(sums, formula, auc.rarer_size) for formula in (_brier, _net_brier)
+            )
     is_rare = PRECISION in before.plain if before else auc.positives < RARE * auc.total
     if is_rare and learnt.curve is not None:
         precision = Reading.of(AVERAGE_PRECISION(sample)[0], auc.rarer_size)

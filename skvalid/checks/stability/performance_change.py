@@ -10,7 +10,7 @@ import numpy as np
 from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability import performance
 from skvalid.checks.stability.any_metric import AnyMetric
-from skvalid.checks.stability.causes import faded_link, link_of, links_of, weakened_bin
+from skvalid.checks.stability.causes import faded_link, link_of, links_of, new_class, weakened_bin
 from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, PRECISION, Performance
 from skvalid.checks.stability.readings import Reading, judged_apart
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
@@ -178,7 +178,10 @@ class PerformanceChange(ModelCheck, UsesGrade):
             if verdict.alarm and verdict.alarm.is_alarm:
                 details.setdefault("explained", name)
         is_worse = whole.verdict.light not in (None, "green")
-        if before.links and (is_worse or details["predicts"] == "classes"):
+        if before.misses and (new := new_class(sample, before.misses, before.rows)):
+            # Its rows are errors wherever they lie, so no feature is to blame.
+            details["new_class"] = new
+        elif before.links and (is_worse or details["predicts"] == "classes"):
             links = links_of(sample, details["predicts"], before.links)
             causes = {
                 "faded_link": is_worse
@@ -193,7 +196,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
         if judged.verdict.light != judged.verdicts[0].light:
             deciding = [one.light for one in judged.verdicts].index(judged.verdict.light)
             remarks[deciding] += f", which is {judged.verdict.light}"
-        remarks += [details.get(name, "") for name in ("faded_link", "weakened_bin")]
+        remarks += [details.get(name, "") for name in ("new_class", "faded_link", "weakened_bin")]
         net = "" if self.metric else ", net of the population,"
         return Measurement(
             value=own[names[0]],

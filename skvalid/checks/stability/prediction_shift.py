@@ -17,15 +17,18 @@ from skvalid.core.parameters import role
 from skvalid.core.spec import OF_MODELS, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.adapters import regresses
+from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.binning import Bins, CategoryBins, NumericBins
 from skvalid.stats.labels import natural_key
+from skvalid.stats.summaries.distribution import Distribution
 from skvalid.storable import storable
 
-MEAN = "mean prediction"
+MEAN, _NEW_LABELS = "mean prediction", "share of the rows with a label that is new"
 _TAIL, _FEWEST_ROWS = 0.01, 50
 # The limits of a share's growth, as multiples of those of the mean: by default 1.5 and 3 times.
 _TAIL_LIMITS = (2, 4)
@@ -64,7 +67,8 @@ class PredictionShift(UsesModel, UsesDate):
     The bins of ``PSI`` miss a tail, such as 1% of fraud scores that jump. The value is the change
     in the mean, over the mean magnitude in the reference. The table also has the share of the rows
     past the ``cutoff``, or else past the reference's top percentile, and for amounts its lowest.
-    For predicted classes it has the share of each. A share's value is its relative change.
+    For predicted classes, as text or as a few neighbouring whole numbers, it has the share of each.
+    A share's value is its relative change.
 
     Parameters
     ----------
@@ -113,6 +117,8 @@ class PredictionShift(UsesModel, UsesDate):
     def measure(self, sample: Sample) -> Measurement:
         usual: _Usual = self.learned
         now = [_reading(sample, usual.bins, one.place) for one in usual.watched]
+        if usual.watched[-1].name == _NEW_LABELS and not now[-1].seen:
+            usual, now = replace(usual, watched=usual.watched[:-1]), now[:-1]
         rows, policies = [], []
         for one, reading in zip(usual.watched, now, strict=True):
             policy = self.policy
@@ -172,14 +178,10 @@ def _change(factor: float) -> float:
 def _watched_bins(sample: Sample, column: Hashable) -> tuple[Bins, dict[int | None, str]]:
     """Choose the bins whose shares are watched, and name them. ``None`` stands for the mean."""
     values = None if sample.predicts_classes else sample.distribution(column)
-    if values is None or (
-        values.rows
-        and set(sample.summary(ask.Extent(column))) == {0, 1}
-        and values.distinct(2) is not None
-    ):
+    if values is None or _are_codes(sample, values):
         labels = sorted(sample.levels(column).labels, key=natural_key)
         names = [f"share of the rows predicted as {label}" for label in labels]
-        return CategoryBins(tuple(labels)), dict(enumerate(names))
+        return CategoryBins(tuple(labels)), dict(enumerate([*names, _NEW_LABELS]))
     if not values.rows:
         raise Undefined("no row has a prediction")
     safer = sample.higher_is_safer
@@ -196,6 +198,18 @@ def _watched_bins(sample: Sample, column: Hashable) -> tuple[Bins, dict[int | No
             lowest = f"share of the predictions below {format_value(low)}"
             return NumericBins(((low, False), (high, True))), {None: MEAN, 2: name, 0: lowest}
     return bins, {None: MEAN, int(not safer): name}
+
+
+def _are_codes(sample: Sample, values: Distribution) -> bool:
+    """Tell whether the predictions are a few neighbouring whole numbers, as classes are coded."""
+    codes = values.distinct(MAX_NUMBERED_CLASSES)
+    if codes is None or len(codes) < 2 or (codes != codes.round()).any():
+        return False
+    is_scale = sample.higher_is_safer or sample.roles.cutoff is not None
+    is_scale = (
+        is_scale or regresses(sample.roles.estimator) or float(np.ptp(codes)) > 2 * len(codes)
+    )
+    return set(codes.tolist()) == {0, 1} or not is_scale
 
 
 def _reading(sample: Sample, bins: Bins, place: int | None) -> Reading:

@@ -164,7 +164,7 @@ def test_a_page_shows_the_measure_that_has_the_alarm():
     report = presets.regressor(target="y", prediction="p").fit(before).evaluate(now)
     shown = one_light(report)["performance_change"]
     assert report["performance_change"].value == pytest.approx(0, abs=1e-3)
-    assert shown.title == "Change in performance, by the root mean squared error"
+    assert shown.title == "Change in performance, for the root mean squared error"
     assert shown.light == "red"
     assert shown.value == pytest.approx(1, abs=1e-3)
 

@@ -1,0 +1,186 @@
+"""How classes are coded, named or sampled must not decide a verdict, and a mix-up must show."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score
+
+from skvalid import Monitor, compare, presets, validate
+
+FEATURES = ["a", "b", "c", "d"]
+TOPICS = np.array(["bill", "tech", "sales", "fraud"])
+MODEL = {"target": "y", "prediction": "p"}
+
+
+def payments(seed, n_rows=20_000, intercept=-5.5):
+    """The prediction is the true chance of a rare event."""
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(rng.normal(size=(n_rows, 4)), columns=FEATURES)
+    chance = special.expit(intercept + 1.5 * rows.a + rows.b)
+    return rows.assign(p=chance, y=1 * (rng.random(n_rows) < chance))
+
+
+def tickets(seed, n_rows=6_000):
+    """The prediction is the likeliest topic."""
+    rng, shares = np.random.default_rng(seed), [0.6, 0.25, 0.13, 0.02]
+    topic = rng.choice(4, n_rows, p=shares)
+    signs = rng.normal(size=(n_rows, 4)) + 2 * np.eye(4)[topic]
+    likeliest = (2 * signs + np.log(shares)).argmax(axis=1)
+    return pd.DataFrame(signs, columns=FEATURES).assign(y=TOPICS[topic], p=TOPICS[likeliest])
+
+
+def paid(seed, understated=1):
+    rows = payments(seed)
+    return pd.DataFrame({"y": 1 - rows.y, "p": 1 - rows.p / understated})
+
+
+def test_the_level_of_a_rare_negative_class_counts():
+    rows = paid(0, understated=3)
+    observed, expected = (1 - rows.y).sum(), (1 - rows.p).sum()
+    answer = validate(rows, **MODEL).answers["calibration"]
+    assert (answer.light, answer.message) == (
+        "red",
+        f"The level is wrong for the rarer class: there were {observed} negatives where "
+        f"{expected:.0f} were expected, which is {observed / expected:.1f} times as many.",
+    )
+    assert validate(paid(0), **MODEL).answers["calibration"].light == "green"
+    assert validate(rows, positives="defaults", **MODEL).answers["calibration"].light == "green"
+
+
+def test_a_monitor_sees_the_level_of_a_rare_negative_class():
+    monitor = Monitor(presets.monitoring(**MODEL)).fit(paid(0))
+    assert monitor.update(paid(1), label="1").answers["calibration"].light == "green"
+    rows = paid(2, understated=1.8)
+    answer = monitor.update(rows, label="2").answers["calibration"]
+    excess = (1 - rows.y).sum() / (1 - rows.p).sum() - 1
+    assert answer.light == "red"
+    assert f"in 2 the negatives are {excess:.0%} above the expected number" in answer.message
+
+
+@pytest.mark.parametrize(("flag", "usual"), [(1, 0), (-1, 1), (2, 1), ("odd", "usual")])
+def test_a_flag_rate_that_falls_is_found_in_any_coding(flag, usual):
+    before, now = payments(0).p > 0.1, payments(1).p > 0.3
+    reference, current = ({"p": np.where(flags, flag, usual)} for flags in (before, now))
+    answer = validate(current, reference, prediction="p").answers["stability"]
+    assert answer.light == "red"
+    assert answer.message.startswith(f"The share of the rows predicted as {flag} went from")
+
+
+def test_a_predicted_label_that_is_new_is_found():
+    reference, current = tickets(0)[["p"]], tickets(1)[["p"]]
+    assert "is new" not in str(validate(current, reference, prediction="p")["prediction_shift"])
+    current.loc[::100, "p"] = "spam"
+    answer = validate(current, reference, prediction="p").answers["stability"]
+    assert answer.message == "The share of the rows with a label that is new went from 0% to 1%."
+
+
+def test_a_moved_share_is_not_denied_where_outcomes_judge_it():
+    reference, current = payments(0), payments(1)
+    reference, current = reference.assign(p=reference.p > 0.1), current.assign(p=current.p > 0.25)
+    answer = validate(current, reference, **MODEL).answers["stability"]
+    assert answer.light == "green"
+    assert re.match(r"Most of the model's output is as it was .*, though the share", answer.message)
+
+
+@pytest.mark.parametrize(
+    ("mix_up", "light"),
+    [
+        ({"tech": "sales", "sales": "tech"}, "red"),
+        ({"tech": "technical"}, "red"),
+        ({"sales": "offers"}, "yellow"),
+    ],
+)
+def test_labels_that_are_swapped_or_renamed_are_named(mix_up, light):
+    rows = tickets(0)
+    mixed = rows.assign(p=rows.p.replace(mix_up))
+    right, now = (accuracy_score(one.y, one.p) for one in (rows, mixed))
+    answer = validate(mixed, **MODEL).answers["accuracy"]
+    label, said = next(iter(mix_up.items()))
+    assert (answer.light, answer.message) == (
+        light,
+        f"The labels look swapped or renamed: the model says {said} for the class {label}. With "
+        f"its labels matched to the classes, it would be right for {right:.0%} of the rows instead "
+        f"of {now:.0%}.",
+    )
+
+
+def test_sound_or_weak_labels_are_no_mix_up():
+    rng, rare = np.random.default_rng(0), payments(0)
+    classes = rng.integers(60, size=600)
+    guesses = np.where(rng.random(600) < 0.1, classes, rng.integers(60, size=600))
+    # A cut-off this low is wrong for most rows, on purpose.
+    for rows in (tickets(0), rare.assign(p=rare.p > 0.002), {"y": classes, "p": guesses}):
+        assert "mixed_up" not in validate(rows, preset="classifier", **MODEL)["skill"].details
+
+
+def test_a_new_class_is_named_and_no_feature_is_blamed():
+    current = tickets(1)
+    current.loc[::25, "y"] = "refund"
+    report = validate(current, tickets(0), features=FEATURES, **MODEL)
+    assert (
+        "4% of the outcomes are of the class refund, which the model never predicts and which was "
+        "rare or absent in the reference."
+    ) in str(report.answers["accuracy"])
+    assert report.answers["accuracy"].light.is_alarm
+    assert report["performance_change"].details.keys().isdisjoint({"weakened_bin", "faded_link"})
+
+
+def test_class_weights_do_not_fail_a_classifier():
+    train, test = payments(0), payments(1)
+    model = LogisticRegression(class_weight="balanced").fit(train[FEATURES], train.y)
+    report = validate(test, target="y", estimator=model, preset="classifier")
+    assert (report.light, report["skill"].details["kind"]) == ("green", "classes")
+
+
+def test_weak_segments_count_the_errors_at_the_cut_off():
+    rows = payments(0)
+    cut = rows.assign(p=1 * (rows.p >= 0.1))
+    given = {"features": FEATURES, "preset": "classifier", **MODEL}
+    found, expected = validate(rows, cutoff=0.1, **given), validate(cut, **given)
+    pd.testing.assert_frame_equal(found["weak_segments"].table, expected["weak_segments"].table)
+
+
+def test_a_slice_with_few_errors_is_not_simply_the_least_accurate():
+    rows = tickets(0)
+    rows["p"] = rows.p.replace({"tech": "sales", "sales": "tech"})
+    report = validate(rows, features=FEATURES, **MODEL)
+    assert report["weak_segments"].table["observed"][0] < 1 - accuracy_score(rows.y, rows.p)
+    assert "Among rows with like predictions, the model is least" in str(report.answers["accuracy"])
+
+
+def test_an_undersampled_reference_is_no_yardstick_for_the_brier_score():
+    reference, current = (payments(seed, 100_000, -6.5) for seed in (1, 0))
+    drawn = reference[(reference.y == 1) | (reference.index % 20 == 0)]
+    report = validate(current, drawn, **MODEL)
+    assert list(report["performance_change"].table["measure"]) == ["Gini"]
+    assert report.answers["ranking"].light == "green"
+
+
+def test_a_comparison_of_labels_gives_the_true_reason():
+    rows = payments(0).eval("old = p > 0.1").eval("new = c > 2")
+    said = " ".join(str(compare({"old": "old", "new": "new"}, rows, target="y")).split())
+    assert "new was not compared with old. Gini could not be judged: the predictions are" in said
+
+
+def test_a_feature_that_changed_its_sign_is_a_broken_feed():
+    reference, current = ({"amount": np.exp(payments(seed).c)} for seed in (0, 1))
+    turned = validate({"amount": -current["amount"]}, reference, features="all")
+    assert turned.answers["data"].message == (
+        "The feed of amount looks broken or recoded: its values have their usual size, but the "
+        "opposite sign."
+    )
+    assert validate(current, reference, features="all").light == "green"
+
+
+@pytest.mark.parametrize(
+    ("ratio", "words"), [(1.04, "1.04 times the expected one"), (1.001, "as expected")]
+)
+def test_a_small_weighted_gap_can_be_read(ratio, words):
+    rows = payments(0).assign(w=lambda rows: 1 + (rows.c > 0))
+    rows["p"] *= np.average(rows.y, weights=rows.w) / np.average(rows.p, weights=rows.w) / ratio
+    answer = validate(rows.assign(p=rows.p.clip(upper=1)), weight="w", **MODEL).answers
+    assert answer["calibration"].message.endswith(f"the weighted rate of positives was {words}.")
