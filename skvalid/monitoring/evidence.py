@@ -51,6 +51,10 @@ class Level:
         The mean probability, where the outcome has two classes. The interval is then exact.
     positives : str
         The noun for the positive class.
+    scale : float
+        What one effective row stands for: its weight or, for amounts, its predicted amount.
+    spread : float, optional
+        For amounts, the standard deviation of the outcomes, over the mean size of the predictions.
     """
 
     value: float
@@ -58,6 +62,8 @@ class Level:
     size: float
     chance: float | None = None
     positives: str = CREDIT
+    scale: float = 1.0
+    spread: float | None = None
 
     @property
     def of_the_risk(self) -> "Level":
@@ -111,10 +117,15 @@ def pooled(parts: Sequence[Evidence]) -> Evidence:
 
     level = performance = None
     if levels := [part.level for part in parts if part.level]:
-        expected = [one.size * (one.chance or 1.0) for one in levels]
+        totals = [one.size * one.scale for one in levels]
+        expected = [total * (one.chance or 1.0) for total, one in zip(totals, levels, strict=True)]
         whole = mean([Reading(one.value, one.variance, one.size) for one in levels], expected)
-        chance = levels[0].chance and sum(expected) / sum(one.size for one in levels)
-        level = Level(whole.value, whole.variance, whole.size, chance, levels[0].positives)
+        size, chance = whole.size, levels[0].chance and sum(expected) / sum(totals)
+        if chance and whole.variance:
+            # Periods whose rows weigh more than others' leave fewer effective rows.
+            size = min(size, (1 - chance) / chance / whole.variance)
+        scale = sum(totals) / size
+        level = Level(whole.value, whole.variance, size, chance, levels[0].positives, scale)
     if found := [part.performance for part in parts if part.performance]:
 
         def merged(field: str) -> Any:
@@ -125,7 +136,8 @@ def pooled(parts: Sequence[Evidence]) -> Evidence:
                         pairs.setdefault(name, []).append((reading, reading.size or one.rows))
             return {name: mean(*zip(*some, strict=True)) for name, some in pairs.items()}
 
-        performance = Performance(**{field: merged(field) for field in found[0].readings})
+        fields = {field: merged(field) for field in found[0].readings}
+        performance = Performance(**fields, rows=sum(one.rows for one in found))
     months = tuple(dict.fromkeys(month for part in parts for month in part.months))
     return Evidence(level, performance, months, together)
 
@@ -201,18 +213,25 @@ class PeriodEvidence(PerformanceChange):
             if kind == "probabilities" and sample.roles.has_model and self.predicts != "classes":
                 return _level_of_rates(sample)
             if kind == "amounts" and missing <= NEGLIGIBLE:
-                bias, sums = errors.RELATIVE_BIAS(sample)[0], errors.RELATIVE_BIAS.sums(sample)
-                # The longer side of a skewed interval stands for both.
-                reach = np.abs(np.subtract(bias.bounds(ALPHA), bias.value)).max()
-                if sums.shown.all() and not math.isnan(reach):
-                    variance = float(reach / critical_value(ALPHA)) ** 2
-                    # A few large amounts that are awaited can make up for any shortfall.
-                    return Level(
-                        max(bias.value, 0.0) if missing else bias.value,
-                        variance,
-                        float(sums.size[0]),
-                    )
+                return _level_of_amounts(sample, is_complete=not missing)
         return None
+
+
+def _level_of_amounts(sample: Sample, *, is_complete: bool) -> Level | None:
+    bias, sums = errors.RELATIVE_BIAS(sample)[0], errors.RELATIVE_BIAS.sums(sample)
+    # The longer side of a skewed interval stands for both.
+    reach = np.abs(np.subtract(bias.bounds(ALPHA), bias.value)).max()
+    if not sums.shown.all() or math.isnan(reach):
+        return None
+    # A few large amounts that are awaited can make up for any shortfall.
+    value, size = bias.value if is_complete else max(bias.value, 0.0), float(sums.size[0])
+    return Level(
+        value,
+        float(reach / critical_value(ALPHA)) ** 2,
+        size,
+        scale=float(sums.totals[1, 0]) / size,
+        spread=errors.DEVIATION(sample).value / float(sums.means[1, 0]),
+    )
 
 
 def _level_of_rates(sample: Sample) -> Level | None:
@@ -220,12 +239,12 @@ def _level_of_rates(sample: Sample) -> Level | None:
     known, every = sample.calibration_sums(), sample.totals(terms.first, of=[sample.probability])
     if not len(known) or not every.shown.all() or not (chance := float(every.means[0, 0])):
         return None
-    total, positives = float(every.weight[0]), float(known.totals[0, 0])
-    least, most = positives / total, (positives + total - float(known.weight[0])) / total
+    total, seen = float(every.weight[0]), float(known.totals[0, 0])
+    least, most = seen / total, (seen + total - float(known.weight[0])) / total
     size = float(Pools.of(known).excess_size[0]) * total / float(known.weight[0])
     size = min(size, float(every.row_size[0]) * 2) if math.isfinite(size) else float(every.size[0])
-    excess = min(max(chance, least), most) / chance - 1
-    return Level(excess, (1 - chance) / chance / size, size, chance, positives_of(sample.roles))
+    excess, positives = min(max(chance, least), most) / chance - 1, positives_of(sample.roles)
+    return Level(excess, (1 - chance) / chance / size, size, chance, positives, total / size)
 
 
 def _at_least(found: Performance, missing: float) -> Performance:

@@ -273,6 +273,8 @@ class Monitor(Mapping[str, Report]):
     def summary_sentences(self) -> list[str]:
         """Say what is wrong now and since when, what is awaited, and what was revised."""
         said = []
+        if self and self.light != self[list(self)[-1]].light:
+            said.append(f"The verdict is {self.light}, by the outcomes of an earlier period.")
         for label, report in self._standing().items():
             for question, answer in report.answers.items():
                 if answer.light != GREEN:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from skvalid.caching import cached_property
+from skvalid.checks.regression.accuracy import DEVIATION_LIMITS
 from skvalid.checks.stability.answers import measure_moved
 from skvalid.checks.stability.performance import GINI, Performance
 from skvalid.checks.stability.readings import Reading
@@ -141,6 +142,13 @@ class Series:
         return excess.value / reach if reach > 0 else math.copysign(math.inf, excess.value - 1e-12)
 
 
+def _level_limits(yardstick: Yardstick | None) -> Interval:
+    """Lower the yellow limit for a target that lies far from zero, as a temperature does."""
+    spread = yardstick and yardstick.level and yardstick.level.spread
+    yellow = DEVIATION_LIMITS[0] * spread if spread and spread > 1e-9 else math.inf
+    return min(float(f"{yellow:.2g}"), _LEVEL_LIMITS[0]), _LEVEL_LIMITS[1]
+
+
 class Judge:
     """Gives each period its results and answers on the level and on the performance.
 
@@ -154,9 +162,9 @@ class Judge:
         self.check = PeriodEvidence(thresholds=own.get("performance_change", "auto")).with_fit(fit)
         self.two_sided, self.training = suite.two_sided, suite._training()
         levels = (own[name] for name in ("observed_to_expected", "relative_bias") if name in own)
-        self.limits = cast("Interval | None", next(levels, _LEVEL_LIMITS))
         self.has_floor = not {"gini", "grade_gini"}.isdisjoint(present)
         yardstick: Yardstick | None = fit.learned
+        self.limits = cast("Interval | None", next(levels, _level_limits(yardstick)))
         months = seasons_of(yardstick.months) if yardstick else []
         centre = yardstick.level.of_the_risk.value if yardstick and yardstick.level else 0.0
 
@@ -201,10 +209,12 @@ class Judge:
         found = over if over.light.severity > under.light.severity else under
         level = cast("Level", found.whole.level).of_the_risk
         noun = "defaults" if level is found.whole.level else "negatives"
-        size = f"{rough(level.value)} {'above' if level.value > 0 else 'below'}"
-        size = f"at least {size}" if awaited > NEGLIGIBLE else size
-        gap = f"{noun} are {size} the expected number"
-        gap = f"outcomes are {size} the predictions" if level.chance is None else gap
+        size = f"{'at least ' * (awaited > NEGLIGIBLE)}{rough(level.value)}"
+        side = "above" if level.value > 0 else "below"
+        gap = f"{noun} are {size} {side} the expected number"
+        if level.chance is None:
+            # Predictions may have both signs, so the share is of their size and not of their sum.
+            gap = f"outcomes are {side} the predictions by {size} of their size"
         text = f"{_when(labels, found)} the {gap}"
         if found.light.is_alarm:
             how = "understates" if found is under else "overstates"
@@ -294,7 +304,7 @@ def _reported(
 ) -> tuple[Result, Answer]:
     """Show the period's own value, within limits that the reference's months have widened."""
     own, message = cast("Estimate", found.own), f"{text[0].upper()}{text[1:]}."
-    yellow, red = (round(limit + found.usual, 3) for limit in limits)
+    yellow, red = (float(f"{limit + found.usual:.3g}") for limit in limits)
     result = Result(
         name=name,
         key=name,

@@ -11,7 +11,10 @@ from skvalid.results.formatting import format_value
 from skvalid.results.rewording import for_readers
 
 COUNTS_AS = " It counts as "
-_RULE = "an alarm needs a gap that is both large and beyond chance"
+_RULES = {
+    Light.GREEN: "an alarm needs a gap that is both large and beyond chance",
+    Light.YELLOW: "red needs clearer evidence that the gap is this large",
+}
 
 
 def for_pages(report: Report, *, keeps_hints: bool = False) -> Report:
@@ -120,7 +123,8 @@ def _message(result: Result, report: Report) -> str:
     reason = next(filter(None, reasons), "")
     if result.light and result.light.is_alarm and _exceeds(result.light, counted):
         real = worst_light([result.alarm, *result.row_alarms])
-        otherwise = _RULE if real == counted else "the verdict gives this measure less weight"
+        rule = _RULES.get(counted) if real == counted else None
+        otherwise = rule or "the verdict gives this measure less weight"
         clauses = (reason or otherwise).split(", and ")
         # A cap at yellow is no reason for a green light.
         apt = [one for one in clauses if counted.is_alarm or "yellow at most" not in one]

@@ -17,6 +17,7 @@ from skvalid.core.counting import (
     YELLOW,
     Counts,
     Terms,
+    as_a_warning,
     milder,
     signed,
 )
@@ -213,7 +214,7 @@ def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:
     n_looks = max(len(looked_at), 1) * terms.looks
     stretch = critical_value(2 * CONCLUSIVE_P / n_looks) / critical_value(ALPHA)
     found: list[_BadSegment] = []
-    for level, part, result, way in looked_at:
+    for level, part, result, way in sorted(looked_at, key=lambda look: not look[3].is_main):
         low, high = (result.value + (end - result.value) * stretch for end in result.interval or ())
         name, whole = result.name, report.get(result.name)
         own, shared = (_light_in(one, name, way.question) for one in (part, report))
@@ -230,6 +231,9 @@ def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:
         if whole and name in terms.shown_only:
             # A monitor judges the whole over its periods, and allows for the season there.
             is_bad &= not low <= whole.value <= high
+        if way.at_most is as_a_warning:
+            # A mere warning must be far off, and in a segment that no main measure has named.
+            is_bad &= result.alarm == RED and all(one.level != level for one in found)
         # What the whole sample shows as well is counted there.
         if is_bad and own.is_alarm and not shared.is_alarm:
             kind = name, bool(words) if result.direction == "higher" else result.value > 0

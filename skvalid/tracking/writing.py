@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from skvalid.exceptions import InputError
 from skvalid.monitoring.monitor import Monitor, reports_replaced
-from skvalid.results import Report
+from skvalid.results import Light, Report
 from skvalid.tracking import runs
 from skvalid.tracking.artifacts import Artifacts
 from skvalid.tracking.description import DESCRIPTION, monitor_section, with_lights, with_section
@@ -234,10 +234,16 @@ def write_monitor(
         raise InputError(f"Run {run_id} holds reports as steps. Use another run or prefix.")
     before: list[Report] = list(reports_replaced(kept, file).values()) if kept else []
     keys = RunKeys(prefix, run.data.metrics)
+    verdict, logged = keys.spell("verdict"), run.data.tags.get(f"{prefix}/light")
     for step, report in enumerate(monitor.values()):
         old = Entries(before[step], keys).metrics if step < len(before) else {}
         # MLflow deletes no point, so NaN takes the place of a value that the step no longer has.
         new = dict.fromkeys(old, math.nan) | Entries(report, keys).metrics
+        # A search reads a metric's last step, so that has the verdict on the whole monitor.
+        if step == len(before) - 1 and logged in tuple(Light):
+            old[verdict] = Light(logged).severity
+        if step == len(monitor) - 1 and monitor.light:
+            new[verdict] = monitor.light.severity
         if changed := {key: value for key, value in new.items() if old.get(key) != value}:
             runs.log_batch(client, run_id, metrics=changed, timestamp=now, step=step)
     tags = {f"{prefix}/monitor": list(monitor)[-1] if monitor else "no period"}

@@ -201,7 +201,8 @@ def test_the_trend_is_a_weighted_line_through_the_periods():
 def test_a_trend_needs_three_periods():
     check = checks.GiniTrend(target="default", prediction="pd", date="date", period="year")
     assert check.evaluate(LOANS).message == (
-        "Trend in Gini could not be judged: a trend needs 3 periods that hold both classes."
+        "Downward trend in Gini could not be judged: a trend needs 3 periods that hold both "
+        "classes."
     )
 
 

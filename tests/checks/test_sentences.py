@@ -208,7 +208,8 @@ OUTSIDE = "Defaults lie outside the 99% range in"
         (
             (0, 21),
             f"{OUTSIDE} 2 of 2 grades: grade 2 defaulted at 21% against 10% predicted, {REAL}"
-            "; there are too many defaults in grade 2; there are too few defaults in grade 1",
+            "; there are more defaults than expected in grade 2; there are fewer defaults than "
+            "expected in grade 1",
         ),
     ],
 )

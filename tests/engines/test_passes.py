@@ -59,7 +59,9 @@ def test_correlations_keep_their_digits_in_a_segment_far_from_the_mean(engine):
     assert part.summary(ask.Moments(("x", "y"))).matrix == pytest.approx(expected, rel=1e-9)
 
 
-def test_the_sketches_and_the_digest_share_a_scan(engine):
+def test_the_sketches_and_the_digest_share_a_scan(engine, monkeypatch):
+    for module in ("drawing", "source"):
+        monkeypatch.setattr(f"skvalid.data.engines.lazy.{module}.DRAWN_ROWS", 1_000)
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(3_000, 3)), columns=["x", "z", "y"])
     reference, current = engine(rows[:2_000]), engine(rows[1_500:])
     suite = Suite([checks.SampleOverlap(), checks.FillRate()], target="y", features=["x"])
@@ -69,8 +71,11 @@ def test_the_sketches_and_the_digest_share_a_scan(engine):
         scans.append(len(stage._hashes))
         return frame(stage, *wanted)
 
-    suite.fit(reference)
     with mock.patch.object(Stage, "frame", counting):
+        suite.fit(reference)
+        # The rows that another engine can compare with are drawn by a single hash.
+        assert [count for count in scans if count > 1] == [4]
+        scans.clear()
         report = suite.evaluate(current)
     assert [count for count in scans if count] == [3]
     assert report["sample_overlap"].details["shared_share"] == pytest.approx(1 / 3, abs=0.06)
@@ -97,3 +102,12 @@ def test_the_head_of_a_long_table_settles_only_columns_that_are_varied_there(eng
     for name in ("early", "late"):
         with pytest.raises(InputError, match=f"{name}', which has over 80 distinct values"):
             sample.sums(by=[ask.Level(name)])
+
+
+def test_a_short_table_has_the_overlap_that_it_has_in_memory(engine):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(9_000, 3)), columns=["x", "y", "z"])
+    values = [
+        checks.SampleOverlap().fit(table(rows[:5_000])).evaluate(table(rows[4_000:])).value
+        for table in (engine, pd.DataFrame)
+    ]
+    assert values[0] == values[1] == pytest.approx(0.2, abs=0.04)

@@ -331,3 +331,53 @@ def test_a_shift_is_yellow_once_most_outcomes_show_that_the_model_works(awaited,
     is_awaited = np.random.default_rng(0).random(len(riskier)) < awaited
     riskier = riskier.assign(**{ROLES["target"]: riskier[ROLES["target"]].mask(is_awaited)})
     assert fitted().update(riskier, label="2025-03").answers["stability"].light == light
+
+
+def test_a_classifier_has_its_seasons():
+    def labelled(seed, months):
+        rng, dates = np.random.default_rng(seed), pd.DatetimeIndex(months).repeat(1_500)
+        y, guesses = rng.choice(list("abc"), (2, len(dates)))
+        knows = rng.random(len(dates)) < np.where(dates.month == 12, 0.7, 0.85)
+        return pd.DataFrame({"y": y, "p": np.where(knows, y, guesses), "date": dates})
+
+    monitor = Monitor(presets.classifier(target="y", prediction="p", date="date"))
+    monitor.fit(labelled(0, pd.date_range("2022-01-01", periods=24, freq="MS")))
+    assert monitor.update(labelled(1, ["2024-12-01"]), label="2024-12").light == "green"
+
+
+def test_periods_add_up_by_their_amounts():
+    def amounts(seed, scale, bias):
+        rng = np.random.default_rng(seed)
+        predicted = scale * rng.lognormal(0, 0.5, 1_000)
+        return pd.DataFrame({"p": predicted, "y": predicted * bias * rng.gamma(4, 0.25, 1_000)})
+
+    monitor = Monitor(presets.regressor(target="y", prediction="p")).fit(amounts(0, 1, 1))
+    months = [amounts(1, 1, 1.3), amounts(2, 2, 1.2), amounts(3, 1, 1.3)]
+    for label, month in enumerate(months):
+        report = monitor.update(month, label=label)
+    whole = pd.concat(months).sum()
+    assert report["level_over_periods"].message == (
+        "The model understates the outcome: since 0 the outcomes are above the predictions by "
+        f"{whole.y / whole.p - 1:.0%} of their size."
+    )
+
+
+def test_periods_add_up_by_their_weighted_defaults():
+    monitor, months = Monitor(PRESETS["binary"](**ROLES, weight="w")), []
+    monitor.fit(table(99).assign(w=1))
+    for label, (weight, risk) in enumerate([(1, 1.6), (2, 1.4), (1, 1.6)]):
+        months.append(table(label, n=6_000, risk=risk).assign(w=weight))
+        report = monitor.update(months[-1], label=label)
+    whole = pd.concat(months)
+    excess = (whole.y @ whole.w) / (whole.p @ whole.w) - 1
+    assert f"since 0 the defaults are {excess:.0%} above" in report["level_over_periods"].message
+
+
+@pytest.mark.parametrize(("bias", "light"), [(0.0, "green"), (3.5, "yellow")])
+def test_a_bias_counts_where_the_target_lies_far_from_zero(bias, light):
+    def temperatures(seed):
+        predicted, noise = np.random.default_rng(seed).normal((280, bias), (5, 8), (5_000, 2)).T
+        return pd.DataFrame({"p": predicted, "y": predicted + noise})
+
+    monitor = Monitor(presets.regressor(target="y", prediction="p")).fit(temperatures(0))
+    assert monitor.update(temperatures(1), label=1).answers["calibration"].light == light

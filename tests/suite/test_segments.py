@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 from sklearn.metrics import roc_auc_score
 
 from skvalid import InputError, Report, Suite, checks, presets, validate
@@ -135,3 +136,18 @@ def test_a_segment_without_any_value_is_counted_in_the_assumptions():
     is_new = NOW.index < 6
     report = validate(NOW.assign(new=is_new, pd=NOW["pd"].mask(is_new)), **MODEL, by="new")
     assert "Of 2 segments, 1 could not be judged." in report.assumptions
+
+
+@pytest.mark.parametrize(("spread", "light"), [(0.3, "yellow"), (1.0, "green")])
+def test_a_segment_with_a_right_level_and_a_very_wrong_slope_counts(spread, light):
+    rng = np.random.default_rng(1)
+    odds, is_small = rng.normal(-2.5, 1, 30_000), rng.random(30_000) < 0.12
+    true, flat = special.expit(odds), special.expit(spread * (odds + 2.5) - 2.5)
+    book = {
+        "default": rng.random(30_000) < true,
+        "pd": np.where(is_small, flat * true.mean() / flat.mean(), true),
+        "size": np.where(is_small, "small", "large"),
+    }
+    answer = validate(book, by="size", **MODEL).answers["calibration"]
+    assert answer.light == light
+    assert answer.message.startswith("Where size is small, the high and low") == (spread < 1)

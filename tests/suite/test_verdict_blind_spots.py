@@ -231,3 +231,11 @@ def test_one_features_reason_is_not_given_for_another():
     )
     report = validate(now, before, preset="data_profile", features=["id", "note", "x"])
     assert "of id and note: for id, " in str(report.answers["stability"])
+
+
+def test_a_feature_that_broke_in_one_quarter_is_not_called_steady():
+    is_broken = (TEST["date"] >= "2025-10-01") & (TEST.index % 3 == 0)
+    current = TEST.assign(income=TEST["income"].mask(is_broken, 0))
+    report = validate(current, TRAIN, features=["income"], date="date", **MODEL)
+    assert str(report.answers["stability"]).endswith("apart from the faults in the data.")
+    assert "a broken feed counts as a fault in the data." in report.to_html()

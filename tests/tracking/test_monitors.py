@@ -81,3 +81,17 @@ def test_a_year_with_revisions_takes_under_15_mb(logger, client):
     assert set(sizes) == {"monitor.json", "monitor.html"}
     assert sum(sizes.values()) < 15e6
     assert series(client, run_id, GINI) == {k: gini(month(k + 1)) for k in range(12)}
+
+
+def test_the_last_verdict_is_the_monitors(logger, client):
+    monitor, key = fitted(), "validation/verdict"
+    monitor.update(month(1, miscalibration=1), label="2025-01")
+    monitor.update(month(2).drop(columns="default"), label="2025-02")
+    run_id = logger.log(monitor)
+    assert (monitor["2025-02"].light, client.get_run(run_id).data.metrics[key]) == ("green", 3)
+    assert monitor.summary_sentences()[0] == (
+        "The verdict is red, by the outcomes of an earlier period."
+    )
+    monitor.update(month(3), label="2025-03")
+    logger.log(monitor, run_id)
+    assert series(client, run_id, key) == {0: 3, 1: 0, 2: 0}

@@ -233,7 +233,9 @@ COUNTS |= {
         _if_a_period_understates,
         "only understated risk counts, and as yellow at most",
     ),
-    "calibration_line": Counts("calibration", _slope, as_a_warning, ONLY_A_WARNING),
+    "calibration_line": Counts(
+        "calibration", _slope, as_a_warning, ONLY_A_WARNING, in_segments=True
+    ),
     "relative_bias": Counts(
         "calibration",
         _bias,

@@ -281,11 +281,12 @@ class BinomialTest(CalibrationCheck, UsesGrade):
                 f"{count_of(len(pools.labels), 'grade')}: {gap_clause(pools, worst, 'grade')}"
                 + noise_clause(worst in clear)
             )
-            for side, how in ((1, "too many"), (-1, "too few")):
+            for side, how in ((1, "more"), (-1, "fewer")):
                 named = compress(pools.labels, (ranges.side == side) & (outside > 1))
                 if grades := list_some(named, outside):
                     statement += (
-                        f"; there are {how} defaults in grade{'s' * (' and ' in grades)} {grades}"
+                        f"; there are {how} defaults than expected in "
+                        f"grade{'s' * (' and ' in grades)} {grades}"
                     )
         allowed = {f"PD and its {band}": table | {"value": table["mean_pd"], "light": None}}
         observed = {"Observed": table | {"low": None, "high": None}}

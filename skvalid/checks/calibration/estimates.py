@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -211,10 +211,6 @@ class CalibrationLine(CalibrationCheck):
     )
     n_bins: BinCount = 10
     thresholds: Thresholds = (0.15, 0.3)
-
-    def for_segments(self, *, full: bool) -> Self:
-        """Run in any case, since a segment's low Gini counts only if the slope is low too."""
-        return self
 
     def measure(self, sample: Sample) -> Measurement:
         fit, pools = pooling.recalibration(sample), pooling.bands(sample, self.n_bins)

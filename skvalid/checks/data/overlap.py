@@ -205,8 +205,9 @@ def _dates(sample: Sample) -> tuple[str, str] | None:
 def _comparable(
     sample: Sample, kept: KeptRows, columns: tuple[Hashable, ...]
 ) -> tuple[RowSketch, RowSketch] | None:
-    """Hash the sample as the reference was: by the same engine if that agrees, else portably."""
-    for portable, sketches in ((False, kept.sketches), (True, kept.portable)):
+    """Hash the sample as the reference was: portably, unless only the engine sees all rows."""
+    ways = (False, kept.sketches), (True, kept.portable)
+    for portable, sketches in ways[:: -1 if kept.drawn == sample.source.drawn_share == 1 else 1]:
         if before := sketches.get(columns):
             with contextlib.suppress(InputError):
                 now = _sketch(sample, columns, _READ_HASHES, portable, before.share)

@@ -29,7 +29,7 @@ from skvalid.stats.intervals import ALPHA
 # Those of the slope of probabilities.
 _SLOPE_LIMITS = (0.15, 0.3)
 # Of a bias, in standard deviations of the target.
-_DEVIATION_LIMITS = (0.25, 0.5)
+DEVIATION_LIMITS = (0.25, 0.5)
 
 
 def _spec(title: str, formula: str, reading: str, metric: str, **rest: Any) -> Spec:
@@ -447,7 +447,7 @@ class RelativeBias(ExposedRegression):
         if not (deviation := errors.DEVIATION(sample).value) > 1e-9 * abs(actual):
             return {}
         gap = bias.map(lambda share: share / bias.value * (actual - predicted) / deviation)
-        is_large = Policy("zero", _DEVIATION_LIMITS).alarms([gap])[0].is_alarm
+        is_large = Policy("zero", DEVIATION_LIMITS).alarms([gap])[0].is_alarm
         return {"bias_in_deviations": gap.value} if is_large else {}
 
 

@@ -38,6 +38,7 @@ from skvalid.stats.intervals import ALPHA
 _PREDICTION = "prediction"
 # From this much on, easier cases hide enough of a worsening to need a word.
 _MASKED = 0.05
+_FEED = "a broken feed counts as a fault in the data"
 _SEASONS = "with dates, a shift counts only beyond those between the reference's own periods"
 
 
@@ -241,10 +242,10 @@ def _features(result: Result, light: Light, terms: Terms) -> str:
     count = len(result.table) - len(result.not_judged)
     few = {1: "the feature has not", 2: "neither feature has"}
     which = few.get(count, f"none of the {count} features has")
-    if result.alarm == GREEN:
-        return f"{which} {'moved' if result.light == GREEN else 'clearly moved'}"
     if broken_features(terms):
         return "no feature has clearly moved, apart from the faults in the data"
+    if result.alarm == GREEN:
+        return f"{which} {'moved' if result.light == GREEN else 'clearly moved'}"
     return f"{which} moved more than between the reference's own periods"
 
 
@@ -393,7 +394,7 @@ COUNTS |= {
         "stability",
         _features,
         worst_of(_shifted_features),
-        f"{_SEASONS}, and a broken feed counts as a fault in the data",
+        f"{_SEASONS}, and {_FEED}",
         is_main=True,
     ),
     "prediction_shift": Counts(
@@ -407,7 +408,7 @@ COUNTS |= {
         "stability",
         _periods,
         worst_of(_unusual_periods, YELLOW),
-        f"{_SEASONS}, and one period is yellow at most",
+        f"{_SEASONS}, and {_FEED}, and one period is yellow at most",
     ),
 }
 # The preset's own check has this name where the user has added one with a metric.

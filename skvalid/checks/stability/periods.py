@@ -407,7 +407,7 @@ class GiniTrend(ModelCheck, UsesPeriod):
     """
 
     spec = Spec(
-        title="Trend in Gini",
+        title="Downward trend in Gini",
         formula="Fall from the first to the last period of a weighted line through their Ginis",
         reading="A line that slopes down means that the model ranks worse over time, even if no "
         "single change is large.",

@@ -72,7 +72,7 @@ def write_segments(writer: Writer, outline: Outline, *, in_full: bool) -> None:
     writer.heading(f"Segments by {report.by}", 1)
     writer.paragraph(
         "Each segment is validated on its own rows, and has a verdict of its own. In a preset, a "
-        "segment that is bad beyond chance counts as yellow in the whole sample's verdict.",
+        "segment whose main measures are bad beyond chance counts as yellow in the verdict.",
         keeps_next=True,
     )
     ranked = sorted(outline.segments, key=lambda one: -(one[1].report.light or Light.GREY).severity)
