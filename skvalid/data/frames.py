@@ -77,9 +77,10 @@ def _as_table(native: Any) -> Any:
         return native.to_frame()
     if isinstance(native, Mapping):
         return pd.DataFrame({name: as_series(cells, name).array for name, cells in native.items()})
-    table = nw.from_native(native, eager_only=True, allow_series=True, pass_through=True)
-    if isinstance(table, nw.DataFrame | nw.Series):
-        return table.to_frame() if isinstance(table, nw.Series) else table
+    if not isinstance(native, np.ndarray):
+        table = nw.from_native(native, eager_only=True, allow_series=True, pass_through=True)
+        if isinstance(table, nw.DataFrame | nw.Series):
+            return table.to_frame() if isinstance(table, nw.Series) else table
     array = np.asarray(native, dtype=object if isinstance(native, list | tuple) else None)
     if array.ndim == 0:
         raise InputError(

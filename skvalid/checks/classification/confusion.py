@@ -191,5 +191,8 @@ def _holds_labels(sample: Sample, column: Hashable) -> bool:
         return True
     if sample.higher_is_safer or sample.source.kind(sample.column_of("target")) == "category":
         return False
-    values = sample.distribution(sample.finite(column, "prediction").column).distinct(MAX_CLASSES)
-    return values is not None and bool((values == values.round()).all())
+    ends = sample.summary(ask.Extent(sample.finite(column, "prediction").column))
+    if any(end % 1 > 0 for end in ends):
+        return False
+    counts = sample.levels(column)
+    return counts.n_levels <= MAX_CLASSES and not counts.has_fractions
