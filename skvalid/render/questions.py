@@ -13,7 +13,12 @@ MOST_FIGURES = 2
 _PLAINEST = {
     "ranking": ("gini", "gini_by_period"),
     "accuracy": ("residuals", "confusion_matrix"),
-    "calibration": ("calibration_by_grade", "mean_error_test", "calibration_line"),
+    "calibration": (
+        "calibration_by_grade",
+        "mean_error_test",
+        "calibration_line",
+        "term_structure",
+    ),
     "stability": ("psi", "feature_psi"),
 }
 
