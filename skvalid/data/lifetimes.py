@@ -67,7 +67,7 @@ def require_lifetimes(sample: Sample) -> None:
         *(partial(_require_rise, whole, *pair) for pair in pairwise(horizons.items())),
     ]
     whole.each(lambda demand: demand(), demands)
-    _require_one_unit(whole, *list(horizons.items())[-1])
+    _require_one_unit(whole, horizons)
 
 
 def _require_durations(sample: Sample) -> None:
@@ -116,18 +116,32 @@ def _require_rise(
         )
 
 
-def _require_one_unit(sample: Sample, horizon: float, column: Hashable) -> None:
-    """Refuse durations in days under horizons in months, by which next to no loan has ended."""
+def _require_one_unit(sample: Sample, horizons: Mapping[float, Hashable]) -> None:
+    """Refuse durations in days or in years under horizons in months."""
+    (first, early), (horizon, column) = ([*horizons.items()][end] for end in (0, -1))
     duration, event = (ask.Number(sample.column_of(name)) for name in ("duration", "event"))
     inputs = duration, event, ask.Number(column)
     sums = sample.summary(ask.Sums((terms.first, _EndedBy(horizon), _third), inputs))
     (periods, ended, expected), rows = sums.totals.sum(axis=1), sums.n_rows
+    longest, soon, late = (
+        sample.summary(ask.Extent(c))[1] for c in (duration.column, early, column)
+    )
     if expected >= 20 and ended < expected / 5 and periods > 10 * horizon * rows:
-        raise InputError(
+        sign = (
             f"{'Hardly any' if ended else 'No'} loan ends by the last horizon, {horizon:g}, and "
-            f"{describe(duration.column)} averages {periods / rows:,.0f}. Horizons are in the "
-            "unit of the durations, which for time spans is days. Give both in one unit."
+            f"{describe(duration.column)} averages {periods / rows:,.0f}"
         )
+    elif expected >= 20 and ended > rows / 2 and longest < first and late > soon:
+        sign = (
+            f"Most loans have ended, and {describe(duration.column)} never reaches the first "
+            f"horizon, {first:g}, though the PDs rise after it"
+        )
+    else:
+        return
+    raise InputError(
+        f"{sign}. Horizons are in the unit of the durations, which for time spans is days. Give "
+        "both in one unit."
+    )
 
 
 @dataclass(frozen=True)

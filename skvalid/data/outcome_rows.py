@@ -149,7 +149,10 @@ def _moved(day: str, months: int) -> str:
 def default_grade(sample: Sample) -> ask.Below | None:
     """Give the filter that leaves out those who are in default already, if there are any."""
     roles = sample.roles
-    if not roles.without_default_grade or roles.prediction is None or sample.higher_is_safer:
+    has_pds = (
+        roles.from_scale is not None if sample.higher_is_safer else roles.prediction is not None
+    )
+    if not (roles.without_default_grade and has_pds):
         return None
     whole = Sample(sample.source.whole, roles)
     try:

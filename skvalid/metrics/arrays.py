@@ -127,11 +127,15 @@ def scored(arguments: Mapping[str, Any], *, allow_missing: bool = False) -> Samp
 
 def ranked(arguments: Mapping[str, Any]) -> Sample:
     """Open outcomes and scores, with a warning if the scores are class labels."""
-    sample = scored(arguments)
-    if holds_hard_labels(sample):
-        message = f"The value understates the model: {HARD_LABELS}. Pass probabilities."
-        warnings.warn(message, UserWarning, stacklevel=4)
+    warn_of_hard_labels(sample := scored(arguments), "understates", depth=1)
     return sample
+
+
+def warn_of_hard_labels(sample: Sample, effect: str, depth: int = 0) -> None:
+    """Warn a metric's caller, from ``depth`` calls within the metric, if scores are labels."""
+    if holds_hard_labels(sample):
+        message = f"The value {effect} the model: {HARD_LABELS}. Pass probabilities."
+        warnings.warn(message, UserWarning, stacklevel=4 + depth)
 
 
 def nan_if_undefined(metric: Callable[Parameters, float]) -> Callable[Parameters, float]:

@@ -14,10 +14,12 @@ from skvalid.checks.calibration.mean_error_test import error_powers, mean_error_
 from skvalid.checks.discrimination.generalized_auc import segment_table
 from skvalid.checks.regression.accuracy import naive_error
 from skvalid.data.limits import checked_edges
+from skvalid.data.predictions import has_classes
+from skvalid.data.requests import Extent
 from skvalid.data.roles import WeightKind
 from skvalid.exceptions import InputError
 from skvalid.measures import errors
-from skvalid.metrics.arrays import nan_if_undefined, sample_of, scored
+from skvalid.metrics.arrays import nan_if_undefined, sample_of, scored, warn_of_hard_labels
 
 
 @nan_if_undefined
@@ -380,7 +382,11 @@ def generalized_auc_score(
     >>> round(metrics.generalized_auc_score(y_true, y_pred), 4)
     0.8333
     """
-    return segment_table(scored(locals()), checked_edges(edges), by_grade=False).auc.value
+    sample = scored(locals())
+    # A scorer is handed a classifier's labels, as for any measure of amounts.
+    if sample.summary(Extent(sample.forecast.column)) == (0, 1) and has_classes(sample):
+        warn_of_hard_labels(sample, "misjudges")
+    return segment_table(sample, checked_edges(edges), by_grade=False).auc.value
 
 
 @nan_if_undefined

@@ -69,7 +69,7 @@ class Level:
     def of_the_risk(self) -> "Level":
         """The level itself, or that of the negatives if the risk lies in them."""
         chance = self.chance or 0.0
-        if not has_rare_negatives((1 + self.value) * chance, chance, self.positives):
+        if not has_rare_negatives(chance, self.positives):
             return self
         odds = chance / max(1 - chance, 1e-15)
         return Level(-self.value * odds, self.variance * odds**2, self.size, chance / odds)

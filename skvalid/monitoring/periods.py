@@ -21,7 +21,7 @@ from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 from skvalid.monitoring.evidence import NEGLIGIBLE, Evidence, PeriodEvidence
 from skvalid.monitoring.windows import LOOKS, OVER_PERIODS
-from skvalid.results import Ground, Report
+from skvalid.results import Ground, Light, Report
 from skvalid.results.answers import Answer, joined
 from skvalid.results.formatting import list_some
 from skvalid.results.plain import plain
@@ -126,6 +126,9 @@ def evaluate(
     is_seasonal = yardstick and yardstick.months and MAE in yardstick.plain
     counted = {"gini", "grade_gini", "group_gaps", *(() if shares_leak else ["leakage"])}
     counted |= set() if is_seasonal and suite._training() is None else {"skill"}
+    # The level over periods is that of the model's PDs, and a master scale has its own.
+    if suite.master_scale is not None and roles.has_model and not roles.higher_is_safer:
+        counted.add("observed_to_expected_by_grade")
     period.shown_only = frozenset(c.label for c in checks if "target" in c.needs) - counted
     report = period.evaluate(sample.source, y if awaited < 1 else None, sample_weight=sample_weight)
     found = report.get(EVIDENCE)
@@ -134,6 +137,9 @@ def evaluate(
     details = found.details if found else {}
     report = report.with_header(results=[one for one in report.values() if one is not found])
     answers = dict(report.answers)
+    if (change := report.get("performance_change")) and (new := change.details.get("new_class")):
+        named = Answer(f"{new}.", (Ground(None, Light.YELLOW, Light.YELLOW, new),))
+        answers["accuracy"] = joined(named, answers.get("accuracy"))
     own = [
         name
         for name in on_outcomes

@@ -51,6 +51,20 @@ def test_the_level_of_a_rare_negative_class_counts():
     assert validate(rows, positives="defaults", **MODEL).answers["calibration"].light == "green"
 
 
+def test_negatives_stay_the_risk_however_many_come():
+    rows = paid(0).assign(y=lambda rows: rows.y.mask(rows.index % 3 == 0, 0))
+    answer = validate(rows, **MODEL).answers["calibration"]
+    assert answer.light == "red"
+    assert "overstates" not in answer.message
+
+
+def test_a_segment_is_named_for_its_negatives():
+    rows = paid(0).assign(channel=lambda rows: np.where(rows.index % 12, "shop", "web"))
+    rows.loc[::12, "p"] = 1 - (1 - rows.p) / 3
+    answer = validate(rows, by="channel", **MODEL).answers["calibration"]
+    assert answer.message.startswith("Where channel is web, the level is wrong for the rarer class")
+
+
 def test_a_monitor_sees_the_level_of_a_rare_negative_class():
     monitor = Monitor(presets.monitoring(**MODEL)).fit(paid(0))
     assert monitor.update(paid(1), label="1").answers["calibration"].light == "green"
@@ -129,6 +143,42 @@ def test_a_new_class_is_named_and_no_feature_is_blamed():
     assert report["performance_change"].details.keys().isdisjoint({"weakened_bin", "faded_link"})
 
 
+def test_a_new_class_is_named_in_a_table_of_counts_and_in_a_monitor():
+    reference, current = tickets(0)[["y", "p"]], tickets(1)[["y", "p"]]
+    current.loc[::50, "y"] = "refund"
+    counts = (one.value_counts().reset_index() for one in (current, reference))
+    for report in (
+        validate(*counts, weight="count", weight_kind="frequency", **MODEL),
+        Monitor(presets.classifier(**MODEL)).fit(reference).update(current, label=1),
+    ):
+        assert report.light == "yellow"
+        assert "2% of the outcomes are of the class refund" in str(report.answers["accuracy"])
+
+
+def test_a_large_class_that_weights_give_up_is_no_mix_up():
+    cells = [("usual", "rare", 550), ("usual", "usual", 300), ("usual", "other", 20)]
+    cells += [("rare", "usual", 60), ("rare", "rare", 25), ("other", "other", 70)]
+    rows = pd.DataFrame([cell[:2] for cell in cells for _ in range(cell[2])], columns=["y", "p"])
+    assert "mixed_up" not in validate(rows, **MODEL)["skill"].details
+
+
+def test_whole_amounts_are_no_labels():
+    rng = np.random.default_rng(0)
+    rows = {"p": rng.integers(1, 9, 2_000), "y": rng.normal(4, 3, 2_000)}
+    table = validate(rows, rows, preset="regressor", **MODEL)["prediction_shift"].table
+    assert table["measure"][0] == "mean prediction"
+
+
+def test_mild_class_weights_do_no_worse_than_strong_ones():
+    rows = payments(0, 3_000, -4)
+    for shift in np.arange(0, 4, 0.25):
+        shifted = rows.assign(p=special.expit(special.logit(rows.p) + shift))
+        report = validate(shifted, preset="classifier", **MODEL)
+        is_worse = ((shifted.p - rows.y) ** 2).mean() > rows.y.var(ddof=0)
+        assert report.light == "green"
+        assert "its classes were judged" in str(report.answers["accuracy"]).lower() or not is_worse
+
+
 def test_class_weights_do_not_fail_a_classifier():
     train, test = payments(0), payments(1)
     model = LogisticRegression(class_weight="balanced").fit(train[FEATURES], train.y)
@@ -152,10 +202,13 @@ def test_a_slice_with_few_errors_is_not_simply_the_least_accurate():
     assert "Among rows with like predictions, the model is least" in str(report.answers["accuracy"])
 
 
-def test_an_undersampled_reference_is_no_yardstick_for_the_brier_score():
+@pytest.mark.parametrize("step", [2, 20])
+@pytest.mark.parametrize("rare", [1, 0])
+def test_an_undersampled_reference_is_no_yardstick_for_the_brier_score(step, rare):
     reference, current = (payments(seed, 100_000, -6.5) for seed in (1, 0))
-    drawn = reference[(reference.y == 1) | (reference.index % 20 == 0)]
-    report = validate(current, drawn, **MODEL)
+    drawn = reference[(reference.y == 1) | (reference.index % step == 0)]
+    tables = (one[["y", "p"]] if rare else 1 - one[["y", "p"]] for one in (current, drawn))
+    report = validate(*tables, **MODEL)
     assert list(report["performance_change"].table["measure"]) == ["Gini"]
     assert report.answers["ranking"].light == "green"
 

@@ -98,6 +98,7 @@ _OF_NEGATIVES = Counts(
     PRUDENT,
     alarm=lambda result, terms: Light(result.details["alarm_of_negatives"]),
     applies=lambda result, terms: "alarm_of_negatives" in result.details,
+    in_segments=True,
 )
 
 
@@ -219,6 +220,7 @@ COUNTS |= {
         is_main=True,
         is_open=has_no_value,
         in_segments=True,
+        applies=lambda result, terms: "alarm_of_negatives" not in result.details,
         also=_OF_NEGATIVES,
     ),
     "observed_to_expected_by_grade": Counts(

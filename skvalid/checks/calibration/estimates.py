@@ -105,8 +105,8 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
     """The ratio of observed to expected defaults, minus 1.
 
     The expected number of defaults is the sum of the PDs. The value shows the size of a calibration
-    error, which a p-value does not show. If over three quarters of the rows are positive, and the
-    model is not about credit, a preset holds the negatives to the same limits.
+    error, which a p-value does not show. If the mean probability is over three quarters, and the
+    model is not about credit, a preset holds the negatives to these limits.
 
     Examples
     --------
@@ -156,7 +156,7 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
     def _of_negatives(self, sample: Sample, excess: Estimate, whole: Pools) -> dict[str, Any]:
         """Judge the negatives where they are rare, since their errors hardly move the positives."""
         pd, n = float(whole.pd[0]), float(whole.n[0])
-        if not pooling.has_rare_negatives(float(whole.rate[0]), pd, positives_of(sample.roles)):
+        if not pooling.has_rare_negatives(pd, positives_of(sample.roles)):
             return {}
         own = excess_of(excess.map(lambda gap: 1 - (1 + gap) * pd), max(1 - pd, 0.0))
         if not (alarm := self.policy.alarms([own])[0]).is_alarm:

@@ -38,7 +38,7 @@ from skvalid.stats.rates.design_effects import pool_effects
 from skvalid.stats.rates.logistic import LogisticFit, SlopeInfluence, edges_of, log_odds
 from skvalid.stats.summaries.groups import GroupSums
 
-# A class with more than this share of the rows is the usual outcome, and not the risk.
+# A class with a higher mean probability than this is the usual outcome, and not the risk.
 _USUAL_CLASS = 0.75
 
 
@@ -54,9 +54,9 @@ def correlation_of(sample: Sample) -> float:
     return sample.roles.asset_correlation or 0.0
 
 
-def has_rare_negatives(rate: float, chance: float, positives: str) -> bool:
+def has_rare_negatives(chance: float, positives: str) -> bool:
     """Tell whether the risk lies in the negatives, as where 1 stands for "paid"."""
-    return min(rate, chance) > _USUAL_CLASS and positives != CREDIT
+    return chance > _USUAL_CLASS and positives != CREDIT
 
 
 def check_binomial_params(confidence: float, method: str, asset_correlation: float) -> None:

@@ -25,6 +25,8 @@ from skvalid.stats.summaries.groups import GroupSums
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "auto"]
 LabelMeasure: TypeAlias = Literal["precision", "recall", "f1"]
 
+# Labels are mixed up if the classes of so many rows would gain this much recall on average.
+_FEWEST_MOVED, _RECALL_GAINED = 10, 0.25
 _UNDEFINED_BECAUSE = {
     "precision": "no row is predicted to be positive",
     "recall": "no row is positive",
@@ -158,17 +160,20 @@ class Confusion:
     def relabelled(self) -> tuple[dict[Hashable, Hashable], Estimate]:
         """Find the classes that other labels stand for, and the accuracy that reading them so adds.
 
-        The pairing must beat the model's own both in rows and beyond guessing, since a cut-off that
-        catches a rare class gives up some accuracy on purpose. The largest class comes first.
+        The classes' own recalls must gain too, since class weights or a low cut-off give up some
+        accuracy on purpose. The class with the most rows under its other label comes first.
         """
         shares, (actual, predicted) = self.weight / self.weight.sum(), self.cells
         beyond = shares - np.outer(shares.sum(axis=1), shares.sum(axis=0))
         classes, read = optimize.linear_sum_assignment(beyond, maximize=True)
+        sizes = np.bincount(actual, self.sums.n_clients, len(classes))
+        moved = classes[(classes != read) & (sizes >= _FEWEST_MOVED)]
+        moved = moved[np.argsort(-shares[moved, read[moved]], kind="stable")]
+        own, other = shares[moved, [moved, read[moved]]] / shares[moved].sum(axis=1)
+        if not len(moved) or other[0] < 3 * own[0] or (other - own).mean() < _RECALL_GAINED:
+            return {}, Estimate(0.0)
         gain = difference(*(self.sums.share(way == predicted) for way in (read[actual], actual)))
-        most = float(beyond[classes, read].sum() - beyond.trace())
-        moved = sorted(classes[classes != read], key=lambda place: -shares[place, read[place]])
-        pairs = {self.labels[place]: self.labels[read[place]] for place in moved}
-        return pairs, gain if most >= gain.value / 4 else Estimate(0.0)
+        return {self.labels[place]: self.labels[read[place]] for place in moved}, gain
 
     def homogeneity(self, method: ChiSquareMethod = "homogeneity") -> Homogeneity:
         """Test that the actual and the predicted classes have one distribution."""

@@ -36,8 +36,10 @@ def _excluded(result: Result, light: Light, terms: Terms) -> str:
     lacking = f"{rough(result.value)} of the rows lack an outcome or a prediction"
     if "undated" in result.details:
         lacking = f"{rough(result.value)} of the rows lack a date, an outcome or a prediction"
+    rest = f", and another {lacking}" if result.value else ""
+    if left := result.details.get("left_the_scale"):
+        return f"{rough(left)} of the clients left the scale, so the others are judged{rest}"
     if refused := result.details.get("refused_without_outcome"):
-        rest = f", and another {lacking}" if result.value else ""
         return (
             f"{rough(refused)} of the applicants were refused and have no outcome, so the model "
             f"is judged on the others{rest}"
@@ -182,8 +184,14 @@ def _not_compared(report: Report) -> str:
     return str(overlap.details.get("not_compared", "")) if overlap else ""
 
 
+_AMOUNTS_LEFT_OUT = Counts(
+    "data",
+    lambda result, light, terms: result.details["exposure_fault"],
+    alarm=lambda result, terms: Light(result.details["exposure_alarm"]),
+    applies=lambda result, terms: "exposure_alarm" in result.details,
+)
 COUNTS |= {
-    "excluded_rows": Counts("data", _excluded, is_open=has_no_value),
+    "excluded_rows": Counts("data", _excluded, is_open=has_no_value, also=_AMOUNTS_LEFT_OUT),
     "unusual_values": Counts(
         "data", _unusual, worst_of(_unusual_rows), "the feature goes with the calendar"
     ),

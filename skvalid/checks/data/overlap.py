@@ -51,12 +51,13 @@ class KeptRows:
     dates: tuple[str, str] | None
     portable: dict[tuple[Hashable, ...], RowSketch] = field(default_factory=dict)
     drawn: float = 1.0
-    repeated_share: float = 0.0
+    repeated_share: float | None = None
 
-    @property
-    def usual_repeats(self) -> float:
-        """The share of the reference's rows that repeat another."""
-        return max(self.repeated_share, own.repeated_share if (own := _widest(self)) else 0.0)
+    def usual_repeats(self, sample: Sample) -> float:
+        """Give the share of the reference's rows that repeat another, in a sample's columns."""
+        if self.repeated_share is not None and sample.source.has(sample.roles.target):
+            return self.repeated_share
+        return max(self.repeated_share or 0, own.repeated_share if (own := _widest(self)) else 0.0)
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ class SampleOverlap(UsesDate):
         kept: KeptRows | None = self.learned
         parts = [partial(_duplicates, sample, kept), partial(_shared, sample, kept)]
         duplicates, shared = sample.each(lambda part: part(), parts)
-        dates_overlap, remark, usual = None, "", kept and kept.usual_repeats
+        dates_overlap, remark, usual = None, "", kept and kept.usual_repeats(sample)
         if kept and (before := kept.dates) and (now := _dates(sample)):
             first, last = max(before[0], now[0]), min(before[1], now[1])
             dates_overlap = first <= last
@@ -235,7 +236,9 @@ def _shared(sample: Sample, kept: KeptRows | None) -> _Part:
     remark = f"{percent(anywhere)} of the rows are also in the reference"
     # Good and Turing's estimate of how often a new row equals one that the reference has once.
     chance = 2 * before.occurring(2) / before.rows
-    if chance > _MOST_CHANCE or before.occurring(1) < before.rows / 2:
+    # A sketch of few distinct rows may miss the common ones, which the reference's own count saw.
+    repeats = max(1 - before.occurring(1) / before.rows, kept.repeated_share or 0)
+    if chance > _MOST_CHANCE or repeats > 0.5:
         return _Part(remark=f"{unknown}, in which many are equal by chance")
     # Twice that, since a population that has moved can meet the reference's rows more often.
     excess = proportion(once, len(now.counts)).map(
@@ -279,10 +282,10 @@ def _duplicates(sample: Sample, kept: KeptRows | None) -> _Part:
     ):
         # Rows that are equal by chance grow with the size of a sample, at most in proportion.
         growth = max(rows.rows / rows.share / (before.rows / before.share), 1.0)
-        usual = proportion(kept.usual_repeats, len(before.counts))
+        usual = proportion(kept.usual_repeats(sample), len(before.counts))
         excess = difference(proportion(share, size), usual.map(lambda own: min(own * growth, 1.0)))
-        if kept.usual_repeats * growth <= _MOST_CHANCE:
-            remark += f", against {percent(kept.usual_repeats)} in the reference"
+        if usual.value * growth <= _MOST_CHANCE:
+            remark += f", against {percent(usual.value)} in the reference"
             return _Part(share, excess.map(lambda gap: max(gap, 0.0)), remark)
     if is_dated and _are_detailed(sample, columns, size):
         copies = (rows.counts[rows.counts <= _MOST_COPIES] - 1).sum()

@@ -112,6 +112,12 @@ def _skill(result: Result, light: Light, terms: Terms) -> str:
 def _skill_at_most(result: Result, terms: Terms) -> Light:
     if result.value > _SLIGHTLY_WORSE and may_lack_its_tail(terms.report.get("relative_bias")):
         return YELLOW
+    bias = terms.report.get("relative_bias")
+    if result.details["kind"] == "amounts" and bias and bias.value < 0 and not terms.two_sided:
+        # A margin of conservatism adds its square to the error, and is judged as calibration.
+        margin = bias.details["mean_prediction"] - bias.details["mean_target"]
+        if result.details["error"] - margin**2 < result.details["naive_error"]:
+            return YELLOW
     # Probabilities can tell classes apart even if one class is nearly always the likeliest.
     if (auc := terms.report.get("multiclass_auc")) and auc.interval and auc.interval[0] > 0.5:
         return GREEN if auc.value >= _LEAST_AUC else YELLOW
@@ -164,6 +170,8 @@ def _previous_value(report: Report) -> str:
 
 
 def _probabilities_of_classes(report: Report) -> str:
+    if "skill" in report and "instead_of_probabilities" in report["skill"].details:
+        return "its classes were judged, since its probabilities do not clearly beat a constant"
     if "multiclass_auc" not in report or "calibration_by_class" not in report.default_limits:
         return ""
     return "the level of the probabilities does not count here, and calibration_by_class shows it"
@@ -191,7 +199,8 @@ COUNTS |= {
         question="accuracy",
         words=_skill,
         at_most=_skill_at_most,
-        because="the model still tells the classes apart, or a heavy tail may hide its skill",
+        because="the model still tells the classes apart, or a heavy tail or a prudent margin may "
+        "hide its skill",
         also=_MIXED_UP,
     ),
     # An estimate without outcomes is no ground for a green ranking, so it is a shift.

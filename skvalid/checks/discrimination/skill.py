@@ -4,7 +4,7 @@ import contextlib
 import copy
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from skvalid.core import Measurement, ModelCheck, Spec, Thresholds
 from skvalid.core.charts import named_bars
 from skvalid.core.fitted import Fitted
 from skvalid.core.parameters import role
-from skvalid.core.policy import CONCLUSIVE_P, Policy
+from skvalid.core.policy import Policy
 from skvalid.core.spec import OF_AMOUNTS, in_presets, kind_predicted
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
@@ -24,7 +24,7 @@ from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.measures.errors import BRIER_SKILL, R2, deviance_skill
 from skvalid.results import Axis, Result
 from skvalid.results.formatting import PERCENT, percent
-from skvalid.stats.intervals import Estimate, Interval, critical_value, normal
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value, normal
 
 Kind: TypeAlias = Literal["amounts", "counts", "classes", "probabilities"]
 
@@ -60,8 +60,8 @@ class Skill(ModelCheck):
     as_floor : bool, default False
         Ask only whether the model beats the naive prediction, as the presets do. The automatic
         limits are then (0.1, 0.05) for kappa and else zero, and counts are judged by their Poisson
-        deviance. If probabilities are clearly worse than a constant, as class weights make them,
-        the predicted classes are judged in their place.
+        deviance. The predicted classes are judged in place of probabilities that are worse than a
+        constant, as class weights make them, or that show no skill where the classes do.
     target_holds : {"amounts", "classes"}, optional
         Whether a numeric target holds amounts or classes. By default it holds classes if it has at
         most 20 distinct values and the predictions are integers or probabilities.
@@ -117,6 +117,8 @@ class Skill(ModelCheck):
             kind = "counts"
         measurement = _kappa(sample, self.cutoff) if kind == "classes" else _squares(sample, kind)
         measurement.details = {"kind": kind, **measurement.details}
+        if kind == "classes" and self._kind_given(sample) == "probabilities":
+            measurement.details = {**measurement.details, "instead_of_probabilities": True}
         return measurement
 
     def _kind(self, part: Sample) -> Kind:
@@ -124,8 +126,13 @@ class Skill(ModelCheck):
         if kind == "probabilities" and self.as_floor:
             # Class weights put the probabilities at another level on purpose, to get better labels.
             with contextlib.suppress(Undefined):
-                skill = BRIER_SKILL(self.in_scope(Sample(part.source.whole, part.roles)))[0]
-                return "classes" if skill.bounds(2 * CONCLUSIVE_P)[1] < 0 else kind
+                whole = self.in_scope(Sample(part.source.whole, part.roles))
+                low, high = BRIER_SKILL(whole)[0].bounds(ALPHA)
+                if (
+                    high < 0
+                    or low <= 0 < cast("Estimate", _kappa(whole, None).value).bounds(ALPHA)[0]
+                ):
+                    return "classes"
         return kind
 
     def _kind_given(self, part: Sample) -> Kind:

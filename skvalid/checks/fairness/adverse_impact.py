@@ -202,7 +202,7 @@ class AdverseImpact(GroupCheck):
         ]
         chosen = groups.control is None
         top, highest = int(np.argmax(np.round(rates, 12))), dict[str, Any]()
-        if chosen and rates[top] > rates[control] * (1 + 1e-9):
+        if rates[top] > rates[control] * (1 + 1e-9):
             highest = {"highest": levels[top], "ratio_to_highest": min(rates) / rates[top]}
         own, base = (percent(rates[pool]) for pool in (worst, control))
         return judged.measurement(
@@ -263,6 +263,6 @@ def highest_clause(details: Mapping[str, Any], attribute: str) -> str:
     if "highest" not in details:
         return ""
     return (
-        f"the highest rate is that of the smaller group {in_words(attribute, details['highest'])}, "
+        f"the highest rate is that of {in_words(attribute, details['highest'])}, "
         f"and the lowest ratio to that is {percent(details['ratio_to_highest'])}"
     )

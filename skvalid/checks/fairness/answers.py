@@ -66,8 +66,11 @@ def _gap(result: Result, row: Mapping[str, Any]) -> str:
     name, control = _named(result, row["group"]), _control(result, "the largest group")
     own, base = row["of_group"], row["of_control"]
     if row["measure"] == "calibration":
+        # The sentence is about whichever of the two is further from the expected number.
+        if abs(base - 1) > abs(own - 1):
+            name, control, own, base = control, name, base, own
         return (
-            f"the model {'understates' if row['value'] > 0 else 'overstates'} the risk of {name} "
+            f"the model {'understates' if own > base else 'overstates'} the risk of {name} "
             f"compared with {control}: their defaults are {own:.2f} and {base:.2f} times the "
             "expected number"
         )

@@ -264,7 +264,9 @@ class Cohort:
                 return False
         matched = self.censoring.chances @ self.sums.weight / self.sums.weight.sum()
         share = min(self.timeline.followed, float(matched))
-        return share >= 0.5 or share * float(self.sums.pooled().row_size[0]) >= FEWEST_FOLLOWED
+        # If no loan got there, the share is only what the last few exits of the book leave over.
+        count = share * float(self.sums.pooled().row_size[0]) if self.timeline.at_risk else 0.0
+        return share >= 0.5 or count >= FEWEST_FOLLOWED
 
     @property
     def predicted(self) -> float:

@@ -76,6 +76,7 @@ COUNTS |= {
         _defaulted,
         _if_understated,
         "only understated risk counts, and as yellow at most",
+        in_segments=True,
     ),
     "loss_capture": Counts("ranking", _capture, as_a_warning, ONLY_A_WARNING),
 }

@@ -133,6 +133,10 @@ def _explained_fall(result: Result, light: Light, terms: Terms) -> str:
     row = result.table.set_index("measure", drop=False).loc[result.details["explained"]]
     broken = list_some(broken_features(terms))
     cause = "the new predictions imply" if _ranks(result, terms) else "harder cases may explain"
+    if (
+        excluded := terms.report.get("excluded_rows")
+    ) and "refused_without_outcome" in excluded.details:
+        cause = "the refusals may explain, since those rows have no outcome"
     cause = f"the feed of {broken} may explain" if broken else cause
     return f"since the reference, {measure_moved(row)}, which {cause}"
 
@@ -150,7 +154,7 @@ def _trend(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
     first, last = (signed(result.details[end]) for end in ("first", "last"))
-    return f"Gini has fallen over the periods, from about {first} to about {last}"
+    return f"Gini has fallen over the periods, on a fitted line from about {first} to about {last}"
 
 
 def _falls(result: Result, terms: Terms) -> pd.DataFrame:

@@ -38,7 +38,7 @@ _STRICT, _FEWEST = 0.002, 100
 # A bin has become weak if its error rate grew so much more than that of the other rows.
 _WEAKER = 1.25
 # A class is new if it has this share now, and would have had so many rows of the reference.
-_NEW_SHARE, _NEW_ROWS = 0.01, 30
+_NEW_SHARE, _NEW_ROWS = 0.01, 20
 
 
 @storable("feature_link")
@@ -175,9 +175,11 @@ def weakened_bin(before: Mapping[Hashable, Link], now: Mapping[Hashable, Link]) 
     return words
 
 
-def new_class(sample: Sample, known: Collection[Hashable], rows_before: int) -> str:
+def new_class(sample: Sample, known: Collection[Hashable], error: Reading) -> str:
     """Name the largest class that is never predicted, and that the reference hardly had."""
     confusion = Confusion.of(sample, None)
+    # The reference's error rate tells how many rows it is worth, whatever its weights.
+    rows_before = ratio(error.value * (1 - error.value), error.variance)
     for place in np.argsort(-confusion.weight.sum(axis=1)).tolist():
         label = confusion.labels[place]
         if str(spelling_key(label)) in known or confusion.weight[:, place].any():

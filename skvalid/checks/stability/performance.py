@@ -49,8 +49,8 @@ _RELATIVE_MAE = Ratio(
 )
 _FEWEST_IN_A_CLASS = 10
 _BANDS = 20
-# With so many times the predicted positives, a sample was probably drawn by outcome.
-_UNDERSAMPLED = 2
+# With so many times the predicted rows of its rarer class, a sample may be drawn by outcome.
+_ENRICHED = 1.25
 _IDENTITY = LogisticFit(0.0, (), np.array([0.0, 1.0]), np.zeros((2, 2)))
 
 
@@ -156,16 +156,20 @@ def of_scores(sample: Sample, before: Performance | None) -> Performance:
         scores = log_odds(scores, learnt.edges) if learnt.edges else scores
         implied = implied_gini(scores, learnt.curve) if learnt.curve.slope > 0 else 0.0
         found.net[GINI] = replace(gini, value=gini.value - implied)
+    is_drawn = False
     if is_probability and sample.distribution(column).distinct(1) is None:
         sums = sample.totals(
             terms.first, terms.second, _square, _product, of=(sample.outcome, sample.prediction)
         )
-        # The score rises with the rate, so a reference that lacks negatives is no yardstick for it.
-        if before or sums.means[0, 0] <= _UNDERSAMPLED * sums.means[1, 0]:
+        # These measures rise with the rarer class, so a reference drawn by outcome is no yardstick.
+        seen, due = sums.means[:2, 0] * (1 - sums.means[:2, 0])
+        is_drawn = not before and seen > (_ENRICHED + 2 / math.sqrt(auc.rarer_size)) * due
+        if not is_drawn:
             found.plain[BRIER], found.net[BRIER] = (
                 _smooth(sums, formula, auc.rarer_size) for formula in (_brier, _net_brier)
             )
-    is_rare = PRECISION in before.plain if before else auc.positives < RARE * auc.total
+    is_rare = auc.positives < RARE * auc.total and not is_drawn
+    is_rare = PRECISION in before.plain if before else is_rare
     if is_rare and learnt.curve is not None:
         precision = Reading.of(AVERAGE_PRECISION(sample)[0], auc.rarer_size)
         implied = _implied_precision(scores, learnt.curve, auc.positives / auc.total)

@@ -11,7 +11,14 @@ from skvalid.checks.explanation.drift_impact import from_to
 from skvalid.checks.stability import performance
 from skvalid.checks.stability.any_metric import AnyMetric
 from skvalid.checks.stability.causes import faded_link, link_of, links_of, new_class, weakened_bin
-from skvalid.checks.stability.performance import BRIER, CLASS_BRIER, GINI, PRECISION, Performance
+from skvalid.checks.stability.performance import (
+    BRIER,
+    CLASS_BRIER,
+    ERROR,
+    GINI,
+    PRECISION,
+    Performance,
+)
 from skvalid.checks.stability.readings import Reading, judged_apart
 from skvalid.core import Measurement, ModelCheck, Spec, Thresholds, UsesGrade
 from skvalid.core.charts import charted
@@ -34,7 +41,7 @@ _LEAST_GINI = 0.2
 _KINDS: dict[str, Predicts] = {
     GINI: "probabilities",
     performance.MAE: "amounts",
-    performance.ERROR: "classes",
+    ERROR: "classes",
 }
 _MEASURES = {
     "probabilities": performance.of_scores,
@@ -178,7 +185,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
             if verdict.alarm and verdict.alarm.is_alarm:
                 details.setdefault("explained", name)
         is_worse = whole.verdict.light not in (None, "green")
-        if before.misses and (new := new_class(sample, before.misses, before.rows)):
+        if before.misses and (new := new_class(sample, before.misses, before.plain[ERROR])):
             # Its rows are errors wherever they lie, so no feature is to blame.
             details["new_class"] = new
         elif before.links and (is_worse or details["predicts"] == "classes"):

@@ -14,11 +14,12 @@ from skvalid.core import Measurement, Spec, Thresholds, UsesDate, UsesModel
 from skvalid.core.charts import charted
 from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
-from skvalid.core.spec import OF_MODELS, in_presets
+from skvalid.core.spec import OF_MODELS, in_presets, kind_predicted
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import regresses
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
+from skvalid.data.predictions import Predicts
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
@@ -59,7 +60,7 @@ class _Usual:
     varies: bool = False
 
 
-@in_presets(*OF_MODELS, "monitoring")
+@in_presets(*OF_MODELS, "monitoring", predicts=kind_predicted)
 @dataclass(kw_only=True, eq=False, repr=False)
 class PredictionShift(UsesModel, UsesDate):
     """The change in the mean prediction and in the share of extreme predictions.
@@ -75,6 +76,8 @@ class PredictionShift(UsesModel, UsesDate):
     thresholds : tuple of float or None, default (0.25, 0.5)
         The limits for the mean. A share may grow by twice and four times these, or shrink by the
         same factors, which are 1.5 and 3 by default.
+    predicts : {"probabilities", "amounts", "classes"}, optional
+        The kind of model, which says whether whole numbers are classes.
 
     Examples
     --------
@@ -98,11 +101,12 @@ class PredictionShift(UsesModel, UsesDate):
     )
 
     thresholds: Thresholds = (0.25, 0.5)
+    predicts: Predicts | None = None
     cutoff: float | None = role()
 
     def learn(self, sample: Sample) -> _Usual:
         column, months = sample.output, months_of(sample)
-        bins, names = _watched_bins(sample, column)
+        bins, names = _watched_bins(sample, column, self.predicts)
         usual = _Usual(bins, [])
         if isinstance(bins, NumericBins):
             magnitude = float(sample.totals(_magnitude, of=[sample.prediction]).means[0, 0])
@@ -175,10 +179,12 @@ def _change(factor: float) -> float:
     return factor if factor >= 0 else 1 / (1 - factor) - 1
 
 
-def _watched_bins(sample: Sample, column: Hashable) -> tuple[Bins, dict[int | None, str]]:
+def _watched_bins(
+    sample: Sample, column: Hashable, predicts: Predicts | None
+) -> tuple[Bins, dict[int | None, str]]:
     """Choose the bins whose shares are watched, and name them. ``None`` stands for the mean."""
     values = None if sample.predicts_classes else sample.distribution(column)
-    if values is None or _are_codes(sample, values):
+    if values is None or _are_codes(sample, values, predicts):
         labels = sorted(sample.levels(column).labels, key=natural_key)
         names = [f"share of the rows predicted as {label}" for label in labels]
         return CategoryBins(tuple(labels)), dict(enumerate([*names, _NEW_LABELS]))
@@ -200,15 +206,15 @@ def _watched_bins(sample: Sample, column: Hashable) -> tuple[Bins, dict[int | No
     return bins, {None: MEAN, int(not safer): name}
 
 
-def _are_codes(sample: Sample, values: Distribution) -> bool:
+def _are_codes(sample: Sample, values: Distribution, predicts: Predicts | None) -> bool:
     """Tell whether the predictions are a few neighbouring whole numbers, as classes are coded."""
     codes = values.distinct(MAX_NUMBERED_CLASSES)
     if codes is None or len(codes) < 2 or (codes != codes.round()).any():
         return False
-    is_scale = sample.higher_is_safer or sample.roles.cutoff is not None
-    is_scale = (
-        is_scale or regresses(sample.roles.estimator) or float(np.ptp(codes)) > 2 * len(codes)
-    )
+    is_scale = predicts != "classes"
+    if predicts is None:
+        is_scale = regresses(sample.roles.estimator) or float(np.ptp(codes)) > 2 * len(codes)
+    is_scale |= sample.higher_is_safer or sample.roles.cutoff is not None
     return set(codes.tolist()) == {0, 1} or not is_scale
 
 

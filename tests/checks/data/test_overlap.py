@@ -2,6 +2,7 @@
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 from skvalid import checks, validate
@@ -74,3 +75,16 @@ def test_one_row_with_many_copies_is_seen_in_the_reference_too(dormant):
     result = checks.SampleOverlap().fit(before).evaluate(now)
     assert result.details["reference_duplicate_share"] > 0.099
     assert result.light == "green"
+
+
+def test_repeats_are_compared_in_the_same_columns():
+    def rows(seed):
+        rng = np.random.default_rng(seed)
+        return pd.DataFrame(
+            {"pd": rng.integers(900, size=2_500), "y": rng.integers(12, size=2_500)}
+        )
+
+    before, now = rows(0), rows(1)
+    result = checks.SampleOverlap(target="y").fit(before).evaluate(now)
+    assert result.details["reference_duplicate_share"] == pytest.approx(before.duplicated().mean())
+    assert result.value < 0.02

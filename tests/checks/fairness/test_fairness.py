@@ -443,7 +443,7 @@ def test_a_segment_can_hide_a_low_ratio_or_lack_the_control():
     assert report.answers["fairness"].light == "yellow"
     assert str(report.answers["fairness"]).endswith(
         "Where product is card, the approval rate is 40% for b against 80% for a, a ratio "
-        "of 50%. "
+        "of 50%. The highest rate is that of c, and the lowest ratio to that is 78.8%. "
         "A prediction of 0.2 or more counts as a refusal."
     )
     lease = report.segments["lease"]["adverse_impact"]
@@ -503,10 +503,7 @@ def test_a_small_group_with_the_highest_rate_is_named():
     assert (result.value, result.details["ratio_to_highest"]) == pytest.approx((62 / 68, 62 / 80))
     for text in (result.message, str(fairness(frame, **CUT))):
         assert "most approved" not in text
-        assert (
-            "he highest rate is that of the smaller group c, and the lowest ratio to that is 77.5%"
-            in text
-        )
+        assert "he highest rate is that of c, and the lowest ratio to that is 77.5%" in text
 
 
 def test_a_control_without_defaults_is_a_gap():
