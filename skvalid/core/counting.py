@@ -6,7 +6,7 @@ Each topic of ``skvalid.checks`` declares this in its module ``answers``.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -155,6 +155,19 @@ class Counts:
     def ways(self) -> list["Counts"]:
         """List this way and the further ones."""
         return [self, *(self.also.ways() if self.also else ())]
+
+
+def noted(question: str, detail: str, words: Words | None = None, **rest: Any) -> Counts:
+    """Count a finding that a check puts among its details, beside its value.
+
+    Its light is the detail ``<detail>_alarm``, or else yellow. Without ``words``, it is a sentence.
+    """
+    usual: dict[str, Any] = {
+        "words": words or (lambda result, light, terms: result.details[detail]),
+        "alarm": lambda result, terms: Light(result.details.get(f"{detail}_alarm", YELLOW)),
+        "applies": lambda result, terms: detail in result.details,
+    }
+    return Counts(question, **usual | rest)
 
 
 # By the name that a check has in the presets.

@@ -15,7 +15,14 @@ from skvalid.data.count_tables import require_weight_kind
 from skvalid.data.estimators import Response
 from skvalid.data.grades import GradeScale, declared_scale, numeric_scale, require_on_scale
 from skvalid.data.labels import positive_class, require_one_spelling
-from skvalid.data.limits import MAX_CLASSES, MAX_GRADES, MAX_LEVELS, MAX_PERIODS, as_columns
+from skvalid.data.limits import (
+    MAX_CLASSES,
+    MAX_GRADES,
+    MAX_LEVELS,
+    MAX_NUMBERED_CLASSES,
+    MAX_PERIODS,
+    as_columns,
+)
 from skvalid.data.roles import Attached, PeriodName, Roles, describe, lacking
 from skvalid.data.scale_columns import ScaleColumn, completed
 from skvalid.data.source import GRID_TOLERANCE, Source
@@ -211,8 +218,11 @@ class RoleColumns:
             return False
         found = self.summary(ask.Frequent(column))
         # Numbers that came as text are a fault of the data, and not a long list of classes.
-        words = all(isinstance(spelling_key(label), str) for label in found.labels)
-        return words and found.n_levels <= MAX_CLASSES
+        keys: list[Any] = list(map(spelling_key, found.labels))
+        if all(isinstance(key, str) for key in keys):
+            return found.n_levels <= MAX_CLASSES
+        is_whole = all(isinstance(key, str) or key == int(key) for key in keys)
+        return is_whole and found.n_levels <= MAX_NUMBERED_CLASSES
 
     @property
     def output(self) -> Hashable:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.calibration.pooling import has_rare_negatives
+from skvalid.checks.calibration.pooling import grade_sums, has_rare_negatives
 from skvalid.checks.stability.performance import (
     BRIER,
     GINI,
@@ -237,7 +237,14 @@ def _level_of_amounts(sample: Sample, *, is_complete: bool) -> Level | None:
 def _level_of_rates(sample: Sample) -> Level | None:
     """Give the excess nearest to zero that the awaited outcomes could still bring about."""
     known, every = sample.calibration_sums(), sample.totals(terms.first, of=[sample.probability])
-    if not len(known) or not every.shown.all() or not (chance := float(every.means[0, 0])):
+    if not len(known) or not every.shown.all():
+        return None
+    if sample.roles.bands is not None:
+        known = grade_sums(sample).pooled()
+        graded = sample.totals(terms.one, of=(), by=[sample.grade])
+        pds = np.array([sample.roles.bands.band_of(grade).pd for grade in graded.labels])
+        every = graded.with_constant(pds).pooled()
+    if not (chance := float(every.means[-1, 0])) or not known.weight[0]:
         return None
     total, seen = float(every.weight[0]), float(known.totals[0, 0])
     least, most = seen / total, (seen + total - float(known.weight[0])) / total

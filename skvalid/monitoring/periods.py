@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from skvalid.checks.data.lost_exposure import exposure_faults
 from skvalid.checks.stability.performance import MAE
 from skvalid.core import Check
 from skvalid.core.counting import GREEN, Terms, rough
@@ -126,9 +127,6 @@ def evaluate(
     is_seasonal = yardstick and yardstick.months and MAE in yardstick.plain
     counted = {"gini", "grade_gini", "group_gaps", *(() if shares_leak else ["leakage"])}
     counted |= set() if is_seasonal and suite._training() is None else {"skill"}
-    # The level over periods is that of the model's PDs, and a master scale has its own.
-    if suite.master_scale is not None and roles.has_model and not roles.higher_is_safer:
-        counted.add("observed_to_expected_by_grade")
     period.shown_only = frozenset(c.label for c in checks if "target" in c.needs) - counted
     report = period.evaluate(sample.source, y if awaited < 1 else None, sample_weight=sample_weight)
     found = report.get(EVIDENCE)
@@ -178,15 +176,24 @@ def _awaited(sample: Sample) -> float:
 
 def _on_the_data(sample: Sample, awaited: float, waiting: list[str]) -> Answer | None:
     """Say what is awaited, and count the rows that the model did not score."""
-    unscored = 0.0
+    unscored, faults = 0.0, {}
     if sample.roles.prediction is not None:
         column = sample.column_of("prediction")
         unscored = float(sample.sums(terms.is_zero, of=[ask.Filled(column)]).means.sum())
-    light = _UNSCORED.light(unscored) or GREEN
+        faults = exposure_faults(sample, _UNSCORED, [ask.Filled(column)])
+    light, reason = (
+        _UNSCORED.light(unscored) or GREEN,
+        f"{rough(unscored)} of the rows lack a prediction",
+    )
+    if faults and Light(faults["amounts_alarm"]).severity > light.severity:
+        light, reason = Light(faults["amounts_alarm"]), faults["amounts"]
     share = "All" if awaited == 1 else "Over 99%" if awaited > 0.99 else rough(awaited).capitalize()
     waits = [f"{share} of the outcomes are still awaited."] if awaited else []
     waits += [f"Your limits for {list_some(waiting)} wait for them."] if waits and waiting else []
     if light.is_alarm:
-        reason = f"{rough(unscored)} of the rows lack a prediction"
-        return Answer(f"{reason}.", (Ground(None, light, light, reason),), notes=tuple(waits))
+        return Answer(
+            f"{reason[0].upper()}{reason[1:]}.",
+            (Ground(None, light, light, reason),),
+            notes=tuple(waits),
+        )
     return Answer(" ".join(waits), (Ground(None, GREEN, GREEN),)) if waits else None

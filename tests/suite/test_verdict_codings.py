@@ -44,7 +44,8 @@ def test_the_level_of_a_rare_negative_class_counts():
     answer = validate(rows, **MODEL).answers["calibration"]
     assert (answer.light, answer.message) == (
         "red",
-        f"The level is wrong for the rarer class: there were {observed} negatives where "
+        f"The model understates the chance of a negative outcome: there were {observed} "
+        "negatives where "
         f"{expected:.0f} were expected, which is {observed / expected:.1f} times as many.",
     )
     assert validate(paid(0), **MODEL).answers["calibration"].light == "green"
@@ -62,7 +63,7 @@ def test_a_segment_is_named_for_its_negatives():
     rows = paid(0).assign(channel=lambda rows: np.where(rows.index % 12, "shop", "web"))
     rows.loc[::12, "p"] = 1 - (1 - rows.p) / 3
     answer = validate(rows, by="channel", **MODEL).answers["calibration"]
-    assert answer.message.startswith("Where channel is web, the level is wrong for the rarer class")
+    assert answer.message.startswith("Where channel is web, the model understates the chance of a")
 
 
 def test_a_monitor_sees_the_level_of_a_rare_negative_class():
@@ -157,7 +158,7 @@ def test_a_new_class_is_named_in_a_table_of_counts_and_in_a_monitor():
 
 def test_a_large_class_that_weights_give_up_is_no_mix_up():
     cells = [("usual", "rare", 550), ("usual", "usual", 300), ("usual", "other", 20)]
-    cells += [("rare", "usual", 60), ("rare", "rare", 25), ("other", "other", 70)]
+    cells += [("rare", "usual", 4), ("rare", "rare", 2), ("other", "other", 70)]
     rows = pd.DataFrame([cell[:2] for cell in cells for _ in range(cell[2])], columns=["y", "p"])
     assert "mixed_up" not in validate(rows, **MODEL)["skill"].details
 
@@ -237,3 +238,65 @@ def test_a_small_weighted_gap_can_be_read(ratio, words):
     rows["p"] *= np.average(rows.y, weights=rows.w) / np.average(rows.p, weights=rows.w) / ratio
     answer = validate(rows.assign(p=rows.p.clip(upper=1)), weight="w", **MODEL).answers
     assert answer["calibration"].message.endswith(f"the weighted rate of positives was {words}.")
+
+
+def test_a_reference_that_is_as_miscalibrated_still_shows_a_fall_in_precision():
+    reference, current = (payments(seed, 100_000, -6.5) for seed in (1, 0))
+    tables = (one.assign(p=one.p * 0.6) for one in (current, reference))
+    assert "average precision" in list(
+        validate(*tables, **MODEL)["performance_change"].table.measure
+    )
+
+
+def test_a_swap_in_a_weak_model_is_found():
+    cells = {"aa": 300, "ab": 500, "ac": 200, "ba": 250, "bb": 150, "bc": 100, "cc": 400, "ca": 200}
+    rows = pd.DataFrame(
+        [[*cell] for cell, n in cells.items() for _ in range(n)], columns=["y", "p"]
+    )
+    assert "the model says b for the class a" in validate(rows, **MODEL).answers["accuracy"].message
+
+
+def test_a_column_that_was_empty_is_a_fault_of_the_data():
+    reference = payments(0, 2_000).assign(c=np.nan)
+    answers = validate(payments(1, 2_000), reference, features=FEATURES, **MODEL).answers
+    assert answers["data"].message == "The share of missing values in c went from 100% to 0%."
+    assert answers["stability"].light == "green"
+
+
+def test_numeric_codes_that_were_replaced_are_a_broken_feed_and_new_years_are_not():
+    def rows(seed, codes, shares):
+        return {"code": np.random.default_rng(seed).choice(codes, 3_000, p=shares)}
+
+    def data(before, now, shares):
+        report = validate(rows(1, now, shares), rows(0, before, shares), features=["code"])
+        return report.answers["data"]
+
+    assert data([10, 15], [11, 16], [0.8, 0.2]).message == (
+        "The feed of code looks broken or recoded: its codes have changed and kept their "
+        "shares, as 10 became 11."
+    )
+    assert data([2020, 2021], [2022, 2023], [0.55, 0.45]).light == "green"
+
+
+def test_digits_as_text_are_classes():
+    codes = dict(zip(TOPICS, "1234", strict=True))
+    reference, current = (tickets(seed)[["y", "p"]].replace(codes) for seed in (0, 1))
+    assert validate(current, reference, **MODEL).light == "green"
+
+
+def test_the_levels_of_a_few_positives_are_no_leak():
+    rows = payments(0, 10_000, -7.5)
+    rows["zip"] = np.random.default_rng(0).integers(1_000, size=10_000).astype(str)
+    assert validate(rows, features=["zip"], **MODEL)["leakage"].value == 0
+    rows["zip"] = rows.zip.mask(rows.y == 1, "closed")
+    assert validate(rows, features=["zip"], **MODEL)["leakage"].value == 1
+
+
+def test_rows_that_a_frozen_feature_made_equal_are_no_copies():
+    def rows(seed):
+        rng = np.random.default_rng(seed)
+        return pd.DataFrame({"a": rng.normal(size=3_000), "b": rng.integers(9_000, size=3_000) / 7})
+
+    answer = validate(rows(1).assign(a=0.5), rows(0), features=["a", "b"]).answers["data"]
+    assert "The feed of a looks broken" in answer.message
+    assert "repeat" not in str(answer)

@@ -1,4 +1,4 @@
-"""Exposures, master scales, leavers and margins: what a bank's book brings to a verdict."""
+"""Exposures, master scales and margins: what a bank's book brings to a verdict."""
 
 import numpy as np
 import pandas as pd
@@ -30,25 +30,30 @@ SCALE = {
 
 
 @pytest.mark.parametrize("table", [pd.DataFrame, pytest.param(on_duckdb, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("count", [20, 2])
-def test_a_few_rows_without_a_prediction_may_hold_much_of_the_exposure(table, count):
+@pytest.mark.parametrize(("count", "lacking"), [(20, "estimate"), (20, "lgd"), (2, "estimate")])
+def test_a_few_incomplete_rows_may_hold_much_of_the_exposure(table, count, lacking):
     loans = datasets.make_loss_portfolio(4_000)
-    loans.loc[: count - 1, ["ead", "estimate"]] = loans["ead"].sum() / count / 2, np.nan
+    loans.loc[: count - 1, ["ead", lacking]] = loans["ead"].sum() / count / 2, np.nan
     share = loans["ead"][:count].sum() / loans["ead"].sum()
-    answer = validate(table(loans), **LOSSES).answers["data"]
     size = f"{share:.0%}" if count >= 5 else "much"
-    assert repr(answer) == f"red: The rows without a prediction hold {size} of the exposure."
-
-
-def test_defaults_without_exposure_are_a_fault_and_unused_lines_are_none():
-    written_off, unused = (BOOK["ead"].mask(BOOK["default"] == side, 0) for side in (1, 0))
-    answer = validate(BOOK.assign(ead=written_off), exposure="ead", **MODEL).answers["data"]
-    assert repr(answer) == (
-        "red: The exposure is zero or missing for 100% of the defaults and 0% of the other rows, "
-        "so the figures by exposure are too low."
+    assert repr(validate(table(loans), **LOSSES).answers["data"]) == (
+        f"red: The rows without an outcome or a prediction hold {size} of the exposure."
     )
-    book = BOOK.assign(ead=unused.where(BOOK.index % 9 == 0, BOOK["ead"]))
-    assert validate(book, exposure="ead", **MODEL).answers["data"].light == "green"
+
+
+def test_defaults_without_exposure_are_a_fault_and_blocked_lines_are_none():
+    roles = {"exposure": "ead", **MODEL}
+    written_off = BOOK.assign(ead=BOOK["ead"].mask(BOOK["default"] == 1, 0))
+    blocked = BOOK.assign(ead=BOOK["ead"].mask(BOOK["pd"] > 0.15, 0))
+    due = BOOK["pd"] @ BOOK["default"] / BOOK["pd"].sum()
+    monitor = Monitor(presets.pd_model(**roles)).fit(BOOK.iloc[:100].assign(ead=1))
+    for report in (validate(written_off, **roles), monitor.update(written_off, label=1)):
+        assert report.answers["data"].light == "red"
+        assert report.answers["data"].message == (
+            "The exposure is zero or missing for 100% of the defaults, where the PDs imply "
+            f"{due:.0%}, so it may have been recorded after the default."
+        )
+    assert validate(blocked, **roles).answers["data"].light == "green"
 
 
 def test_a_segments_fault_by_exposure_counts():
@@ -66,14 +71,6 @@ def test_points_with_a_master_scale_leave_out_the_default_grade():
     report = validate(book, target="default", prediction="points", **roles)
     alive = book[book["grade"] < 6]
     assert report["roc_auc"].value == pytest.approx(roc_auc_score(alive["default"], alive["pd"]))
-
-
-def test_clients_who_left_are_no_fault_of_the_data():
-    book = BOOK.assign(before=BOOK["grade"], grade=BOOK["grade"].mask(BOOK.index % 10 == 0))
-    roles = {"target": "default", "grade": "grade", "master_scale": SCALE}
-    answer = validate(book, previous_grade="before", **roles).answers["data"]
-    assert repr(answer) == "green: 10% of the clients left the scale, so the others are judged."
-    assert validate(book, **roles).answers["data"].light == "red"
 
 
 def test_a_monitor_judges_the_pds_of_the_master_scale():

@@ -18,6 +18,7 @@ from skvalid.core.counting import (
     has_no_value,
     in_rows,
     milder,
+    noted,
     rough,
     signed,
     understating,
@@ -83,23 +84,13 @@ def _defaults_by_side(result: Result, terms: Terms) -> Light:
 def _negatives(result: Result, light: Light, terms: Terms) -> str:
     observed, expected = (result.details[name] for name in ("negatives", "expected_negatives"))
     counts = _against_expected(observed, expected, result, "negative")
-    return f"the level is wrong for the rarer class: {counts}" if light.is_alarm else ""
+    how = "understates" if observed > expected else "overstates"
+    return f"the model {how} the chance of a negative outcome: {counts}" if light.is_alarm else ""
 
 
 def _negatives_by_side(result: Result, terms: Terms) -> Light:
     observed, expected = (result.details[name] for name in ("negatives", "expected_negatives"))
     return by_side(observed - expected, in_rows(expected, result), terms)
-
-
-_OF_NEGATIVES = Counts(
-    "calibration",
-    _negatives,
-    _negatives_by_side,
-    PRUDENT,
-    alarm=lambda result, terms: Light(result.details["alarm_of_negatives"]),
-    applies=lambda result, terms: "alarm_of_negatives" in result.details,
-    in_segments=True,
-)
 
 
 def _grades(result: Result, light: Light, terms: Terms) -> str:
@@ -167,10 +158,10 @@ def _slope(result: Result, light: Light, terms: Terms) -> str:
     return _spread(1 + result.value, "PDs") if light.is_alarm else ""
 
 
-_SLOPE_OF_AMOUNTS = Counts(
+_SLOPE_OF_AMOUNTS = noted(
     "calibration",
+    "wrong_slope",
     lambda result, light, terms: _spread(result.details["wrong_slope"], "predictions"),
-    alarm=as_a_warning,
     applies=lambda result, terms: "wrong_slope" in result.details and bool(result.thresholds),
 )
 
@@ -220,8 +211,15 @@ COUNTS |= {
         is_main=True,
         is_open=has_no_value,
         in_segments=True,
-        applies=lambda result, terms: "alarm_of_negatives" not in result.details,
-        also=_OF_NEGATIVES,
+        applies=lambda result, terms: "negatives" not in result.details,
+        also=noted(
+            "calibration",
+            "negatives",
+            _negatives,
+            at_most=_negatives_by_side,
+            because=PRUDENT,
+            in_segments=True,
+        ),
     ),
     "observed_to_expected_by_grade": Counts(
         "calibration",

@@ -162,7 +162,7 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
         if not (alarm := self.policy.alarms([own])[0]).is_alarm:
             return {}
         counts = {"negatives": n - float(whole.defaults[0]), "expected_negatives": n * (1 - pd)}
-        return counts | {"alarm_of_negatives": alarm.value}
+        return counts | {"negatives_alarm": alarm.value}
 
     def by_exposure(self, sample: Sample) -> Estimate:
         require_shown_classes(sample)

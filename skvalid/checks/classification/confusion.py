@@ -17,7 +17,7 @@ from skvalid.data.limits import MAX_CLASSES, require_choice
 from skvalid.data.predictions import has_scores_to_cut
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, Ints
-from skvalid.stats.intervals import Estimate, difference
+from skvalid.stats.intervals import ALPHA, Estimate, critical_value, difference
 from skvalid.stats.labels import natural_key
 from skvalid.stats.significance import CHI_SQUARE_TESTS, ChiSquareMethod, Homogeneity
 from skvalid.stats.summaries.groups import GroupSums
@@ -25,8 +25,6 @@ from skvalid.stats.summaries.groups import GroupSums
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "auto"]
 LabelMeasure: TypeAlias = Literal["precision", "recall", "f1"]
 
-# Labels are mixed up if the classes of so many rows would gain this much recall on average.
-_FEWEST_MOVED, _RECALL_GAINED = 10, 0.25
 _UNDEFINED_BECAUSE = {
     "precision": "no row is predicted to be positive",
     "recall": "no row is positive",
@@ -160,17 +158,18 @@ class Confusion:
     def relabelled(self) -> tuple[dict[Hashable, Hashable], Estimate]:
         """Find the classes that other labels stand for, and the accuracy that reading them so adds.
 
-        The classes' own recalls must gain too, since class weights or a low cut-off give up some
-        accuracy on purpose. The class with the most rows under its other label comes first.
+        The classes' own recalls must really gain too, since class weights or a low cut-off give up
+        some accuracy on purpose. The class with the most rows under its other label comes first.
         """
         shares, (actual, predicted) = self.weight / self.weight.sum(), self.cells
         beyond = shares - np.outer(shares.sum(axis=1), shares.sum(axis=0))
         classes, read = optimize.linear_sum_assignment(beyond, maximize=True)
         sizes = np.bincount(actual, self.sums.n_clients, len(classes))
-        moved = classes[(classes != read) & (sizes >= _FEWEST_MOVED)]
+        moved = classes[(classes != read) & (sizes > 0)]
         moved = moved[np.argsort(-shares[moved, read[moved]], kind="stable")]
         own, other = shares[moved, [moved, read[moved]]] / shares[moved].sum(axis=1)
-        if not len(moved) or other[0] < 3 * own[0] or (other - own).mean() < _RECALL_GAINED:
+        noise = math.sqrt(((own + other + 1 / sizes[moved]) / sizes[moved]).sum())
+        if (other - own).sum() <= critical_value(ALPHA) * noise:
             return {}, Estimate(0.0)
         gain = difference(*(self.sums.share(way == predicted) for way in (read[actual], actual)))
         return {self.labels[place]: self.labels[read[place]] for place in moved}, gain

@@ -9,11 +9,13 @@ from skvalid.core.counting import (
     COUNTS,
     GREEN,
     NOTES,
+    RED,
     YELLOW,
     Counts,
     Terms,
     alarming_rows,
     has_no_value,
+    noted,
     rough,
     signed,
     worst_first,
@@ -36,10 +38,8 @@ def _excluded(result: Result, light: Light, terms: Terms) -> str:
     lacking = f"{rough(result.value)} of the rows lack an outcome or a prediction"
     if "undated" in result.details:
         lacking = f"{rough(result.value)} of the rows lack a date, an outcome or a prediction"
-    rest = f", and another {lacking}" if result.value else ""
-    if left := result.details.get("left_the_scale"):
-        return f"{rough(left)} of the clients left the scale, so the others are judged{rest}"
     if refused := result.details.get("refused_without_outcome"):
+        rest = f", and another {lacking}" if result.value else ""
         return (
             f"{rough(refused)} of the applicants were refused and have no outcome, so the model "
             f"is judged on the others{rest}"
@@ -57,10 +57,10 @@ def _unusual_rows(result: Result, terms: Terms) -> pd.DataFrame:
 
 
 def _new_gaps(result: Result, terms: Terms) -> pd.DataFrame:
-    """Give the alarms in which the odds of a gap have doubled. Less is only a shift."""
+    """Give the alarms in which the odds of a gap have doubled, or a column was empty before."""
     rows = alarming_rows(result)
     was, has = rows["reference"], rows["current"]
-    return worst_first(rows[(1 - has) * was >= 2 * (1 - was) * has])
+    return worst_first(rows[((1 - has) * was >= 2 * (1 - was) * has) | (was == 0)])
 
 
 def broken_features(terms: Terms) -> list[Hashable]:
@@ -140,6 +140,11 @@ def _overlap(result: Result, light: Light, terms: Terms) -> str:
     return f"about {rough(twice)} of the rows repeat another row{before}"
 
 
+def _unless_a_feed_explains(result: Result, terms: Terms) -> Light:
+    is_shared = result.details.get("shared_share", 0) >= result.value
+    return RED if is_shared or not broken_features(terms) else GREEN
+
+
 def _leaks(result: Result, terms: Terms) -> pd.DataFrame:
     """Give the alarms. Any strong feature tells high amounts from low, but not without fail."""
     rows, at_median = worst_first(alarming_rows(result)), result.details.get("at_median", {})
@@ -184,14 +189,8 @@ def _not_compared(report: Report) -> str:
     return str(overlap.details.get("not_compared", "")) if overlap else ""
 
 
-_AMOUNTS_LEFT_OUT = Counts(
-    "data",
-    lambda result, light, terms: result.details["exposure_fault"],
-    alarm=lambda result, terms: Light(result.details["exposure_alarm"]),
-    applies=lambda result, terms: "exposure_alarm" in result.details,
-)
 COUNTS |= {
-    "excluded_rows": Counts("data", _excluded, is_open=has_no_value, also=_AMOUNTS_LEFT_OUT),
+    "excluded_rows": Counts("data", _excluded, is_open=has_no_value, also=noted("data", "amounts")),
     "unusual_values": Counts(
         "data", _unusual, worst_of(_unusual_rows), "the feature goes with the calendar"
     ),
@@ -202,7 +201,9 @@ COUNTS |= {
         "a small change in the gaps is only a shift",
         also=_GAPS_AS_A_SHIFT,
     ),
-    "sample_overlap": Counts("data", _overlap),
+    "sample_overlap": Counts(
+        "data", _overlap, _unless_a_feed_explains, "a broken feed makes rows equal"
+    ),
     "leakage": Counts(
         "data",
         _leakage,

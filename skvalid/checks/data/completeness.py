@@ -1,19 +1,18 @@
 """How much of the data is there?"""
 
-import contextlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from skvalid.checks.data.lost_exposure import exposure_faults
 from skvalid.core import (
     FeatureCheck,
     FeatureMeasurement,
     Measurement,
     ModelCheck,
-    Policy,
     Spec,
     Thresholds,
     Verdict,
@@ -23,16 +22,12 @@ from skvalid.core.parameters import role
 from skvalid.core.spec import FAULT_SCALE, OF_FEATURES, OF_MODELS, SHARE_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.cutoff import Cutoff, levels_on
+from skvalid.data.cutoff import Cutoff
 from skvalid.data.requests import Filled
-from skvalid.exceptions import InputError, Undefined
-from skvalid.measures.exposure import exposure_of
-from skvalid.results import Light
+from skvalid.exceptions import InputError
 from skvalid.results.formatting import count_of, percent
 from skvalid.stats.arrays import Floats, Mask, ratio
-from skvalid.stats.bins.binning import NumericBins
-from skvalid.stats.disclosure import MIN_CLIENTS
-from skvalid.stats.intervals import Estimate, difference, proportion
+from skvalid.stats.intervals import Estimate, proportion
 
 _FEWEST_PERIODS = 4
 # How many more of a period's outcomes must be missing than in the earlier half.
@@ -112,7 +107,7 @@ def _lacks_second(xp: Any, first: Any, second: Any) -> Any:
     return 1 - second
 
 
-def _first_lacking_second(xp: Any, first: Any, second: Any) -> Any:
+def _positive_and_lacking(xp: Any, first: Any, second: Any) -> Any:
     return first * (1 - second)
 
 
@@ -120,14 +115,11 @@ def _lacks_either(xp: Any, first: Any, second: Any) -> Any:
     return 1 - first * second
 
 
-_LACKS = _lacks_first, _lacks_second, _lacks_either
-
-
 def _unscored_positives(sample: Sample) -> Estimate | None:
     """Estimate the share of a binary target's positives that lack a prediction."""
     try:
         inputs = (sample.outcome, Filled(sample.any_prediction))
-        sums = sample.sums(terms.first, _first_lacking_second, of=inputs)
+        sums = sample.sums(terms.first, _positive_and_lacking, of=inputs)
     except InputError:
         return None
     if not len(sums) or not sums.totals[0, 0]:
@@ -144,63 +136,6 @@ def _refused_without_outcome(sample: Sample) -> float:
     steps = Cutoff.of(sample).steps
     sums = sample.sums(terms.is_zero, of=[Filled(sample.column_of("target"))], by=[steps.key])
     return float(sums.totals[0] @ (steps.of(sums) == 1))
-
-
-@dataclass(frozen=True)
-class _OfLeavers:
-    """A term: another one, in the rows that had a grade and have none now."""
-
-    term: ask.Term
-
-    def __call__(self, xp: Any, first: Any, second: Any, before: Any, now: Any) -> Any:
-        return self.term(xp, first, second) * before * (1 - now)
-
-
-def _of_leavers(sample: Sample, inputs: Sequence[Filled]) -> Floats:
-    """Weigh the clients who left a suite's rating scale, by what they lack."""
-    if sample.roles.previous_grade is None or sample.roles.grade is None:
-        return np.zeros(len(_LACKS))
-    grades = (Filled(sample.column_of(role)) for role in ("previous_grade", "grade"))
-    return np.asarray(sample.totals(*map(_OfLeavers, _LACKS), of=[*inputs, *grades]).totals[:, 0])
-
-
-def _exposure_unscored(sample: Sample, policy: Policy, rows: float) -> tuple[Light, str]:
-    """Judge the exposure without a prediction, if it is far more than those rows' share."""
-    sums = sample.totals(
-        _first_lacking_second,
-        terms.first,
-        _lacks_second,
-        of=[exposure_of(sample), Filled(sample.any_prediction)],
-    )
-    lacking, total, count = sums.totals[:, 0].tolist()
-    share = lacking / total if lacking > 2 * rows * total else 0.0
-    # The amount of a few rows would be their own.
-    size = percent(share, 2) if count * sums.n_rows >= MIN_CLIENTS * sums.weight[0] else "much"
-    return policy.alarms([share])[0], f"the rows without a prediction hold {size} of the exposure"
-
-
-def _defaults_unexposed(sample: Sample, policy: Policy) -> tuple[Light, str]:
-    """Find defaults without exposure, as when it was recorded after they were written off."""
-    amounts = ask.Binned(exposure_of(sample).column, NumericBins(((0.0, True),)))
-    sums = sample.sums(by=[amounts, sample.outcome])
-    place, outcome = (levels_on(sums, key) for key in (0, 1))
-    bads, goods = (sums.share(place != 1, outcome == side) for side in (1, 0))
-    return policy.alarms([difference(bads, goods)])[0], (
-        f"the exposure is zero or missing for {percent(bads.value, 2)} of the defaults and "
-        f"{percent(goods.value, 2)} of the other rows, so the figures by exposure are too low"
-    )
-
-
-def _exposure_faults(sample: Sample, policy: Policy, unscored: float) -> dict[str, str]:
-    """Give details on the worst way in which a suite's amounts at risk are left out."""
-    found = [(Light.GREEN, "")]
-    if sample.roles.exposure is not None:
-        # The checks of exposure report a column that cannot be read, and amounts have no defaults.
-        with contextlib.suppress(InputError, Undefined):
-            found.append(_exposure_unscored(sample, policy, unscored))
-            found.append(_defaults_unexposed(sample, policy))
-    light, fault = max(found, key=lambda one: one[0].severity)
-    return {"exposure_fault": fault, "exposure_alarm": light.value} if light.is_alarm else {}
 
 
 def _immature_from(sample: Sample) -> Hashable:
@@ -227,8 +162,7 @@ class ExcludedRows(ModelCheck):
     For a binary target, ``details["unscored_positives"]`` is the share of the positives, such as
     the defaults, that lack a prediction. If that share is conclusively above a threshold, it
     decides the light, because a few rows can hold much of the risk. With ``cutoff``, refused
-    applications do not need an outcome. In a suite with ``previous_grade``, clients who have no
-    grade any more need no prediction. A preset with ``exposure`` also judges the amounts left out.
+    applications do not need an outcome. A preset with ``exposure`` judges the lost amounts too.
 
     Examples
     --------
@@ -248,7 +182,7 @@ class ExcludedRows(ModelCheck):
         reading="The other checks do not use these rows. If there are many, the results of those "
         "checks may not describe the whole portfolio.",
         response="predict",
-        percent_details=("unscored_positives", "refused_without_outcome", "left_the_scale"),
+        percent_details=("unscored_positives", "refused_without_outcome"),
         **FAULT_SCALE,
     )
     target_kind = None
@@ -257,9 +191,9 @@ class ExcludedRows(ModelCheck):
 
     def measure(self, sample: Sample) -> Measurement:
         inputs = (Filled(sample.column_of("target")), Filled(sample.any_prediction))
-        sums, leavers = sample.totals(*_LACKS, of=inputs), _of_leavers(sample, inputs)
+        sums = sample.totals(_lacks_first, _lacks_second, _lacks_either, of=inputs)
         refused = _refused_without_outcome(sample)
-        counts = (sums.totals[:, 0] - leavers - [refused, 0, refused]).clip(0)
+        counts = sums.totals[:, 0] - [refused, 0, refused]
         shares = (counts / sums.weight[0]).round(14).clip(0, 1)
         table = {"lacking": ["target", "prediction", "either"], "n": counts, "value": shares}
         # Rows without a weight are left out too. They count as of average weight.
@@ -272,11 +206,9 @@ class ExcludedRows(ModelCheck):
         details: dict[str, Any] = {"immature_from": since} if since else {}
         if refused:
             details["refused_without_outcome"] = refused / float(sums.weight[0])
-        if left := float(leavers[2] / sums.weight[0]):
-            details["left_the_scale"] = left
-        details |= _exposure_faults(sample, self.policy, float(sums.means[1, 0]))
+        details |= exposure_faults(sample, self.policy, inputs[1:] if refused else inputs)
         verdict = own = self.policy.verdicts([excluded])[0]
-        if (unscored := _unscored_positives(sample)) and unscored.value >= 2 * left:
+        if unscored := _unscored_positives(sample):
             proven = self.policy.verdicts([unscored])[0].proven
             verdict = Verdict.combine([own, Verdict(proven, True)]) if proven else own
             if unscored.value:
@@ -292,8 +224,7 @@ class ExcludedRows(ModelCheck):
                 if unscored and verdict != own
                 else "",
                 "refused applicants need no outcome, and did not count" if refused else "",
-                "clients who left the rating scale did not count" if left else "",
-                details.get("exposure_fault", ""),
+                details.get("amounts", ""),
                 f"{count_of(empty, 'wholly empty row')} did not count" if empty else "",
                 f"outcomes from {since} on look immature: pass horizon= and as_of="
                 if since

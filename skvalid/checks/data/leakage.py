@@ -65,7 +65,9 @@ class Regions:
         """
         charged = self.others + self.choices * others.unit
         share, stray = self.events / events.total, charged / others.total
-        telling = self.events / (events.total + events.unit) - stray >= _SEPARATION
+        # Any level that was picked for holding an event holds one, which proves nothing.
+        beyond = self.events - (self.choices - 1) * events.unit
+        telling = beyond / (events.total + events.unit) - stray >= _SEPARATION
         if pure:
             precise = self.events >= _PRECISION * (self.events + charged) * (1 - 1e-9)
             telling |= precise & (share >= _LIKELIHOOD_RATIO * stray * (1 - 1e-9))

@@ -31,6 +31,7 @@ _LEAST_SHARE = 0.005
 _STANDS_OUT = 5
 # In a column with fewer distinct values, it is ordinary that one of them dominates.
 _MANY_VALUES = 20
+_FEW_CODES = 10
 _USUAL_CODE = re.compile(r"0|-[1-9]|-?9+[6-9]|-?9{3,}0*")
 # A code has jumped if its share has tripled, and vanished if a tenth of it is left.
 _JUMP = 3
@@ -184,6 +185,7 @@ class UnusualValues(UsesEdges, FeatureCheck):
       changed their sign and kept their size;
     - a special code whose share has tripled. A special code is a single value that stands out from
       the others, such as −999 or 0;
+    - one of a few numeric codes that were replaced by others with the same shares;
     - the only value that is left of a feature which varied in the reference.
 
     If a special code has disappeared, its share in the reference is used instead, if that share is
@@ -401,10 +403,33 @@ def _odd_numbers(
         outside + sum(map(now, inside)), size, usual.outside + sum(map(before, inside)), usual.size
     )
     gone = _excess(sum(map(before, vanished)), usual.size, sum(map(now, vanished)), size)
+    if (recoded := _recoded(common, usual, size)) and recoded.excess.value > arrived.value:
+        return recoded
     notes = moves(vanished + jumped)
     if (rest := outside - sum(now(value) for value in jumped if value not in inside)) >= 0.001:
         notes.append(f"{percent(rest)} of its values lie far outside the reference's range")
     return _Finding(gone if gone.value > max(arrived.value, 0) else arrived, list_some(notes))
+
+
+def _recoded(common: _Common, usual: UsualNumbers, size: float) -> _Finding | None:
+    """Find a few codes that were replaced by others, which have the same uneven shares.
+
+    New values alone may be those of a new year or of a rate that is set each month.
+    """
+    if not 1 < len(common) == len(usual.common) <= _FEW_CODES:
+        return None
+    was, has = (
+        np.array([one[value][0] for value in sorted(one)]) for one in (usual.common, common)
+    )
+    noise = 3 * np.sqrt(was * (1 - was) * (1 / size + 1 / usual.size))
+    is_alike = min(was.sum(), has.sum()) > 0.98 and (np.abs(has - was) <= noise + 0.1 * was).all()
+    old, new = np.sort([list(usual.common), list(common)])
+    if not (is_alike and was.max() > 2 * was.min() and (moved := old != new).any()):
+        return None
+    top = (was * moved).argmax()
+    before, now = (format_value(values[top], digits=6) for values in (old, new))
+    note = f"its codes have changed and kept their shares, as {before} became {now}"
+    return _Finding(proportion(min(float(has @ moved), 1.0), size), note)
 
 
 def _new_unit(

@@ -17,6 +17,7 @@ from skvalid.core.counting import (
     beside_training,
     between,
     doubt_about,
+    noted,
     rough,
     signed,
 )
@@ -138,14 +139,6 @@ def _mixed_up(result: Result, light: Light, terms: Terms) -> str:
     )
 
 
-_MIXED_UP = Counts(
-    "accuracy",
-    _mixed_up,
-    alarm=lambda result, terms: Light(result.details["mixed_up"]["alarm"]),
-    applies=lambda result, terms: "mixed_up" in result.details,
-)
-
-
 def _expected_fall(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
@@ -201,7 +194,7 @@ COUNTS |= {
         at_most=_skill_at_most,
         because="the model still tells the classes apart, or a heavy tail or a prudent margin may "
         "hide its skill",
-        also=_MIXED_UP,
+        also=noted("accuracy", "mixed_up", _mixed_up),
     ),
     # An estimate without outcomes is no ground for a green ranking, so it is a shift.
     "estimated_gini": Counts("stability", _expected_fall, beside_training, TRAINING_ROWS),

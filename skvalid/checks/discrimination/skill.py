@@ -246,8 +246,8 @@ def _mix_up(confusion: Confusion) -> dict[str, Any]:
     if not (alarm := Policy("lower", _MIX_UP_LIMITS, looks=looks).alarms([gain])[0]).is_alarm:
         return {}
     label, taken_for = next(iter(pairs.items()))
-    found = {"class": label, "predicted_as": taken_for, "gain": gain.value, "alarm": alarm.value}
-    return {"mixed_up": found}
+    found = {"class": label, "predicted_as": taken_for, "gain": gain.value}
+    return {"mixed_up": found, "mixed_up_alarm": alarm.value}
 
 
 def _compared(

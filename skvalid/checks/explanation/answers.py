@@ -110,6 +110,9 @@ def cause_of_shift(terms: Terms, broken: Sequence[Hashable]) -> str:
     may_be_theirs = any(
         row["value"] * np.sign(details["unexplained"]) >= 5 * slight for row in rows
     )
+    # A feature that was scrambled keeps its distribution, and still moves the output.
+    change = terms.report.get("performance_change")
+    may_be_theirs |= bool(change and "faded_link" in change.details)
     low, high = result.interval or (0, 0)
     is_unexplained = abs(details["unexplained"]) >= max(slight, abs(result.value) / 2)
     if is_unexplained and not may_be_theirs and (low > 0 or high < 0):

@@ -22,10 +22,10 @@ from skvalid.core.counting import (
     Counts,
     Terms,
     alarming_rows,
-    as_a_warning,
     beside_training,
     in_full,
     milder,
+    noted,
     rough,
     signed,
     worst_first,
@@ -337,26 +337,16 @@ _EXPLAINED = Counts(
     alarm=_explained,
     applies=lambda result, terms: _explained(result, terms).is_alarm,
 )
-_IN_A_BIN = Counts(
+_IN_A_BIN = noted(
     "accuracy",
-    lambda result, light, terms: result.details["weakened_bin"],
-    alarm=as_a_warning,
+    "weakened_bin",
     applies=lambda result, terms: (
         "weakened_bin" in result.details and terms.training != "known" and not _has_moved(terms)
     ),
 )
-_NEW_CLASS = Counts(
-    "accuracy",
-    lambda result, light, terms: result.details["new_class"],
-    alarm=as_a_warning,
-    applies=lambda result, terms: "new_class" in result.details,
-    also=_IN_A_BIN,
-)
-_FROZEN = Counts(
-    "data",
-    lambda result, light, terms: "the model gives every row the same prediction",
-    alarm=in_full,
-    applies=lambda result, terms: "frozen" in result.details,
+_NEW_CLASS = noted("accuracy", "new_class", also=_IN_A_BIN)
+_FROZEN = noted(
+    "data", "frozen", lambda *_: "the model gives every row the same prediction", alarm=in_full
 )
 _OUTPUT = Counts("stability", _output, _output_at_most, f"{_SEASONS}, and not beside training rows")
 COUNTS |= {

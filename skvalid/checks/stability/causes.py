@@ -34,6 +34,8 @@ _N_BINS = 10
 _FADED = 0.8
 # Links that are weaker than the root of this say little about what the others have kept.
 _SLIGHT = 0.02
+# A link of this part of the strongest one is too weak to be behind a fall.
+_MINOR = 0.25
 _STRICT, _FEWEST = 0.002, 100
 # A bin has become weak if its error rate grew so much more than that of the other rows.
 _WEAKER = 1.25
@@ -147,7 +149,7 @@ def faded_link(
     was, has = (link.strength for link in pairs.pop(name))
     others = np.array([[link.strength for link in pair] for pair in pairs.values()])
     kept = (others[:, 0] @ others[:, 1] + _SLIGHT) / (others[:, 0] @ others[:, 0] + _SLIGHT)
-    if has / was > _FADED * kept:
+    if has / was > _FADED * kept or was < _MINOR * others[:, 0].max():
         return ""
     return (
         f"the link between the outcome and {name} has weakened most, from a correlation ratio of "

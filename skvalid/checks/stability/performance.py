@@ -113,6 +113,8 @@ class Performance:
         The errors of amounts in bands of the outcome, and in bands of the prediction.
     alike : dict
         The errors of amounts, as they would be with the reference's mix of those bands.
+    excess : float
+        About how many times as common the rarer class is as the probabilities say.
     """
 
     plain: dict[str, Reading]
@@ -129,6 +131,7 @@ class Performance:
     implied_misses: dict[Hashable, Reading] = field(default_factory=dict)
     bands: tuple[ErrorBands, ...] = ()
     alike: dict[str, Reading] = field(default_factory=dict)
+    excess: float = 1.0
 
     @property
     def readings(self) -> dict[str, Any]:
@@ -156,20 +159,20 @@ def of_scores(sample: Sample, before: Performance | None) -> Performance:
         scores = log_odds(scores, learnt.edges) if learnt.edges else scores
         implied = implied_gini(scores, learnt.curve) if learnt.curve.slope > 0 else 0.0
         found.net[GINI] = replace(gini, value=gini.value - implied)
-    is_drawn = False
+    is_rare = PRECISION in before.plain if before else auc.positives < RARE * auc.total
     if is_probability and sample.distribution(column).distinct(1) is None:
         sums = sample.totals(
             terms.first, terms.second, _square, _product, of=(sample.outcome, sample.prediction)
         )
-        # These measures rise with the rarer class, so a reference drawn by outcome is no yardstick.
         seen, due = sums.means[:2, 0] * (1 - sums.means[:2, 0])
-        is_drawn = not before and seen > (_ENRICHED + 2 / math.sqrt(auc.rarer_size)) * due
-        if not is_drawn:
-            found.plain[BRIER], found.net[BRIER] = (
-                _smooth(sums, formula, auc.rarer_size) for formula in (_brier, _net_brier)
-            )
-    is_rare = auc.positives < RARE * auc.total and not is_drawn
-    is_rare = PRECISION in before.plain if before else is_rare
+        excess, least = float(ratio(seen, due)), _ENRICHED + 2 / math.sqrt(auc.rarer_size)
+        # These measures rise with the rarer class, so a reference drawn by outcome is no yardstick.
+        if before and before.excess > least * max(excess, 1):
+            return found
+        found = replace(found, excess=excess)
+        found.plain[BRIER], found.net[BRIER] = (
+            _smooth(sums, formula, auc.rarer_size) for formula in (_brier, _net_brier)
+        )
     if is_rare and learnt.curve is not None:
         precision = Reading.of(AVERAGE_PRECISION(sample)[0], auc.rarer_size)
         implied = _implied_precision(scores, learnt.curve, auc.positives / auc.total)

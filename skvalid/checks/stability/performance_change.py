@@ -69,7 +69,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
     first one's, and the light is the worst of all:
 
     - Scores: Gini, and for probabilities the Brier score after a linear recalibration, relative to
-      that of a constant. Under 3% positives, also the average precision.
+      that of a constant. Under 3% positives, also the average precision. Only Gini is compared
+      if the reference alone has far more of the rarer class than predicted, as when undersampled.
       A fall counts as far as it exceeds what the predictions imply.
     - Amounts: MAE and RMSE. A rise counts as far as it holds both against the reference's errors
       on amounts of the same size, and relative to the error of predicting the mean.
