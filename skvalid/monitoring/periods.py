@@ -181,19 +181,14 @@ def _on_the_data(sample: Sample, awaited: float, waiting: list[str]) -> Answer |
         column = sample.column_of("prediction")
         unscored = float(sample.sums(terms.is_zero, of=[ask.Filled(column)]).means.sum())
         faults = exposure_faults(sample, _UNSCORED, [ask.Filled(column)])
-    light, reason = (
-        _UNSCORED.light(unscored) or GREEN,
-        f"{rough(unscored)} of the rows lack a prediction",
-    )
+    light = _UNSCORED.light(unscored) or GREEN
+    reason = f"{rough(unscored)} of the rows lack a prediction"
     if faults and Light(faults["amounts_alarm"]).severity > light.severity:
         light, reason = Light(faults["amounts_alarm"]), faults["amounts"]
     share = "All" if awaited == 1 else "Over 99%" if awaited > 0.99 else rough(awaited).capitalize()
     waits = [f"{share} of the outcomes are still awaited."] if awaited else []
     waits += [f"Your limits for {list_some(waiting)} wait for them."] if waits and waiting else []
     if light.is_alarm:
-        return Answer(
-            f"{reason[0].upper()}{reason[1:]}.",
-            (Ground(None, light, light, reason),),
-            notes=tuple(waits),
-        )
+        message = f"{reason[0].upper()}{reason[1:]}."
+        return Answer(message, (Ground(None, light, light, reason),), notes=tuple(waits))
     return Answer(" ".join(waits), (Ground(None, GREEN, GREEN),)) if waits else None

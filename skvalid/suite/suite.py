@@ -363,9 +363,8 @@ class Suite(SuiteRoles, BaseEstimator):
             roles = replace(roles, positives=CREDIT)
         if roles.client is None:
             roles = replace(roles, client=find_client(source, roles))
-        if self.from_preset not in (None, "registry") and any(
-            one.takes_all for one in [roles, *own]
-        ):
+        takes_all = any(one.takes_all for one in [roles, *own])
+        if takes_all and self.from_preset not in (None, "registry"):
             every = Sample(source, replace(roles, features="all"))
             roles = replace(roles, row_numbers=row_numbers(every))
         return source, roles

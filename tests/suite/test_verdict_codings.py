@@ -300,3 +300,11 @@ def test_rows_that_a_frozen_feature_made_equal_are_no_copies():
     answer = validate(rows(1).assign(a=0.5), rows(0), features=["a", "b"]).answers["data"]
     assert "The feed of a looks broken" in answer.message
     assert "repeat" not in str(answer)
+
+
+def test_a_segment_of_high_risk_is_judged_on_its_positives():
+    cells = [("low", 0.1, 1, 2_000), ("low", 0.1, 0, 18_000)]
+    cells += [("high", 0.9, 1, 1_700), ("high", 0.9, 0, 300)]
+    rows = pd.DataFrame(cells, columns=["risk", "p", "y", "n"])
+    report = validate(rows.loc[rows.index.repeat(rows.n)], by="risk", **MODEL)
+    assert report.segments["high"].counts_as("observed_to_expected") == "green"

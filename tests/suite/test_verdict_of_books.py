@@ -77,7 +77,9 @@ def test_a_monitor_judges_the_pds_of_the_master_scale():
     low = {grade: (low, low + 1e-4, high) for grade, (low, _, high) in SCALE.items()}
     for scale, light in ((SCALE, "green"), (low, "red")):
         monitor = Monitor(presets.pd_model(master_scale=scale, **MODEL)).fit(BOOK[::2])
-        assert monitor.update(BOOK[1::2], label=1).answers["calibration"].light == light
+        answer = monitor.update(BOOK[1::2], label=1).answers["calibration"]
+        assert answer.light == light
+        assert answer.message.endswith("the expected number, by the master scale.")
 
 
 def test_refusals_are_named_as_the_cause_of_a_lower_gini():

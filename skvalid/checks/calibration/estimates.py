@@ -156,7 +156,9 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
     def _of_negatives(self, sample: Sample, excess: Estimate, whole: Pools) -> dict[str, Any]:
         """Judge the negatives where they are rare, since their errors hardly move the positives."""
         pd, n = float(whole.pd[0]), float(whole.n[0])
-        if not pooling.has_rare_negatives(pd, positives_of(sample.roles)):
+        # A segment of high risk has few negatives too, so the whole table decides.
+        every = pooling.portfolio(Sample(sample.source.whole, sample.roles))
+        if not pooling.has_rare_negatives(float(every.pd[0]), positives_of(sample.roles)):
             return {}
         own = excess_of(excess.map(lambda gap: 1 - (1 + gap) * pd), max(1 - pd, 0.0))
         if not (alarm := self.policy.alarms([own])[0]).is_alarm:

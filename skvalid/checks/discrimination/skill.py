@@ -128,11 +128,10 @@ class Skill(ModelCheck):
             with contextlib.suppress(Undefined):
                 whole = self.in_scope(Sample(part.source.whole, part.roles))
                 low, high = BRIER_SKILL(whole)[0].bounds(ALPHA)
-                if (
-                    high < 0
-                    or low <= 0 < cast("Estimate", _kappa(whole, None).value).bounds(ALPHA)[0]
-                ):
-                    return "classes"
+                if not low <= 0:
+                    return kind
+                kappa = cast("Estimate", _kappa(whole, None).value)
+                return "classes" if high < 0 or kappa.bounds(ALPHA)[0] > 0 else kind
         return kind
 
     def _kind_given(self, part: Sample) -> Kind:

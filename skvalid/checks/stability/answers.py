@@ -402,7 +402,7 @@ COUNTS |= {
         "stability",
         _periods,
         worst_of(_unusual_periods, YELLOW),
-        f"{_SEASONS}, and {_FEED}, and one period is yellow at most",
+        f"{_SEASONS}, {_FEED}, and one period is yellow at most",
     ),
 }
 # The preset's own check has this name where the user has added one with a metric.
