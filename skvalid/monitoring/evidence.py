@@ -55,6 +55,8 @@ class Level:
         What one effective row stands for: its weight or, for amounts, its predicted amount.
     spread : float, optional
         For amounts, the standard deviation of the outcomes, over the mean size of the predictions.
+    by_scale : bool
+        Whether the PDs are those of a master scale.
     """
 
     value: float
@@ -64,6 +66,7 @@ class Level:
     positives: str = CREDIT
     scale: float = 1.0
     spread: float | None = None
+    by_scale: bool = False
 
     @property
     def of_the_risk(self) -> "Level":
@@ -124,8 +127,8 @@ def pooled(parts: Sequence[Evidence]) -> Evidence:
         if chance and whole.variance:
             # Periods whose rows weigh more than others' leave fewer effective rows.
             size = min(size, (1 - chance) / chance / whole.variance)
-        scale = sum(totals) / size
-        level = Level(whole.value, whole.variance, size, chance, levels[0].positives, scale)
+        level = replace(levels[-1], value=whole.value, variance=whole.variance, chance=chance)
+        level = replace(level, size=size, scale=sum(totals) / size)
     if found := [part.performance for part in parts if part.performance]:
 
         def merged(field: str) -> Any:
@@ -239,11 +242,12 @@ def _level_of_rates(sample: Sample) -> Level | None:
     known, every = sample.calibration_sums(), sample.totals(terms.first, of=[sample.probability])
     if not len(known) or not every.shown.all():
         return None
-    if sample.roles.bands is not None:
-        known = grade_sums(sample).pooled()
-        graded = sample.totals(terms.one, of=(), by=[sample.grade])
-        pds = np.array([sample.roles.bands.band_of(grade).pd for grade in graded.labels])
-        every = graded.with_constant(pds).pooled()
+    scale, by_scale = sample.roles.bands, False
+    # Where grades are missing, the model's own PDs are judged.
+    if scale and (graded := sample.sums(terms.one, by=[sample.grade])).n_rows >= 0.9 * every.n_rows:
+        pds = np.array([scale.band_of(grade).pd for grade in graded.labels])
+        known, every = grade_sums(sample).pooled(), graded.with_constant(pds).pooled()
+        by_scale = True
     if not (chance := float(every.means[-1, 0])) or not known.weight[0]:
         return None
     total, seen = float(every.weight[0]), float(known.totals[0, 0])
@@ -251,7 +255,8 @@ def _level_of_rates(sample: Sample) -> Level | None:
     size = float(Pools.of(known).excess_size[0]) * total / float(known.weight[0])
     size = min(size, float(every.row_size[0]) * 2) if math.isfinite(size) else float(every.size[0])
     excess, positives = min(max(chance, least), most) / chance - 1, positives_of(sample.roles)
-    return Level(excess, (1 - chance) / chance / size, size, chance, positives, total / size)
+    variance = (1 - chance) / chance / size
+    return Level(excess, variance, size, chance, positives, total / size, by_scale=by_scale)
 
 
 def _at_least(found: Performance, missing: float) -> Performance:

@@ -162,7 +162,6 @@ class Judge:
         self.check = PeriodEvidence(thresholds=own.get("performance_change", "auto")).with_fit(fit)
         self.two_sided, self.training = suite.two_sided, suite._training()
         levels = (own[name] for name in ("observed_to_expected", "relative_bias") if name in own)
-        self.basis = "" if suite.master_scale is None else ", by the master scale"
         self.has_floor = not {"gini", "grade_gini"}.isdisjoint(present)
         yardstick: Yardstick | None = fit.learned
         self.limits = cast("Interval | None", next(levels, _level_limits(yardstick)))
@@ -212,7 +211,8 @@ class Judge:
         noun = "defaults" if level is found.whole.level else "negatives"
         size = f"{'at least ' * (awaited > NEGLIGIBLE)}{rough(level.value)}"
         side = "above" if level.value > 0 else "below"
-        gap = f"{noun} are {size} {side} the expected number{self.basis}"
+        gap = f"{noun} are {size} {side} the expected number"
+        gap += ", by the master scale" if level.by_scale else ""
         if level.chance is None:
             # Predictions may have both signs, so the share is of their size and not of their sum.
             gap = f"outcomes are {side} the predictions by {size} of their size"

@@ -250,6 +250,7 @@ def test_a_reference_that_is_as_miscalibrated_still_shows_a_fall_in_precision():
 
 def test_a_swap_in_a_weak_model_is_found():
     cells = {"aa": 300, "ab": 500, "ac": 200, "ba": 250, "bb": 150, "bc": 100, "cc": 400, "ca": 200}
+    cells |= {"de": 1, "ed": 1}
     rows = pd.DataFrame(
         [[*cell] for cell, n in cells.items() for _ in range(n)], columns=["y", "p"]
     )
@@ -275,7 +276,9 @@ def test_numeric_codes_that_were_replaced_are_a_broken_feed_and_new_years_are_no
         "The feed of code looks broken or recoded: its codes have changed and kept their "
         "shares, as 10 became 11."
     )
-    assert data([2020, 2021], [2022, 2023], [0.55, 0.45]).light == "green"
+    assert data([10, 15], [11, 16], [0.8, 0.2]).light == "yellow"
+    assert data([2020, 2021], [2021, 2022], [0.75, 0.25]).light == "green"
+    assert data([9.99, 14.99], [9.99, 15.49], [0.75, 0.25]).light == "green"
 
 
 def test_digits_as_text_are_classes():
@@ -288,8 +291,10 @@ def test_the_levels_of_a_few_positives_are_no_leak():
     rows = payments(0, 10_000, -7.5)
     rows["zip"] = np.random.default_rng(0).integers(1_000, size=10_000).astype(str)
     assert validate(rows, features=["zip"], **MODEL)["leakage"].value == 0
-    rows["zip"] = rows.zip.mask(rows.y == 1, "closed")
-    assert validate(rows, features=["zip"], **MODEL)["leakage"].value == 1
+    rows = payments(0, 10_000)
+    agent = np.random.default_rng(0).integers(25, size=10_000).astype(str)
+    rows["agent"] = np.where((rows.y == 1) | (rows.index % 100 == 0), agent, "none")
+    assert validate(rows, features=["agent"], **MODEL)["leakage"].value > 0.9
 
 
 def test_rows_that_a_frozen_feature_made_equal_are_no_copies():
@@ -308,3 +313,10 @@ def test_a_segment_of_high_risk_is_judged_on_its_positives():
     rows = pd.DataFrame(cells, columns=["risk", "p", "y", "n"])
     report = validate(rows.loc[rows.index.repeat(rows.n)], by="risk", **MODEL)
     assert report.segments["high"].counts_as("observed_to_expected") == "green"
+
+
+def test_a_few_new_gaps_do_not_excuse_a_table_that_was_loaded_twice():
+    current = payments(1, 3_000).assign(a=lambda rows: rows.a.mask(rows.index % 12 == 0))
+    twice = pd.concat([current, current])
+    answer = validate(twice, payments(0, 6_000), features=FEATURES, **MODEL).answers["data"]
+    assert (answer.light, answer.message) == ("red", "About 50% of the rows repeat another row.")

@@ -127,3 +127,20 @@ def test_a_gap_between_groups_names_the_one_that_is_off():
     result = checks.AdverseImpact(prediction="pd", group="sex", control="women", cutoff=0.1)
     ratio = result.evaluate(book).details["ratio_to_highest"]
     assert ratio == pytest.approx(rates["women"] / rates["men"])
+
+
+def test_defaults_without_exposure_are_found_beside_points_and_among_unused_lines():
+    is_used = (BOOK["default"] == 0) & (BOOK.index % 4 == 0)
+    book = BOOK.assign(ead=BOOK["ead"].where(is_used, 0), points=-special.logit(BOOK["pd"]))
+    for roles in (MODEL, {"target": "default", "prediction": "points", "higher_is_safer": True}):
+        answer = validate(book, exposure="ead", **roles).answers["data"]
+        assert answer.message.startswith("The exposure is zero or missing for 100% of the defaults")
+
+
+def test_a_monitor_judges_the_models_pds_when_the_grades_are_missing():
+    monitor = Monitor(presets.pd_model(master_scale=SCALE, grade="grade", **MODEL)).fit(BOOK[::2])
+    month = BOOK[1::2].assign(grade=np.nan, pd=BOOK["pd"] / 1.5)
+    excess = month["default"].sum() / month["pd"].sum() - 1
+    answer = monitor.update(month, label=1).answers["calibration"]
+    assert answer.light == "red"
+    assert answer.message.endswith(f"the defaults are {excess:.0%} above the expected number.")

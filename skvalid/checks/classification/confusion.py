@@ -167,8 +167,13 @@ class Confusion:
         sizes = np.bincount(actual, self.sums.n_clients, len(classes))
         moved = classes[(classes != read) & (sizes > 0)]
         moved = moved[np.argsort(-shares[moved, read[moved]], kind="stable")]
-        own, other = shares[moved, [moved, read[moved]]] / shares[moved].sum(axis=1)
-        noise = math.sqrt(((own + other + 1 / sizes[moved]) / sizes[moved]).sum())
+        # Other classes may change places by chance, so only the largest one's circle is tested.
+        circle = moved[:1].tolist()
+        while circle and read[circle[-1]] != circle[0]:
+            circle.append(read[circle[-1]])
+        tested = moved[np.isin(moved, circle)]
+        own, other = shares[tested, [tested, read[tested]]] / shares[tested].sum(axis=1)
+        noise = math.sqrt(((own + other + 1 / sizes[tested]) / sizes[tested]).sum())
         if (other - own).sum() <= critical_value(ALPHA) * noise:
             return {}, Estimate(0.0)
         gain = difference(*(self.sums.share(way == predicted) for way in (read[actual], actual)))

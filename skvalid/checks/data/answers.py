@@ -52,6 +52,9 @@ def _excluded(result: Result, light: Light, terms: Terms) -> str:
 def _unusual_rows(result: Result, terms: Terms) -> pd.DataFrame:
     """Give the alarms, less a feature that goes with the calendar in the reference too."""
     rows, usual = worst_first(alarming_rows(result)), usual_shifts(terms.report)
+    # New codes with the old shares may also be new prices, which the data cannot tell.
+    is_guess = rows["feature"].isin(list(result.details.get("recoded", ())))
+    rows = rows.assign(alarm=rows["alarm"].mask(is_guess, YELLOW))
     narrow = {*result.details.get("frozen", ()), *result.details.get("shrunk", ())}
     return rows[[not (name in narrow and usual.get(name, 0) > 1) for name in rows["feature"]]]
 
@@ -141,8 +144,10 @@ def _overlap(result: Result, light: Light, terms: Terms) -> str:
 
 
 def _unless_a_feed_explains(result: Result, terms: Terms) -> Light:
-    is_shared = result.details.get("shared_share", 0) >= result.value
-    return RED if is_shared or not broken_features(terms) else GREEN
+    """Leave out repeated rows where a broken feed, which may be their cause, is red already."""
+    feeds = (terms.report.get(name) for name in ("unusual_values", "fill_rate_change"))
+    is_red = any(one and one.alarm == RED for one in feeds) and broken_features(terms)
+    return GREEN if is_red and not result.details.get("shared_share", 0) >= result.value else RED
 
 
 def _leaks(result: Result, terms: Terms) -> pd.DataFrame:
@@ -192,7 +197,10 @@ def _not_compared(report: Report) -> str:
 COUNTS |= {
     "excluded_rows": Counts("data", _excluded, is_open=has_no_value, also=noted("data", "amounts")),
     "unusual_values": Counts(
-        "data", _unusual, worst_of(_unusual_rows), "the feature goes with the calendar"
+        "data",
+        _unusual,
+        worst_of(_unusual_rows),
+        "the feature goes with the calendar, and new codes count as yellow at most",
     ),
     "fill_rate_change": Counts(
         "data",

@@ -57,6 +57,8 @@ class Regions:
     others: Floats
     choices: Floats | float = 1.0
     is_tail: bool = False
+    # The events that are alone in their level, which was picked for them and so proves nothing.
+    lone: Floats | float = 0.0
 
     def giveaway(self, events: Side, others: Side, *, pure: bool) -> tuple[float, float]:
         """Give the shares of both sides in the largest telling region, or zeros if there is none.
@@ -65,9 +67,7 @@ class Regions:
         """
         charged = self.others + self.choices * others.unit
         share, stray = self.events / events.total, charged / others.total
-        # Any level that was picked for holding an event holds one, which proves nothing.
-        beyond = self.events - (self.choices - 1) * events.unit
-        telling = beyond / (events.total + events.unit) - stray >= _SEPARATION
+        telling = (self.events - self.lone) / (events.total + events.unit) - stray >= _SEPARATION
         if pure:
             precise = self.events >= _PRECISION * (self.events + charged) * (1 - 1e-9)
             telling |= precise & (share >= _LIKELIHOOD_RATIO * stray * (1 - 1e-9))
@@ -113,13 +113,13 @@ def number_regions(of_events: Distribution, of_others: Distribution) -> list[Reg
     ]
 
 
-def level_regions(of_events: Floats, of_others: Floats, others: Side) -> Regions:
+def level_regions(of_events: Floats, of_others: Floats, events: Side, others: Side) -> Regions:
     """Give the purest level, the two purest and so on, from the weights at each level."""
     order = np.argsort(-(of_events / (of_others + others.unit)).round(12), kind="stable")
     counts = np.arange(1.0, len(order) + 1)
-    return Regions(
-        "has certain levels", of_events[order].cumsum(), of_others[order].cumsum(), counts
-    )
+    lone = of_events * (of_events < 1.5 * events.unit)
+    held, stray, alone = (part[order].cumsum() for part in (of_events, of_others, lone))
+    return Regions("has certain levels", held, stray, counts, lone=alone)
 
 
 @dataclass(frozen=True)
@@ -296,5 +296,5 @@ def _find_regions(sample: Sample, feature: Hashable, split: _Split) -> list[Regi
         parts_by_side = sample.sums(by=[ask.Binned(feature, bins), split.key]).split()
         cells = (parts_by_side[side] for side in sides)
         events, others = (part.spread(part.weight, range(len(bins))) for part in cells)
-        regions.append(level_regions(events, others, split.others))
+        regions.append(level_regions(events, others, split.events, split.others))
     return regions

@@ -54,12 +54,20 @@ def _in_incomplete_rows(
 def _of_defaults(sample: Sample, policy: Policy) -> tuple[Light, str]:
     """Find defaults without exposure, as when it was recorded after they were written off."""
     amounts = ask.Binned(exposure_of(sample).column, NumericBins(((0.0, True),)))
-    sums = sample.sums(terms.first, of=[sample.probability], by=[amounts, sample.outcome])
+    pds = [] if sample.higher_is_safer else [sample.probability]
+    sums = sample.sums(terms.first if pds else terms.one, of=pds, by=[amounts, sample.outcome])
     has_none = levels_on(sums, 0) != 1
     # Lines that are blocked for their high PD have no exposure either, and default as predicted.
     due = float(ratio(sums.totals[0] @ has_none, sums.totals[0].sum()))
     seen = sums.share(has_none, levels_on(sums, 1))
-    return policy.alarms([seen.map(lambda share: share - due if share > 1.5 * due else 0.0)])[0], (
-        f"the exposure is zero or missing for {percent(seen.value, 2)} of the defaults, where the "
-        f"PDs imply {percent(due, 2)}, so it may have been recorded after the default"
+    # Only doubled odds count, as for any gap in the data.
+    excess = seen.map(
+        lambda share: share - due if share * (1 - due) > 2 * due * (1 - share) else 0.0
+    )
+    usual = (
+        f"where the PDs imply {percent(due, 2)}" if pds else f"and {percent(due, 2)} of all rows"
+    )
+    return policy.alarms([excess])[0], (
+        f"the exposure is zero or missing for {percent(seen.value, 2)} of the defaults, {usual}, "
+        "so it may have been recorded after the default"
     )

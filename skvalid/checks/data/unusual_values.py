@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,7 +31,8 @@ _LEAST_SHARE = 0.005
 _STANDS_OUT = 5
 # In a column with fewer distinct values, it is ordinary that one of them dominates.
 _MANY_VALUES = 20
-_FEW_CODES = 10
+# A column of codes has up to so many whole numbers, which are smaller than years.
+_FEW_CODES, _LARGEST_CODE = 10, 1_000
 _USUAL_CODE = re.compile(r"0|-[1-9]|-?9+[6-9]|-?9{3,}0*")
 # A code has jumped if its share has tripled, and vanished if a tenth of it is left.
 _JUMP = 3
@@ -169,6 +170,7 @@ _Usual: TypeAlias = UsualNumbers | UsualLevels | None
 class _Finding:
     excess: Estimate
     note: str
+    details: dict[str, bool] = field(default_factory=dict)
 
 
 @in_presets(*OF_FEATURES, "monitoring")
@@ -288,7 +290,8 @@ class UnusualValues(UsesEdges, FeatureCheck):
                 note = "it has the same value in every row, which it did not have in the reference"
                 return FeatureMeasurement(value=varied, note=note, details={"frozen": True})
         share = found.excess.map(lambda excess: min(max(excess * filled, 0.0), 1.0))
-        return FeatureMeasurement(value=share, note=found.note if share.value >= 0.001 else "")
+        note = found.note if share.value >= 0.001 else ""
+        return FeatureMeasurement(value=share, note=note, details=found.details)
 
     def _declared(self, sample: Sample, feature: Hashable) -> list[Any]:
         if not (given := self.given_bins(sample, feature)):
@@ -416,7 +419,10 @@ def _recoded(common: _Common, usual: UsualNumbers, size: float) -> _Finding | No
 
     New values alone may be those of a new year or of a rate that is set each month.
     """
-    if not 1 < len(common) == len(usual.common) <= _FEW_CODES:
+    are_codes = all(
+        one.is_integer() and abs(one) < _LARGEST_CODE for one in (*common, *usual.common)
+    )
+    if not (are_codes and 1 < len(common) == len(usual.common) <= _FEW_CODES):
         return None
     was, has = (
         np.array([one[value][0] for value in sorted(one)]) for one in (usual.common, common)
@@ -429,7 +435,7 @@ def _recoded(common: _Common, usual: UsualNumbers, size: float) -> _Finding | No
     top = (was * moved).argmax()
     before, now = (format_value(values[top], digits=6) for values in (old, new))
     note = f"its codes have changed and kept their shares, as {before} became {now}"
-    return _Finding(proportion(min(float(has @ moved), 1.0), size), note)
+    return _Finding(proportion(min(float(has @ moved), 1.0), size), note, {"recoded": True})
 
 
 def _new_unit(
