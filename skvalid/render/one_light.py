@@ -130,7 +130,8 @@ def _message(result: Result, report: Report) -> str:
         apt = [one for one in clauses if counted.is_alarm or "yellow at most" not in one]
         text += f"{COUNTS_AS}{counted}, because {', and '.join(apt) or otherwise}."
     elif reason and counted.is_alarm and result.light == Light.GREEN:
-        text += f"{COUNTS_AS}{counted}, because {reason}."
+        is_said = reason.lower() in text.lower()
+        text += f"{COUNTS_AS}{counted}{'' if is_said else f', because {reason}'}."
     return text
 
 

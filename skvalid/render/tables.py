@@ -27,6 +27,7 @@ HEADINGS = {
     "n_dropped": "Rows left out",
     "n_alarms": "Alarms",
     "n_columns": "Columns",
+    "n_classes": "Classes",
     "monte_carlo_p": "Monte Carlo p-value",
     "somers_d": "Somers' D",
     "p_value": "p-value",

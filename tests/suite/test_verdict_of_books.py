@@ -36,9 +36,11 @@ def test_a_few_incomplete_rows_may_hold_much_of_the_exposure(table, count, lacki
     loans.loc[: count - 1, ["ead", lacking]] = loans["ead"].sum() / count / 2, np.nan
     share = loans["ead"][:count].sum() / loans["ead"].sum()
     size = f"{share:.0%}" if count >= 5 else "much"
-    assert repr(validate(table(loans), **LOSSES).answers["data"]) == (
+    report = validate(table(loans), **LOSSES)
+    assert repr(report.answers["data"]) == (
         f"red: The rows without an outcome or a prediction hold {size} of the exposure."
     )
+    assert f"hold {size} of the exposure. It counts as red." in report.to_html()
 
 
 def test_defaults_without_exposure_are_a_fault_and_blocked_lines_are_none():

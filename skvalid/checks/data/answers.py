@@ -200,7 +200,7 @@ COUNTS |= {
         "data",
         _unusual,
         worst_of(_unusual_rows),
-        "the feature goes with the calendar, and new codes count as yellow at most",
+        "the feature goes with the calendar, or its new codes may be new prices",
     ),
     "fill_rate_change": Counts(
         "data",
