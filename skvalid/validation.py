@@ -18,7 +18,7 @@ from skvalid.data.count_tables import looks_like_rates, require_rates, which_wei
 from skvalid.data.labels import require_one_spelling, show_labels
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.opening import open_source
-from skvalid.data.predictions import plainly_holds_amounts, require_known_classes
+from skvalid.data.predictions import class_codes, plainly_holds_amounts, require_known_classes
 from skvalid.data.requests import Frequent
 from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.totals import require_no_totals
@@ -215,5 +215,5 @@ def _predicts_labels(sample: Sample, classes: list[Hashable]) -> bool:
         return not set(sample.summary(Frequent(column)).labels).isdisjoint(classes)
     if sample.source.kind(column) != "number" or any(isinstance(c, str) for c in classes):
         return False
-    values = sample.distribution(column).distinct(2)
-    return values is not None and len(values) > 0 and set(values.tolist()) <= {0, 1, *classes}
+    codes = class_codes(sample, column, 2)
+    return bool(codes) and codes <= {0, 1, *classes}

@@ -311,17 +311,18 @@ __all__ = [  # noqa: RUF022
 ]
 
 
-# Each of these topics declares how its checks count in a preset's verdict.
-for _topic in (
-    "data",
-    "discrimination",
-    "calibration",
-    "stability",
-    "lifetime",
-    "losses",
-    "rating",
-    "decisions",
-    "fairness",
-    "explanation",
+# Each of these declares how some checks count in a preset's verdict.
+for _module in (
+    "data.answers",
+    "discrimination.answers",
+    "calibration.answers",
+    "stability.decay_answers",
+    "stability.answers",
+    "lifetime.answers",
+    "losses.answers",
+    "rating.answers",
+    "decisions.answers",
+    "fairness.answers",
+    "explanation.answers",
 ):
-    importlib.import_module(f"{__name__}.{_topic}.answers")
+    importlib.import_module(f"{__name__}.{_module}")

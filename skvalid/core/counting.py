@@ -17,7 +17,6 @@ GREEN, GREY, YELLOW, RED = Light
 # A prudent PD is the practice where so few defaults are expected, and no data can disprove it.
 FEWEST_EXPECTED_DEFAULTS = 20
 PRUDENT = "overstated risk is prudent"
-ONLY_A_WARNING = "this measure counts as yellow at most"
 TRAINING_ROWS = "the reference is, or looks like, the model's training rows"
 
 
@@ -79,11 +78,6 @@ def in_full(result: Result, terms: Terms) -> Light:
     return RED
 
 
-def as_a_warning(result: Result, terms: Terms) -> Light:
-    """Let a result count as yellow at most."""
-    return YELLOW
-
-
 def beside_training(result: Result, terms: Terms) -> Light:
     """Give the most that a change counts as, if training rows alone could cause it."""
     return {"known": GREEN, "suspected": YELLOW, None: RED}[terms.training]
@@ -134,6 +128,8 @@ class Counts:
         Tells whether it counts in this way at all.
     in_segments : bool
         Whether it can make a segment bad.
+    is_warning : bool
+        Whether it is a side measure, which must be far off to make a segment bad.
     also : Counts, optional
         A further way in which it counts.
     """
@@ -150,11 +146,18 @@ class Counts:
     alarm: Cap | None = None
     applies: Callable[[Result, Terms], bool] | None = None
     in_segments: bool = False
+    is_warning: bool = False
     also: "Counts | None" = None
 
     def ways(self) -> list["Counts"]:
         """List this way and the further ones."""
         return [self, *(self.also.ways() if self.also else ())]
+
+
+def as_a_warning(question: str, words: Words, **rest: Any) -> Counts:
+    """Count a side measure, which is yellow at most."""
+    because = "this measure counts as yellow at most"
+    return Counts(question, words, lambda *_: YELLOW, because, is_warning=True, **rest)
 
 
 def noted(question: str, detail: str, words: Words | None = None, **rest: Any) -> Counts:

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections import Counter
 from collections.abc import Hashable
+from dataclasses import replace
 from itertools import compress
 
 from skvalid.data import requests as ask
@@ -76,13 +77,12 @@ def _likeness(
     return round(repeats / by_chance, 2), -found.n_levels * source.n_rows / part.n_rows
 
 
-def row_numbers(sample: Sample) -> tuple[Hashable, ...]:
-    """Name the features that merely number the rows, unless there are no others.
+def without_row_numbers(source: Source, roles: Roles) -> Roles:
+    """Keep the columns that merely number the rows out of "all" features, if there are others.
 
     Whole numbers from any distribution repeat at least as often as uniform ones on their range.
     These repeat far more seldom. A model's input or a listed column is a feature in any case.
     """
-    source, roles = sample.source, sample.roles
     listed = () if roles.estimator_features is None else as_columns(roles.estimator_features)
     inputs = {*(named_inputs(roles.estimator) or ()), *listed}
 
@@ -102,9 +102,9 @@ def row_numbers(sample: Sample) -> tuple[Hashable, ...]:
         return is_full and found.rows - found.n_levels <= _MOST_OF_EXPECTED * by_chance * found.rows
 
     try:
-        features = sample.features
+        features = Sample(source, replace(roles, features="all")).features
         found = tuple(compress(features, source.map(numbers_rows, features)))
     except InputError:
         # The checks themselves report a column that cannot be read.
-        return ()
-    return found if len(found) < len(features) else ()
+        return roles
+    return replace(roles, row_numbers=found) if len(found) < len(features) else roles

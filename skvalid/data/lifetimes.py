@@ -1,6 +1,7 @@
 """Check the roles of a lifetime PD: ``duration``, ``event`` and ``predictions``."""
 
 import math
+import operator
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -66,7 +67,7 @@ def require_lifetimes(sample: Sample) -> None:
         *(partial(_require_probabilities, whole, column) for column in horizons.values()),
         *(partial(_require_rise, whole, *pair) for pair in pairwise(horizons.items())),
     ]
-    whole.each(lambda demand: demand(), demands)
+    whole.each(operator.call, demands)
     _require_one_unit(whole, horizons)
 
 

@@ -33,6 +33,15 @@ def holds_hard_labels(sample: Sample) -> bool:
     return all(np.isin(part.values, list(ends)).all() for part in sample.classes())
 
 
+def class_codes(sample: Sample, column: Hashable, most: int = MAX_NUMBERED_CLASSES) -> set[Any]:
+    """Give a numeric column's values if they are a few whole numbers, and else none."""
+    # The ends settle it for most scores, whose levels would take long to count.
+    if not all(end.is_integer() for end in sample.summary(ask.Extent(column))):
+        return set()
+    found = sample.levels(column)
+    return set() if found.n_levels > most or found.has_fractions else set(found.labels)
+
+
 def has_scores_to_cut(sample: Sample) -> bool:
     """Tell whether the whole table has scores of two classes, to which a cut-off can apply."""
     whole = Sample(sample.source.whole, sample.roles)

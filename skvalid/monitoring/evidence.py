@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skvalid.checks.calibration.pooling import grade_sums, has_rare_negatives
+from skvalid.checks.calibration.pooling import grade_sums, has_rare_negatives, to_negatives
 from skvalid.checks.stability.performance import (
     BRIER,
     GINI,
@@ -74,8 +74,8 @@ class Level:
         chance = self.chance or 0.0
         if not has_rare_negatives(chance, self.positives):
             return self
-        odds = chance / max(1 - chance, 1e-15)
-        return Level(-self.value * odds, self.variance * odds**2, self.size, chance / odds)
+        factor = to_negatives(chance)
+        return Level(self.value * factor, self.variance * factor**2, self.size, -chance / factor)
 
     def estimate(self, correlation: float = 0.0) -> Estimate:
         """Give the value with its interval."""

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from skvalid.checks.data.lost_exposure import exposure_faults
+from skvalid.checks.data.lost_exposure import exposure_fault
 from skvalid.checks.stability.performance import MAE
 from skvalid.core import Check
 from skvalid.core.counting import GREEN, Terms, rough
@@ -176,15 +176,16 @@ def _awaited(sample: Sample) -> float:
 
 def _on_the_data(sample: Sample, awaited: float, waiting: list[str]) -> Answer | None:
     """Say what is awaited, and count the rows that the model did not score."""
-    unscored, faults = 0.0, {}
+    light, reason = GREEN, ""
     if sample.roles.prediction is not None:
-        column = sample.column_of("prediction")
-        unscored = float(sample.sums(terms.is_zero, of=[ask.Filled(column)]).means.sum())
-        faults = exposure_faults(sample, _UNSCORED, [ask.Filled(column)])
-    light = _UNSCORED.light(unscored) or GREEN
-    reason = f"{rough(unscored)} of the rows lack a prediction"
-    if faults and Light(faults["amounts_alarm"]).severity > light.severity:
-        light, reason = Light(faults["amounts_alarm"]), faults["amounts"]
+        scored = ask.Filled(sample.column_of("prediction"))
+        unscored = float(sample.sums(terms.is_zero, of=[scored]).means.sum())
+        by_rows = (
+            _UNSCORED.light(unscored) or GREEN,
+            f"{rough(unscored)} of the rows lack a prediction",
+        )
+        by_amount = exposure_fault(sample, _UNSCORED, [scored])
+        light, reason = max(by_rows, by_amount, key=lambda one: one[0].severity)
     share = "All" if awaited == 1 else "Over 99%" if awaited > 0.99 else rough(awaited).capitalize()
     waits = [f"{share} of the outcomes are still awaited."] if awaited else []
     waits += [f"Your limits for {list_some(waiting)} wait for them."] if waits and waiting else []

@@ -11,7 +11,7 @@ from scipy import special
 
 from skvalid.caching import cached_property
 from skvalid.checks.regression.accuracy import DEVIATION_LIMITS
-from skvalid.checks.stability.answers import measure_moved
+from skvalid.checks.stability.decay_answers import measure_moved
 from skvalid.checks.stability.performance import GINI, Performance
 from skvalid.checks.stability.readings import Reading
 from skvalid.core.counting import GREEN, RED, YELLOW, milder, rough, signed

@@ -11,7 +11,7 @@ from skvalid.core import Check
 from skvalid.data import Roles, Sample, estimators
 from skvalid.data import requests as ask
 from skvalid.data.adapters import named_inputs
-from skvalid.data.ids import find_client, row_numbers
+from skvalid.data.ids import find_client, without_row_numbers
 from skvalid.data.limits import as_columns, require_choice
 from skvalid.data.opening import open_source
 from skvalid.data.outcome_rows import default_grade
@@ -149,7 +149,7 @@ def compare(
             parameters = settings | given | {"checks": checks, "title": f"{title}: {name}"}
             parameters["client"] = shared.client
             if roles.takes_all:
-                roles = replace(roles, row_numbers=row_numbers(Sample(source, roles)))
+                roles = without_row_numbers(source, roles)
             if parameters.get("features") is not None:
                 parameters["features"] = Sample(source, roles).features
             suites[name] = Suite(**preset_parameters(preset, thresholds, parameters))

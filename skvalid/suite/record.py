@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import operator
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -61,7 +62,7 @@ def record_of(source: Source, roles: Roles, digest: ask.Digest) -> SampleRecord:
         return None, None
 
     parts: list[Callable[[], Any]] = [defaults, dates, lambda: sample.summary(digest)]
-    positives, (first, last), fingerprint = source.map(lambda part: part(), parts)
+    positives, (first, last), fingerprint = source.map(operator.call, parts)
     return SampleRecord(source.n_rows, positives, first, last, list(map(str, columns)), fingerprint)
 
 

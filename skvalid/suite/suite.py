@@ -27,7 +27,7 @@ from skvalid.data.count_tables import (
     require_rates,
     require_weight_kind,
 )
-from skvalid.data.ids import find_client, row_numbers
+from skvalid.data.ids import find_client, without_row_numbers
 from skvalid.data.limits import require_choice, require_count
 from skvalid.data.opening import open_source
 from skvalid.data.roles import (
@@ -365,8 +365,7 @@ class Suite(SuiteRoles, BaseEstimator):
             roles = replace(roles, client=find_client(source, roles))
         takes_all = any(one.takes_all for one in [roles, *own])
         if takes_all and self.from_preset not in (None, "registry"):
-            every = Sample(source, replace(roles, features="all"))
-            roles = replace(roles, row_numbers=row_numbers(every))
+            roles = without_row_numbers(source, roles)
         return source, roles
 
     def __sklearn_clone__(self) -> Self:

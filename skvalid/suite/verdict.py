@@ -17,7 +17,6 @@ from skvalid.core.counting import (
     YELLOW,
     Counts,
     Terms,
-    as_a_warning,
     milder,
     signed,
 )
@@ -231,7 +230,7 @@ def _bad_segments(report: Report, terms: Terms) -> Iterator[_Fact]:
         if whole and name in terms.shown_only:
             # A monitor judges the whole over its periods, and allows for the season there.
             is_bad &= not low <= whole.value <= high
-        if way.at_most is as_a_warning:
+        if way.is_warning:
             # A mere warning must be far off, and in a segment that no main measure has named.
             is_bad &= result.alarm == RED and all(one.level != level for one in found)
         # What the whole sample shows as well is counted there.

@@ -5,7 +5,6 @@ import math
 from skvalid.core.counting import (
     COUNTS,
     GREEN,
-    ONLY_A_WARNING,
     PRUDENT,
     RED,
     YELLOW,
@@ -233,9 +232,7 @@ COUNTS |= {
         _if_a_period_understates,
         "only understated risk counts, and as yellow at most",
     ),
-    "calibration_line": Counts(
-        "calibration", _slope, as_a_warning, ONLY_A_WARNING, in_segments=True
-    ),
+    "calibration_line": as_a_warning("calibration", _slope, in_segments=True),
     "relative_bias": Counts(
         "calibration",
         _bias,

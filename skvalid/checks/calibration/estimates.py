@@ -23,7 +23,7 @@ from skvalid.results import Axis, Layer, Plot
 from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.disclosure import outwards
 from skvalid.stats.intervals import Estimate
-from skvalid.stats.rates.binomial import FEW_DEFAULTS, detectable_ratio, excess_of, rate_estimates
+from skvalid.stats.rates.binomial import FEW_DEFAULTS, detectable_ratio, rate_estimates
 from skvalid.stats.rates.calibration import Pools
 
 
@@ -160,7 +160,7 @@ class ObservedToExpected(CalibrationCheck, UsesExposure):
         every = pooling.portfolio(Sample(sample.source.whole, sample.roles))
         if not pooling.has_rare_negatives(float(every.pd[0]), positives_of(sample.roles)):
             return {}
-        own = excess_of(excess.map(lambda gap: 1 - (1 + gap) * pd), max(1 - pd, 0.0))
+        own = excess.map(lambda gap: gap * pooling.to_negatives(pd))
         if not (alarm := self.policy.alarms([own])[0]).is_alarm:
             return {}
         counts = {"negatives": n - float(whole.defaults[0]), "expected_negatives": n * (1 - pd)}

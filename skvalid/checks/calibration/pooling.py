@@ -59,6 +59,11 @@ def has_rare_negatives(chance: float, positives: str) -> bool:
     return chance > _USUAL_CLASS and positives != CREDIT
 
 
+def to_negatives(chance: float) -> float:
+    """Give the factor that turns the positives' excess over expected into the negatives'."""
+    return -chance / max(1 - chance, 1e-15)
+
+
 def check_binomial_params(confidence: float, method: str, asset_correlation: float) -> None:
     """Refuse bad parameters of the binomial test."""
     require_between("confidence", confidence, 0, 1)

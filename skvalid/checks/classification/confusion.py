@@ -14,7 +14,7 @@ from skvalid.data import requests as ask
 from skvalid.data.cutoff import Cutoff
 from skvalid.data.labels import positive_class, require_one_spelling, show_labels
 from skvalid.data.limits import MAX_CLASSES, require_choice
-from skvalid.data.predictions import has_scores_to_cut
+from skvalid.data.predictions import class_codes, has_scores_to_cut
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.intervals import ALPHA, Estimate, critical_value, difference
@@ -200,8 +200,4 @@ def _holds_labels(sample: Sample, column: Hashable) -> bool:
         return True
     if sample.higher_is_safer or sample.source.kind(sample.column_of("target")) == "category":
         return False
-    ends = sample.summary(ask.Extent(sample.finite(column, "prediction").column))
-    if any(end % 1 > 0 for end in ends):
-        return False
-    counts = sample.levels(column)
-    return counts.n_levels <= MAX_CLASSES and not counts.has_fractions
+    return bool(class_codes(sample, sample.finite(column, "prediction").column, MAX_CLASSES))

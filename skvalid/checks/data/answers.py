@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import pandas as pd
 
+from skvalid.checks.data.lost_exposure import has_doubled_odds
 from skvalid.checks.stability.psi_by_period import usual_shifts
 from skvalid.core.counting import (
     COUNTS,
@@ -62,8 +63,8 @@ def _unusual_rows(result: Result, terms: Terms) -> pd.DataFrame:
 def _new_gaps(result: Result, terms: Terms) -> pd.DataFrame:
     """Give the alarms in which the odds of a gap have doubled, or a column was empty before."""
     rows = alarming_rows(result)
-    was, has = rows["reference"], rows["current"]
-    return worst_first(rows[((1 - has) * was >= 2 * (1 - was) * has) | (was == 0)])
+    was, has = 1 - rows["reference"], 1 - rows["current"]
+    return worst_first(rows[has_doubled_odds(has, was) | (was == 1)])
 
 
 def broken_features(terms: Terms) -> list[Hashable]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from skvalid.checks.data.lost_exposure import exposure_faults
+from skvalid.checks.data.lost_exposure import exposure_fault
 from skvalid.core import (
     FeatureCheck,
     FeatureMeasurement,
@@ -206,7 +206,9 @@ class ExcludedRows(ModelCheck):
         details: dict[str, Any] = {"immature_from": since} if since else {}
         if refused:
             details["refused_without_outcome"] = refused / float(sums.weight[0])
-        details |= exposure_faults(sample, self.policy, inputs[1:] if refused else inputs)
+        light, fault = exposure_fault(sample, self.policy, inputs[1:] if refused else inputs)
+        if light.is_alarm:
+            details |= {"amounts": fault, "amounts_alarm": light.value}
         verdict = own = self.policy.verdicts([excluded])[0]
         if unscored := _unscored_positives(sample):
             proven = self.policy.verdicts([unscored])[0].proven

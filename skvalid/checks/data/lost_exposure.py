@@ -17,16 +17,22 @@ from skvalid.stats.arrays import ratio
 from skvalid.stats.bins.binning import NumericBins
 
 
-def exposure_faults(sample: Sample, policy: Policy, needed: Sequence[ask.Filled]) -> dict[str, str]:
-    """Give details on the worst way in which amounts are lost. A row needs all of ``needed``."""
+def has_doubled_odds(share: Any, usual: Any) -> Any:
+    """Tell whether a share of gaps has grown enough to be a fault, and not a shift."""
+    return share * (1 - usual) >= 2 * usual * (1 - share)
+
+
+def exposure_fault(
+    sample: Sample, policy: Policy, needed: Sequence[ask.Filled]
+) -> tuple[Light, str]:
+    """Find the worst way in which amounts are lost. A row needs all of ``needed``."""
     found = [(Light.GREEN, "")]
     if sample.roles.exposure is not None:
         # The checks of exposure report a column that cannot be read, and amounts have no defaults.
         with contextlib.suppress(InputError, Undefined):
             found.append(_in_incomplete_rows(sample, policy, needed))
             found.append(_of_defaults(sample, policy))
-    light, fault = max(found, key=lambda one: one[0].severity)
-    return {"amounts": fault, "amounts_alarm": light.value} if light.is_alarm else {}
+    return max(found, key=lambda one: one[0].severity)
 
 
 def _is_incomplete(xp: Any, amount: Any, *filled: Any) -> Any:
@@ -60,10 +66,7 @@ def _of_defaults(sample: Sample, policy: Policy) -> tuple[Light, str]:
     # Lines that are blocked for their high PD have no exposure either, and default as predicted.
     due = float(ratio(sums.totals[0] @ has_none, sums.totals[0].sum()))
     seen = sums.share(has_none, levels_on(sums, 1))
-    # Only doubled odds count, as for any gap in the data.
-    excess = seen.map(
-        lambda share: share - due if share * (1 - due) > 2 * due * (1 - share) else 0.0
-    )
+    excess = seen.map(lambda share: share - due if has_doubled_odds(share, due) else 0.0)
     usual = (
         f"where the PDs imply {percent(due, 2)}" if pds else f"and {percent(due, 2)} of all rows"
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import operator
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -137,14 +138,14 @@ class SampleOverlap(UsesDate):
             lambda: {} if in_memory else sketches(portable=False),
             partial(_whole_rows, sample),
         ]
-        own, whole = sample.each(lambda part: part(), parts)
+        own, whole = sample.each(operator.call, parts)
         repeats = whole.repeated_share if whole.rows else 0.0
         return KeptRows(own, _dates(sample), portable, source.drawn_share, repeats)
 
     def measure(self, sample: Sample) -> Measurement:
         kept: KeptRows | None = self.learned
         parts = [partial(_duplicates, sample, kept), partial(_shared, sample, kept)]
-        duplicates, shared = sample.each(lambda part: part(), parts)
+        duplicates, shared = sample.each(operator.call, parts)
         dates_overlap, remark, usual = None, "", kept and kept.usual_repeats(sample)
         if kept and (before := kept.dates) and (now := _dates(sample)):
             first, last = max(before[0], now[0]), min(before[1], now[1])

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import n_classes, regresses
 from skvalid.data.limits import MAX_CLASSES
-from skvalid.data.predictions import holds_amounts, holds_counts
+from skvalid.data.predictions import class_codes, holds_amounts, holds_counts
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.measures.errors import BRIER_SKILL, R2, deviance_skill
 from skvalid.results import Axis, Result
@@ -115,7 +115,7 @@ class Skill(ModelCheck):
         is_count = self.as_floor and kind == "amounts" and holds_counts(sample)
         if is_count and sample.summary(ask.Extent(sample.forecast.column))[0] > 0:
             kind = "counts"
-        measurement = _kappa(sample, self.cutoff) if kind == "classes" else _squares(sample, kind)
+        measurement = _labels(sample, self.cutoff) if kind == "classes" else _squares(sample, kind)
         measurement.details = {"kind": kind, **measurement.details}
         if kind == "classes" and self._kind_given(sample) == "probabilities":
             measurement.details = {**measurement.details, "instead_of_probabilities": True}
@@ -130,7 +130,7 @@ class Skill(ModelCheck):
                 low, high = BRIER_SKILL(whole)[0].bounds(ALPHA)
                 if not low <= 0:
                     return kind
-                kappa = cast("Estimate", _kappa(whole, None).value)
+                kappa, *_ = _kappa(Confusion.of(whole, None))
                 return "classes" if high < 0 or kappa.bounds(ALPHA)[0] > 0 else kind
         return kind
 
@@ -153,9 +153,9 @@ class Skill(ModelCheck):
         numeric = self.target_holds is None and sample.source.kind(target) == "number"
         if numeric and (regresses(model) or holds_amounts(sample.source, target)):
             return "amounts"
-        values = sample.distribution(sample.finite(column, "prediction").column)
-        labels = values.distinct(MAX_CLASSES if found.n_levels > 2 else 2)
-        if labels is not None and (labels == labels.round()).all():
+        most = MAX_CLASSES if found.n_levels > 2 else 2
+        codes = class_codes(sample, sample.finite(column, "prediction").column, most)
+        if codes or not sample.has_numbers(column):
             return "classes"
         low, high = sample.summary(ask.Extent(column))
         if found.n_levels <= 2 and low >= -_ROUNDING and high <= 1 + _ROUNDING:
@@ -193,9 +193,8 @@ def _squares(sample: Sample, kind: Kind) -> Measurement:
     )
 
 
-def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
-    """Compare the share of wrong classes with that of guessing them as often as the model does."""
-    confusion = Confusion.of(sample, cutoff)
+def _kappa(confusion: Confusion) -> tuple[Estimate, float, float]:
+    """Give kappa, the share of wrong classes, and that of guessing them as often as the model."""
     total = confusion.weight.sum()
     actual, predicted = confusion.weight.sum(axis=1) / total, confusion.weight.sum(axis=0) / total
     if np.count_nonzero(actual) < 2:
@@ -217,13 +216,20 @@ def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
         margin = z * math.sqrt(variance + (z * step / 2) ** 2)
         return max(centre - margin, -1.0), min(centre + margin, 1.0)
 
-    seen = actual > 0
-    recalls = confusion.weight.diagonal()[seen] / total / actual[seen]
+    return Estimate(kappa, limits), error, naive
+
+
+def _labels(sample: Sample, cutoff: float | None) -> Measurement:
+    """Compare the predicted classes with guesses."""
+    confusion = Confusion.of(sample, cutoff)
+    kappa, error, naive = _kappa(confusion)
+    actual = confusion.weight.sum(axis=1)
+    recalls = confusion.weight.diagonal()[actual > 0] / actual[actual > 0]
     measurement = Measurement(
         details={
             "balanced_accuracy": float(recalls.mean()),
             "n_classes": len(recalls),
-            "largest_class": float(actual.max()),
+            "largest_class": float(actual.max() / actual.sum()),
             **_mix_up(confusion),
         },
         n_rows=confusion.rows,
@@ -235,7 +241,7 @@ def _kappa(sample: Sample, cutoff: float | None) -> Measurement:
         ],
     )
     axis, errors = Axis("Share of wrong classes", PERCENT), {"Model": error, "Guessing": naive}
-    return _compared(Estimate(kappa, limits), measurement, axis, errors)
+    return _compared(kappa, measurement, axis, errors)
 
 
 def _mix_up(confusion: Confusion) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from skvalid.data.cutoff import Cutoff, lower_class_refused, require_cutoff
 from skvalid.data.estimators import Response
 from skvalid.data.labels import as_label, positive_class, require_one_spelling, show_labels
 from skvalid.data.limits import MAX_NUMBERED_CLASSES
+from skvalid.data.predictions import class_codes
 from skvalid.data.roles import describe
 from skvalid.exceptions import InputError, Undefined, did_you_mean
 from skvalid.results import Light
@@ -247,14 +248,11 @@ class Refusals:
 def predicted_refusal(sample: Sample, column: Hashable) -> ask.Outcome | None:
     """Flag the positive class in a column of predicted classes. A column of scores has none."""
     # A segment may hold one class alone.
-    whole, pos_label = sample.source.whole, sample.roles.pos_label
-    is_text = whole.kind(column) == "category"
-    if sample.higher_is_safer or not (
-        is_text or all(end.is_integer() for end in whole.summary(ask.Extent(column)))
-    ):
+    whole, pos_label = Sample(sample.source.whole, sample.roles), sample.roles.pos_label
+    is_text = whole.source.kind(column) == "category"
+    if sample.higher_is_safer or not (is_text or class_codes(whole, column)):
         return None
-    found = whole.summary(ask.Frequent(column))
-    if found.n_levels > MAX_NUMBERED_CLASSES or found.has_fractions:
+    if (found := whole.summary(ask.Frequent(column))).n_levels > MAX_NUMBERED_CLASSES:
         return None
     if found.n_levels <= 2:
         return ask.Outcome(column, positive_class(found.labels, pos_label, "the prediction"))

@@ -6,6 +6,7 @@ on the estimate gives the true variance. The influences here are scaled so that 
 """
 
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -63,7 +64,7 @@ def pair_tails(
 
     work = [partial(_measured_pairs, sample, columns, found, batch) for batch in batches]
     work += [partial(cautious, pair) for pair in inexact[count:]]
-    done = sample.each(lambda part: part(), work)
+    done = sample.each(operator.call, work)
     by_pair = {pair: tails for some in done for pair, tails in some.items()}
     return [by_pair.get(pair, Tails()) for pair in pairs]
 
@@ -132,7 +133,7 @@ def inflation_tails(
         return [Tails.cautious(every[place], np.max(every)) for place in highest[count:]]
 
     # Asked together, so that a lazy table answers both in one query.
-    first, rest = sample.source.map(lambda part: part(), [measured, cautious])
+    first, rest = sample.source.map(operator.call, [measured, cautious])
     by_column = dict(zip(varying[highest].tolist(), first + rest, strict=True))
     return [by_column.get(place, Tails()) for place in range(len(columns))]
 

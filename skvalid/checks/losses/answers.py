@@ -7,7 +7,6 @@ from skvalid.core.counting import (
     COUNTS,
     GREEN,
     NOTES,
-    ONLY_A_WARNING,
     PRUDENT,
     YELLOW,
     Counts,
@@ -78,6 +77,6 @@ COUNTS |= {
         "only understated risk counts, and as yellow at most",
         in_segments=True,
     ),
-    "loss_capture": Counts("ranking", _capture, as_a_warning, ONLY_A_WARNING),
+    "loss_capture": as_a_warning("ranking", _capture),
 }
 NOTES += [("calibration", _no_amounts)]

@@ -9,7 +9,6 @@ from skvalid.core.counting import (
     COUNTS,
     GREEN,
     NOTES,
-    ONLY_A_WARNING,
     YELLOW,
     Counts,
     Terms,
@@ -89,7 +88,7 @@ def _overrides(report: Report) -> str:
 
 
 COUNTS |= {
-    "master_scale": Counts("data", _outside_bands, as_a_warning, ONLY_A_WARNING),
+    "master_scale": as_a_warning("data", _outside_bands),
     "grade_backtest": Counts(
         "calibration",
         _long_run,

@@ -18,15 +18,13 @@ from skvalid.core.spec import OF_MODELS, in_presets, kind_predicted
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import regresses
-from skvalid.data.limits import MAX_NUMBERED_CLASSES
-from skvalid.data.predictions import Predicts
+from skvalid.data.predictions import Predicts, class_codes
 from skvalid.exceptions import Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, format_value
 from skvalid.stats.arrays import Floats
 from skvalid.stats.bins.binning import Bins, CategoryBins, NumericBins
 from skvalid.stats.labels import natural_key
-from skvalid.stats.summaries.distribution import Distribution
 from skvalid.storable import storable
 
 MEAN, _NEW_LABELS = "mean prediction", "share of the rows with a label that is new"
@@ -183,12 +181,11 @@ def _watched_bins(
     sample: Sample, column: Hashable, predicts: Predicts | None
 ) -> tuple[Bins, dict[int | None, str]]:
     """Choose the bins whose shares are watched, and name them. ``None`` stands for the mean."""
-    values = None if sample.predicts_classes else sample.distribution(column)
-    if values is None or _are_codes(sample, values, predicts):
+    if sample.predicts_classes or _are_classes(sample, class_codes(sample, column), predicts):
         labels = sorted(sample.levels(column).labels, key=natural_key)
         names = [f"share of the rows predicted as {label}" for label in labels]
         return CategoryBins(tuple(labels)), dict(enumerate([*names, _NEW_LABELS]))
-    if not values.rows:
+    if not (values := sample.distribution(column)).rows:
         raise Undefined("no row has a prediction")
     safer = sample.higher_is_safer
     if sample.roles.cutoff is not None:
@@ -206,16 +203,15 @@ def _watched_bins(
     return bins, {None: MEAN, int(not safer): name}
 
 
-def _are_codes(sample: Sample, values: Distribution, predicts: Predicts | None) -> bool:
-    """Tell whether the predictions are a few neighbouring whole numbers, as classes are coded."""
-    codes = values.distinct(MAX_NUMBERED_CLASSES)
-    if codes is None or len(codes) < 2 or (codes != codes.round()).any():
+def _are_classes(sample: Sample, codes: set[int], predicts: Predicts | None) -> bool:
+    """Tell classes, whose numbers are neighbours, from the few steps of a scale."""
+    if len(codes) < 2:
         return False
     is_scale = predicts != "classes"
     if predicts is None:
-        is_scale = regresses(sample.roles.estimator) or float(np.ptp(codes)) > 2 * len(codes)
+        is_scale = regresses(sample.roles.estimator) or max(codes) - min(codes) > 2 * len(codes)
     is_scale |= sample.higher_is_safer or sample.roles.cutoff is not None
-    return set(codes.tolist()) == {0, 1} or not is_scale
+    return codes == {0, 1} or not is_scale
 
 
 def _reading(sample: Sample, bins: Bins, place: int | None) -> Reading:
