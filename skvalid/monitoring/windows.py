@@ -16,7 +16,7 @@ from skvalid.checks.stability.performance import GINI, Performance
 from skvalid.checks.stability.readings import Reading
 from skvalid.core.counting import GREEN, RED, YELLOW, milder, rough, signed
 from skvalid.core.fitted import Fitted
-from skvalid.core.policy import Policy
+from skvalid.core.policy import CONCLUSIVE_P, Policy
 from skvalid.core.spec import GINI_FLOORS
 from skvalid.monitoring.evidence import (
     NEGLIGIBLE,
@@ -30,7 +30,7 @@ from skvalid.monitoring.evidence import (
 from skvalid.results import Direction, Ground, Light, Result, worst_light
 from skvalid.results.answers import Answer
 from skvalid.results.formatting import PERCENT
-from skvalid.stats.intervals import ALPHA, Estimate, Interval, normal
+from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value, difference, normal
 from skvalid.suite.suite import Suite
 
 LOOKS = 12
@@ -93,27 +93,25 @@ class Series:
         return bool(special.chdtrc(len(found) - 1, scatter) < _SEASONAL_P)
 
     @cached_property
-    def _worst_runs(self) -> dict[int, Estimate | None]:
+    def _runs(self) -> dict[int, list[float]]:
         return {}
 
-    def usual(self, count: int) -> Estimate | None:
-        """Give the worst run of so many months in the reference, whose year is a circle."""
+    def usual(self, count: int) -> Interval:
+        """Give the best and the worst run of so many months in the reference's circle of a year."""
         if not self._is_seasonal or count >= len(self.months):
-            return None
-        if count not in self._worst_runs:
+            return 0.0, 0.0
+        if count not in self._runs:
             twice = [*self.months, *self.months]
             runs = (self._known(twice[start : start + count]) for start in range(len(self.months)))
-            worst = max(filter(None, runs), key=lambda one: one.value, default=None)
-            self._worst_runs[count] = worst and worst.map(lambda value: value - self.centre)
-        return self._worst_runs[count]
+            self._runs[count] = [0.0, *(run.value - self.centre for run in runs if run)]
+        return min(self._runs[count]), max(self._runs[count])
 
-    def excess(self, parts: Sequence[Evidence]) -> Estimate | None:
-        """Estimate how far some periods lie beyond what is usual for so many."""
+    def excess(self, parts: Sequence[Evidence], *, over_best: bool = False) -> Estimate | None:
+        """Estimate how far some periods lie beyond the worst that is usual for so many."""
         whole = pooled(parts)
-        estimate, usual = self.read(whole), self.usual(len(whole.months) or len(parts))
+        estimate, (best, worst) = self.read(whole), self.usual(len(whole.months) or len(parts))
         # The worst of many runs already has luck on its side, so its own noise is not added.
-        band = max(usual.value, 0.0) if usual else 0.0
-        return estimate and estimate.map(lambda value: value - band)
+        return estimate and estimate.map(lambda value: value - (best if over_best else worst))
 
     def judge(self, periods: Sequence[Evidence]) -> Found:
         """Judge the last period, alone and with those before it."""
@@ -130,16 +128,30 @@ class Series:
             lights.append(light)
         light, since = worst_light(lights) or GREEN, 1
         if light.is_alarm:
-            since = max(range(1, len(periods) + 1), key=lambda n: self._strength(periods[-n:]))
-        usual = self.usual(len(periods[-1].months) or 1)
-        own, band = self.read(periods[-1]), max(usual.value, 0.0) if usual else 0.0
+            start = self._recovery(periods)
+            if start and (later := self.judge(periods[start:])).light.severity < light.severity:
+                return later
+            counts = range(1, len(periods) + 1)
+            since = max(counts, key=lambda n: _strength(self.excess(periods[-n:])))
+        own, (_, band) = self.read(periods[-1]), self.usual(len(periods[-1].months) or 1)
         return Found(light, since, pooled(periods[-since:]), own, band)
 
-    def _strength(self, parts: Sequence[Evidence]) -> float:
-        if (excess := self.excess(parts)) is None:
-            return -math.inf
-        reach = excess.value - excess.bounds(ALPHA)[0]
-        return excess.value / reach if reach > 0 else math.copysign(math.inf, excess.value - 1e-12)
+    def _recovery(self, periods: Sequence[Evidence]) -> int:
+        """Find from where on the periods are really better than before, whatever their season."""
+        gains = {0: critical_value(2 * CONCLUSIVE_P) / critical_value(ALPHA)}
+        for start in range(1, len(periods)):
+            was, has = self.excess(periods[:start]), self.excess(periods[start:], over_best=True)
+            if was and has:
+                gains[start] = _strength(difference(was, has))
+        return max(gains, key=gains.__getitem__)
+
+
+def _strength(excess: Estimate | None) -> float:
+    """Give an estimate over the reach of its interval below it."""
+    if excess is None:
+        return -math.inf
+    reach = excess.value - excess.bounds(ALPHA)[0]
+    return excess.value / reach if reach > 0 else math.copysign(math.inf, excess.value - 1e-12)
 
 
 def _level_limits(yardstick: Yardstick | None) -> Interval:
@@ -262,7 +274,12 @@ class Judge:
                 text += ". That is decay, or overfitting if the reference is the training rows"
         elif self.training == "known":
             text = f"decay was not judged against training rows: {moved}"
-        found = found._replace(own=measures[first].own, usual=measures[first].usual)
+        elif bound and name != GINI:
+            text = "too many outcomes are awaited to tell whether the model does worse"
+        own = cast("Estimate", measures[first].own)
+        # A loss that takes every awaited prediction for right shows no improvement.
+        own = own.map(lambda change: max(change, 0.0)) if bound and first != GINI else own
+        found = found._replace(own=own, usual=measures[first].usual)
         limits = cast("Interval", self.measures[first].policy.thresholds)
         return _reported(
             PERFORMANCE,

@@ -381,3 +381,37 @@ def test_a_bias_counts_where_the_target_lies_far_from_zero(bias, light):
 
     monitor = Monitor(presets.regressor(target="y", prediction="p")).fit(temperatures(0))
     assert monitor.update(temperatures(1), label=1).answers["calibration"].light == light
+
+
+def labelled(seed, error, n=4_000):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=n)
+    p = np.where(np.arange(n) < error * n, (y + 1) % 3, y)
+    return pd.DataFrame({"y": np.array(list("ABC"))[y], "p": np.array(list("ABC"))[p]})
+
+
+def after_an_incident(*months):
+    monitor = Monitor(presets.classifier(target="y", prediction="p")).fit(labelled(0, 0.1, 40_000))
+    months = [labelled(1, 0.3), labelled(2, 0.3), *months]
+    return [monitor.update(month, label=label) for label, month in enumerate(months)]
+
+
+def test_an_alarm_ends_when_the_model_has_recovered():
+    reports = after_an_incident(*(labelled(seed, 0.1) for seed in (3, 4, 5)))
+    assert [report.light for report in reports] == ["red", "red", "green", "green", "green"]
+
+
+def test_slight_gaps_add_up_again_after_a_recovery():
+    last = after_an_incident(*(labelled(seed, 0.113) for seed in range(3, 9)))[-1]
+    assert repr(last.answers["accuracy"]).startswith(
+        "yellow: The model does worse than on the reference since 2: the error rate went from 10% "
+        "to 11.3%."
+    )
+
+
+def test_a_loss_that_awaits_outcomes_is_not_shown_as_an_improvement():
+    monitor = Monitor(presets.classifier(target="y", prediction="p")).fit(labelled(0, 0.1))
+    month = labelled(3, 0.15).sample(frac=1, random_state=0, ignore_index=True)
+    result = monitor.update(month.assign(y=month.y[:1_000]), label=1)["performance_over_periods"]
+    assert result.message == "Too many outcomes are awaited to tell whether the model does worse."
+    assert result.value == 0
