@@ -20,7 +20,7 @@ from skvalid.data.limits import MAX_NUMBERED_CLASSES
 from skvalid.data.opening import open_source
 from skvalid.data.predictions import class_codes, plainly_holds_amounts, require_known_classes
 from skvalid.data.requests import Frequent
-from skvalid.data.roles import SUITE_ROLES, describe
+from skvalid.data.roles import describe
 from skvalid.data.totals import require_no_totals
 from skvalid.exceptions import InputError, did_you_mean
 from skvalid.results import Report
@@ -120,19 +120,16 @@ def validate(
     known = Suite([]).get_params(deep=False).keys() - {"checks"}
     for name in settings.keys() - known:
         raise InputError(f"validate has no parameter {name!r}.{did_you_mean(name, known)}")
-    sample = Sample(
-        *open_source(
-            current,
-            y,
-            sample_weight,
-            Roles(**{name: settings[name] for name in SUITE_ROLES if name in settings}),
-        )
-    )
+    roles = Roles.among(settings)
+    sample = telling = Sample(*open_source(current, y, sample_weight, roles))
     if sample.source.n_rows == 0:
         raise InputError("The current sample is empty: it has no rows.")
     require_no_totals(sample.source, sample.roles)
     require_known_classes(sample)
-    name = _choose_preset(sample, compares=reference is not None) if preset is None else preset
+    if preset is None and reference is not None and _awaits_outcomes(sample):
+        telling = Sample(*open_source(reference, reference_y, reference_weight, roles))
+        telling = telling if telling.source.has(telling.roles.target) else sample
+    name = _choose_preset(telling, compares=reference is not None) if preset is None else preset
     if preset is None and name == "pd_model":
         # Any score of two classes gets this preset, so it is no sign of credit risk here.
         settings["positives"] = positives_of(sample.roles)
@@ -147,6 +144,11 @@ def validate(
             error.add_note("This is about the reference, and not the current sample.")
             raise
     return suite.evaluate(sample.source, y, sample_weight=sample_weight)
+
+
+def _awaits_outcomes(sample: Sample) -> bool:
+    target = sample.roles.target
+    return sample.source.has(target) and not sample.summary(Frequent(target)).rows
 
 
 def _choose_preset(sample: Sample, *, compares: bool) -> str:

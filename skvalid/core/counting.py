@@ -179,6 +179,11 @@ COUNTS: dict[str, Counts] = {}
 NOTES: list[tuple[str, Callable[[Report], str]]] = []
 
 
+def note_of(name: str, detail: str) -> Callable[[Report], str]:
+    """Make a note of a sentence that a check may have put among its details."""
+    return lambda report: str(report[name].details.get(detail, "")) if name in report else ""
+
+
 def alarming_rows(result: Result) -> pd.DataFrame:
     """Give the rows of a result's table whose gap is material and real, with their ``alarm``."""
     table = result.table

@@ -58,7 +58,7 @@ class Model:
     def of(cls, reference: Sample) -> "Model":
         """Take the sample's estimator, fitting a clone on the sample if it is not fitted."""
         source, roles = reference.source, reference.roles
-        named = any(isinstance(column, str) for column in source.columns)
+        named = not source.is_series and any(isinstance(column, str) for column in source.columns)
         takes_all = (
             named and roles.estimator_features is None and roles.columns.isdisjoint(source.columns)
         )

@@ -6,6 +6,7 @@ Python values, with whole floats as integers. ``Period``, ``Instant`` and ``Date
 placeholder dates for missing: see ``skvalid.data.dates.real_months``.
 """
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
@@ -257,10 +258,11 @@ class NotAfter:
 
 @dataclass(frozen=True)
 class Below:
-    """A filter: it leaves out the rows in which a column is at ``limit`` or above."""
+    """A filter: it leaves out the rows with a value from ``limit`` on, or under ``least``."""
 
     column: Hashable
     limit: float
+    least: float = -math.inf
 
 
 @dataclass(frozen=True)

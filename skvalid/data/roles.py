@@ -338,6 +338,11 @@ class Roles(SuiteRoles):
         given = {name: value for name in names if (value := getattr(owner, name)) is not None}
         return cls(**given) if given else _NO_ROLES
 
+    @classmethod
+    def among(cls, settings: Mapping[str, Any]) -> "Roles":
+        """Collect the roles from the keyword arguments of a suite."""
+        return cls(**{name: settings[name] for name in SUITE_ROLES if name in settings})
+
     def over(self, inherited: "Roles") -> "Roles":
         """Fill the roles that are not set here from ``inherited``."""
         if self is _NO_ROLES:

@@ -22,6 +22,8 @@ class Source(ABC):
 
     # How many wholly empty rows were taken out when the table was opened.
     n_empty_rows = 0
+    # Whether the caller brought one bare column, as a model of texts takes it.
+    is_series = False
 
     def __init__(self, columns: Sequence[Hashable]) -> None:
         self.columns = list(columns)

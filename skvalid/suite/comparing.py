@@ -8,6 +8,7 @@ from typing import Any
 
 from skvalid import checks as built_in
 from skvalid.core import Check
+from skvalid.core.reporting import positives_of
 from skvalid.data import Roles, Sample, estimators
 from skvalid.data import requests as ask
 from skvalid.data.adapters import named_inputs
@@ -16,13 +17,14 @@ from skvalid.data.limits import as_columns, require_choice
 from skvalid.data.opening import open_source
 from skvalid.data.outcome_rows import default_grade
 from skvalid.data.predictions import plainly_holds_amounts
-from skvalid.data.roles import SUITE_ROLES, describe
+from skvalid.data.roles import describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError, did_you_mean
 from skvalid.results import Comparison, Report
 from skvalid.results.answers import question_of
 from skvalid.results.comparison import by_text
 from skvalid.results.formatting import count_of, list_some
+from skvalid.results.vocabulary import CREDIT
 from skvalid.suite.differences import differences_of, drawing_notes, judges_a_model
 from skvalid.suite.preset_checks import preset_parameters
 from skvalid.suite.record import assumptions_of
@@ -122,10 +124,14 @@ def compare(
     own = _own_roles(models, settings)
     champion = next(iter(own)) if champion is None else str(champion)
     require_choice("champion", champion, tuple(own))
-    source, shared = open_source(current, y, None, _roles(settings))
+    source, shared = open_source(current, y, None, Roles.among(settings))
     if source.n_rows == 0:
         raise InputError("The current sample is empty: it has no rows.")
-    preset = _choose_preset(Sample(source, shared)) if preset is None else preset
+    is_chosen, preset = preset is None, preset or _choose_preset(Sample(source, shared))
+    if is_chosen and preset == "pd_model":
+        # As in validate, the preset is then no sign of credit risk. One word serves all models.
+        words = {positives_of(replace(shared, **roles)) for roles in own.values()}
+        settings["positives"] = CREDIT if CREDIT in words else words.pop()
     require_choice("preset", preset, _PRESETS)
     binary = preset == "pd_model"
     asked = {check.label for check in checks}
@@ -140,7 +146,9 @@ def compare(
         shared = replace(shared, client=_find_client(source, shared, own) or False)
 
     before = (
-        None if reference is None else open_source(reference, reference_y, None, _roles(settings))
+        None
+        if reference is None
+        else open_source(reference, reference_y, None, Roles.among(settings))
     )
     suites, samples, references = {}, {}, {}
     for name, given in own.items():
@@ -191,10 +199,6 @@ def compare(
     }
     notes += drawing_notes(now.common)
     return Comparison(reports, title=title, champion=champion, differences=differences, notes=notes)
-
-
-def _roles(settings: Mapping[str, Any]) -> Roles:
-    return Roles(**{name: settings[name] for name in SUITE_ROLES if name in settings})
 
 
 def _own_roles(models: Mapping[Any, Any], settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

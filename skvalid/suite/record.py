@@ -18,18 +18,18 @@ from skvalid.data.adapters import named_inputs
 from skvalid.data.estimators import needs_fitting
 from skvalid.data.limits import as_columns
 from skvalid.data.outcome_rows import with_known_outcomes
+from skvalid.data.outliers import DISTANT, outlier_in
 from skvalid.data.predictions import has_scores_to_cut, holds_counts
 from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError
 from skvalid.results import Ground, Light, Report, SampleRecord
 from skvalid.results.formatting import count_of, format_value, list_some, percent
-from skvalid.stats.disclosure import MIN_CLIENTS, roughly
+from skvalid.stats.disclosure import roughly
 from skvalid.stats.summaries.censoring import DEFAULT
 
-# An outlier lies this many times the width of the other values beyond them. Heavy tails seldom do.
+# An outlier is a fault this many widths beyond the other values, which heavy tails seldom reach.
 _FAR = 50
-_FEWEST_ROWS = 50
 # A client is too large if it holds this share of the rows, and this many times the usual number.
 _LARGE_SHARE, _TIMES_USUAL = 0.1, 50
 
@@ -201,27 +201,15 @@ def _large_client(sample: Sample) -> Iterator[tuple[str, Ground]]:
 
 
 def _outlier(sample: Sample, number: ask.Number) -> Iterator[tuple[str, Ground]]:
-    column = number.column
-    sums, ends = sample.sums(terms.first, of=[number]), sample.summary(ask.Extent(column))
-    if sums.n_rows < _FEWEST_ROWS:
-        return
-    mean, variance = float(sums.means[0, 0]), float(sums.products[0, 0, 0] / sums.squares[0])
-    # Most targets have no value that carries much of their spread, which saves sorting them.
-    if max(abs(end - mean) for end in ends) ** 2 < (variance - mean**2) * sums.n_rows / 20:
-        return
-    values = sample.distribution(column)
-    low, high = values.quantiles(
-        [MIN_CLIENTS / values.rows, 1 - MIN_CLIENTS / values.rows]
-    ).tolist()
-    gap, value = max(
-        (low - values.values[0], values.values[0]), (values.values[-1] - high, values.values[-1])
-    )
-    if gap > _FAR * (high - low) > 0:
-        usual = " and ".join(map(format_value, sample.inner_range(values)))
+    if found := outlier_in(sample, column := number.column, DISTANT):
+        usual = " and ".join(map(format_value, sample.inner_range(sample.distribution(column))))
         reason = (
-            f"the column {column} has an outlier, {roughly(float(value))}, where nearly all "
+            f"the column {column} has an outlier, {roughly(found[0])}, where nearly all "
             f"values lie between {usual}"
         )
+        if not outlier_in(sample, column, _FAR):
+            yield "data", Ground(None, Light.GREEN, Light.GREEN, reason)
+            return
         yield "data", Ground(None, Light.YELLOW, Light.YELLOW, reason)
         undecided = Ground.unjudged(None, f"an outlier in {column} decides these figures")
         yield from ((question, undecided) for question in ("calibration", "accuracy"))

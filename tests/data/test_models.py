@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -241,3 +242,17 @@ def test_listed_inputs_win_over_the_models_own():
 def test_a_suites_listed_inputs_do_not_reach_a_checks_own_model():
     suite = Suite([checks.RocAuc(estimator=MODEL)], estimator=np.sum, estimator_features=["p", "w"])
     assert suite.evaluate(TEST, TEST["y"])["roc_auc"].value == pytest.approx(AUC)
+
+
+def test_a_model_of_texts_gets_a_series_in_every_fold():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=300)
+    words = rng.choice(["late", "paid"], (300, 5), p=[0.3, 0.7])
+    texts = pd.Series(
+        map(" ".join, np.where(y[:, None] & (rng.random((300, 5)) < 0.4), "late", words)),
+        name="text",
+    )
+    model = make_pipeline(CountVectorizer(), LogisticRegression())
+    folds = skvalid.cross_evaluate(Suite([checks.RocAuc()], estimator=model), texts, y, cv=3)
+    expected = cross_val_score(model, texts, y, cv=3, scoring="roc_auc")
+    assert [fold["roc_auc"].value for fold in folds] == pytest.approx(expected)

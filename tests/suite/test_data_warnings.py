@@ -51,3 +51,46 @@ def test_an_outlier_in_the_prediction_is_named():
     answer = validate(frame, target="loss", prediction="estimate").answers["data"]
     assert answer.light == "yellow"
     assert "has an outlier, about -8,100" in str(answer)
+
+
+def test_an_outlier_that_a_heavy_tail_could_explain_is_only_named():
+    frame = conversions()
+    frame.loc[7, "ccf"] = 20
+    answer = validate(frame, target="ccf", prediction="estimate").answers["data"]
+    assert answer.light == "green"
+    assert "The column ccf has an outlier, 20, where nearly all values lie between" in str(answer)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(("column", "typo"), [("ccf", 300), ("ccf", -999), ("estimate", 300)])
+def test_an_outlier_in_the_reference_hides_no_decay(engine, column, typo):
+    before, now = conversions(), conversions(1)
+    now["estimate"] += np.random.default_rng(2).normal(0, 0.2, len(now))
+    usual = (before.ccf - before.estimate).drop(7).abs().mean()
+    before.loc[7, column] = typo
+    report = validate(engine(now), engine(before), target="ccf", prediction="estimate")
+    assert report.counts_as("performance_change") == "red"
+    assert report["performance_change"].table["reference"][0] == pytest.approx(usual)
+    assert (
+        "The reference's errors are those without 1 row with an extreme outcome or prediction."
+        in report.answers["accuracy"].notes
+    )
+
+
+def linked(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.lognormal(5, 0.3, (2_000, 3)), columns=["area", "plot", "rooms"])
+    return frame.assign(p=frame.sum(axis=1), y=frame.sum(axis=1) + rng.normal(0, 20, 2_000))
+
+
+@pytest.mark.parametrize("fault", ["unit", "typo"])
+def test_no_link_is_said_to_fade_that_is_as_strong_as_it_was(fault):
+    now = linked(1)
+    if fault == "unit":
+        now["area"] /= 10
+        now["p"] = now[["area", "plot", "rooms"]].sum(axis=1)
+    else:
+        now.loc[now.area.idxmin(), "y"] = 30_000
+    report = validate(now, linked(0), target="y", prediction="p", features=["area", "plot"])
+    assert report["performance_change"].light != "green"
+    assert "link" not in report["performance_change"].message

@@ -320,3 +320,22 @@ def test_a_few_new_gaps_do_not_excuse_a_table_that_was_loaded_twice():
     twice = pd.concat([current, current])
     answer = validate(twice, payments(0, 6_000), features=FEATURES, **MODEL).answers["data"]
     assert (answer.light, answer.message) == ("red", "About 50% of the rows repeat another row.")
+
+
+def test_compare_judges_rare_negatives_as_validate_does():
+    rows = payments(0, intercept=-3)
+    rows = rows.assign(y=1 - rows.y, p=1 - rows.p / 1.8, q=1 - rows.p)
+    both = compare({"wrong": "p", "right": "q"}, rows, target="y")
+    assert (both["wrong"].light, both["right"].light) == ("red", "green")
+    assert str(both["wrong"].answers["calibration"]).startswith(
+        f"The model understates the chance of a negative outcome: there were {sum(1 - rows.y):,} "
+    )
+
+
+def test_the_reference_tells_the_kind_of_model_while_no_outcome_is_known():
+    rows = pd.DataFrame({"y": np.resize(TOPICS, 400), "p": np.resize(TOPICS, 400)})
+    answers = validate(rows.assign(y=None), rows, **MODEL).answers
+    assert "ranking" not in answers
+    assert repr(answers["accuracy"]).startswith(
+        "grey: Skill could not be judged: no row has both an outcome and a prediction."
+    )

@@ -191,11 +191,8 @@ class Confusion:
 
 def _holds_labels(sample: Sample, column: Hashable) -> bool:
     if sample.source.kind(column) == "category":
-        found = sample.levels(column).labels
-        if (
-            set(found).isdisjoint(sample.levels(sample.column_of("target")).labels)
-            and len(found) > 2
-        ):
+        found, known = (sample.levels(one).labels for one in (column, sample.column_of("target")))
+        if known and set(found).isdisjoint(known) and len(found) > 2:
             sample.finite(column, "prediction")
         return True
     if sample.higher_is_safer or sample.source.kind(sample.column_of("target")) == "category":

@@ -16,6 +16,7 @@ from skvalid.core.counting import (
     Terms,
     alarming_rows,
     has_no_value,
+    note_of,
     noted,
     rough,
     signed,
@@ -190,11 +191,6 @@ def _immature(report: Report) -> str:
     )
 
 
-def _not_compared(report: Report) -> str:
-    overlap = report.get("sample_overlap")
-    return str(overlap.details.get("not_compared", "")) if overlap else ""
-
-
 COUNTS |= {
     "excluded_rows": Counts("data", _excluded, is_open=has_no_value, also=noted("data", "amounts")),
     "unusual_values": Counts(
@@ -221,4 +217,8 @@ COUNTS |= {
         beyond_limit=True,
     ),
 }
-NOTES += [("data", _not_compared), ("data", _immature), ("calibration", _immature)]
+NOTES += [
+    ("data", note_of("sample_overlap", "not_compared")),
+    ("data", _immature),
+    ("calibration", _immature),
+]

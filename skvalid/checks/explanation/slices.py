@@ -246,10 +246,10 @@ class Scored:
         return spread / float(half.mass @ (half.weight * p * p))
 
     def _ranking(self, inside: Mask) -> Estimate | None:
-        """Estimate how far the positives rank above average, over how far the model expects."""
+        """Estimate how far the positives outrank the negatives, over how far the model expects."""
         half, y, p = self.half, self.y * inside, self.p * inside
         events = min(half.persons @ y, half.persons @ (inside - y))
-        if events < _MIN_RANKED - 1e-6 or half.mass @ p <= 0:
+        if events < _MIN_RANKED - 1e-6 or min(half.mass @ p, half.mass @ (inside - p)) <= 0:
             return None
 
         def mean_rank(part: Floats) -> tuple[float, Floats]:
@@ -257,11 +257,15 @@ class Scored:
             mean = float(half.mass @ (part * self.rank) / total)
             return mean, part * (self.rank - mean) / total
 
-        (actual, a), (claimed, c), (centre, m) = map(mean_rank, (y, p, inside.astype(float)))
-        if claimed - centre < 1e-6:
+        def lead(part: Floats) -> tuple[float, Floats]:
+            (high, of_high), (low, of_low) = mean_rank(part), mean_rank(inside - part)
+            return high - low, of_high - of_low
+
+        (actual, a), (claimed, c) = lead(y), lead(p)
+        if claimed < 1e-6:
             return None
-        ratio = (actual - centre) / (claimed - centre)
-        variance = half.variance((a - m - ratio * (c - m)) / (claimed - centre))
+        ratio = actual / claimed
+        variance = half.variance((a - ratio * c) / claimed)
         return normal(ratio, variance, degrees=float(events) - 1)
 
 

@@ -19,6 +19,7 @@ from skvalid.core.policy import CONCLUSIVE_P
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.limits import MAX_CLASSES
+from skvalid.data.outliers import without_outliers
 from skvalid.data.predictions import Predicts
 from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.measures.errors import R2
@@ -77,10 +78,12 @@ def links_of(
 
 
 def link_of(sample: Sample, kind: Predicts, feature: Hashable, bins: Bins | None = None) -> Link:
-    """Measure one feature, by default on bins of its own."""
-    key = sample.binned(feature, bins or bins_of(sample, feature, _N_BINS))
-    errors = {}
+    """Measure one feature, and a classifier's errors in ``bins`` or else in the sample's own."""
+    # The reference's bins would show no link in a feature that has merely changed its unit.
+    key = sample.binned(feature, bins_of(sample, feature, _N_BINS))
+    bins, errors = bins or key.bins, {}
     if kind == "amounts":
+        sample = without_outliers(sample)
         sums = sample.totals(terms.first, of=[sample.actual], by=[key])
         weight, totals = sums.weight, sums.totals
         spread = R2.sums(sample).means[1, 0]
@@ -91,12 +94,12 @@ def link_of(sample: Sample, kind: Predicts, feature: Hashable, bins: Bins | None
         totals = sums.spread(sums.weight, *levels).T
         weight = totals.sum(axis=0)
         spread = 1 - float(np.square(totals.sum(axis=1) / weight.sum()).sum())
-        errors = _errors(sample, key, target) if kind == "classes" else {}
+        errors = _errors(sample, sample.binned(feature, bins), target) if kind == "classes" else {}
     gaps = totals / weight - totals.sum(axis=1, keepdims=True) / weight.sum()
     size = float(sums.pooled().size[0])
     between = float(ratio(np.average((gaps**2).sum(axis=0), weights=weight), spread))
     return Link(
-        key.bins,
+        bins,
         math.sqrt(max(between - (len(weight) - 1) / size, 0)),
         size,
         1.0 if kind == "amounts" else spread,

@@ -11,6 +11,7 @@ from skvalid.checks.stability.performance import BRIER, GINI, MAE, PRECISION, RM
 from skvalid.core.counting import (
     COUNTS,
     GREEN,
+    NOTES,
     RED,
     TRAINING_ROWS,
     YELLOW,
@@ -18,6 +19,7 @@ from skvalid.core.counting import (
     Terms,
     alarming_rows,
     beside_training,
+    note_of,
     noted,
     rough,
     signed,
@@ -236,3 +238,4 @@ COUNTS |= {
 }
 # The preset's own check has this name where the user has added one with a metric.
 COUNTS["overall_performance_change"] = COUNTS["performance_change"]
+NOTES += [("accuracy", note_of("performance_change", "outliers"))]

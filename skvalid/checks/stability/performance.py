@@ -21,6 +21,7 @@ from skvalid.checks.stability.readings import Reading
 from skvalid.core.policy import CONCLUSIVE_P
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.outliers import without_outliers
 from skvalid.data.predictions import ClassProbabilities, chance_of_error
 from skvalid.exceptions import Undefined
 from skvalid.measures import errors
@@ -115,6 +116,8 @@ class Performance:
         The errors of amounts, as they would be with the reference's mix of those bands.
     excess : float
         About how many times as common the rarer class is as the probabilities say.
+    outliers : int
+        The rows of the reference that were left out for their extreme amounts.
     """
 
     plain: dict[str, Reading]
@@ -132,6 +135,7 @@ class Performance:
     bands: tuple[ErrorBands, ...] = ()
     alike: dict[str, Reading] = field(default_factory=dict)
     excess: float = 1.0
+    outliers: int = 0
 
     @property
     def readings(self) -> dict[str, Any]:
@@ -253,6 +257,8 @@ def _smooth(sums: GroupSums, formula: Callable[..., Any], size: float) -> Readin
 
 def of_amounts(sample: Sample, before: Performance | None) -> Performance:
     """Measure the errors, and those relative to the errors of predicting the mean."""
+    # One typo in the reference would excuse any decay for as long as the fit is used.
+    every, sample = sample, sample if before else without_outliers(sample)
     # A reading keeps only a variance, which the width of a lopsided interval would overstate.
     mae, rmse = (replace(one, family=None)(sample) for one in (errors.MAE, errors.RMSE))
     size = float(errors.MAE.sums(sample).size[0])
@@ -273,7 +279,7 @@ def of_amounts(sample: Sample, before: Performance | None) -> Performance:
         ]
     for name, pair in zip(plain, growths.T.tolist(), strict=True):
         found.alike[name] = found.plain[name].over(_borne_out(*sorted(pair)))
-    return replace(found, bands=bands)
+    return replace(found, bands=bands, outliers=every.source.n_rows - sample.source.n_rows)
 
 
 def _borne_out(less: float, more: float) -> float:

@@ -31,13 +31,14 @@ from skvalid.data.predictions import Predicts, has_scores_to_cut, what_it_predic
 from skvalid.data.roles import Features, Roles, describe, lacking
 from skvalid.exceptions import NotApplicable, Undefined
 from skvalid.results import Axis
-from skvalid.results.formatting import PERCENT
+from skvalid.results.formatting import PERCENT, count_of
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value
 
 _LIMITS, _BRIER_LIMITS, _GINI_POINTS = (0.05, 0.2), (0.02, 0.1), (0.05, 0.1)
 _PRECISION_LIMITS = (0.15, 0.3)
 # A fall in a lower Gini is taken relative to this one, so that it stays finite.
 _LEAST_GINI = 0.2
+_REMARKS = ("outliers", "new_class", "faded_link", "weakened_bin")
 _KINDS: dict[str, Predicts] = {
     GINI: "probabilities",
     performance.MAE: "amounts",
@@ -73,7 +74,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
       if the reference alone has far more of the rarer class than predicted, as when undersampled.
       A fall counts as far as it exceeds what the predictions imply.
     - Amounts: MAE and RMSE. A rise counts as far as it holds both against the reference's errors
-      on amounts of the same size, and relative to the error of predicting the mean.
+      on amounts of the same size, and relative to the error of predicting the mean. An outlier in
+      the reference is left out if it lies five times the range of nearly all values beyond them.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
       imply, the Brier score of those, and the mean of each class's error rate.
 
@@ -181,6 +183,11 @@ class PerformanceChange(ModelCheck, UsesGrade):
             "predicts": self.kind_of(sample),
             "beats_chance": _beats_chance(before, now),
         }
+        if count := before.outliers:
+            details["outliers"] = (
+                f"the reference's errors are those without {count_of(count, 'row')} with an "
+                "extreme outcome or prediction"
+            )
         whole = judged_apart(names, plain, policies)
         for name, verdict in zip(names, whole.verdicts, strict=True):
             if verdict.alarm and verdict.alarm.is_alarm:
@@ -204,7 +211,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
         if judged.verdict.light != judged.verdicts[0].light:
             deciding = [one.light for one in judged.verdicts].index(judged.verdict.light)
             remarks[deciding] += f", which is {judged.verdict.light}"
-        remarks += [details.get(name, "") for name in ("new_class", "faded_link", "weakened_bin")]
+        remarks += [details.get(name, "") for name in _REMARKS]
         net = "" if self.metric else ", net of the population,"
         return Measurement(
             value=own[names[0]],

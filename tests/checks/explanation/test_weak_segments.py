@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from skvalid import checks, validate
 from skvalid.checks.explanation import slices
@@ -197,3 +198,16 @@ def test_a_weak_segment_does_not_keep_a_shift_red():
     report = validate(now, before, target="y", prediction="p", features=["c", "d", "channel"])
     assert report["feature_psi"].light == "red"
     assert report.answers["calibration"].light == report.answers["stability"].light == "yellow"
+
+
+def test_the_lost_power_to_rank_is_that_of_the_gini():
+    rng = np.random.default_rng(0)
+    p, channel = rng.beta(0.7, 2.5, 40_000), rng.choice(["broker", "web"], 40_000)
+    is_struck = (channel == "broker") & (rng.random(40_000) < 0.25)
+    frame = pd.DataFrame({"p": p, "channel": channel, "y": is_struck | (rng.random(40_000) < p)})
+    y, p = (frame[name][channel == "broker"] for name in "yp")
+    implied = roc_auc_score(np.repeat([1, 0], len(p)), np.r_[p, p], sample_weight=np.r_[p, 1 - p])
+    table = judge(frame).table.set_index(["segment", "fault"])
+    assert table["value"]["channel is broker", "poor ranking"] == pytest.approx(
+        1 - (roc_auc_score(y, p) - 0.5) / (implied - 0.5), abs=0.04
+    )

@@ -331,7 +331,10 @@ class LazySource(Source):
 
     def _left_out(self, kept: ask.RowFilter) -> Callable[[Stage], nw.Expr] | None:
         if isinstance(kept, ask.Below):
-            return lambda stage: stage.number(kept.column) >= constant(kept.limit)
+            return lambda stage: (
+                (stage.number(kept.column) >= constant(kept.limit))
+                | (stage.number(kept.column) < constant(kept.least))
+            )
         if isinstance(kept, ask.Filled):
             has_gaps = self.has_missing(kept.column)
             return (lambda stage: stage.value(kept.column).is_null()) if has_gaps else None

@@ -64,6 +64,7 @@ class MemorySource(Source):
         self._frame = data if isinstance(data, Frame) else Frame(data)
         self._attached: dict[Hashable, Series] = {}
         self._n_jobs: int | None = None
+        self.is_series = len(getattr(self._frame.native, "shape", ())) == 1
         super().__init__(self._frame.columns)
 
     def expect(self, roles: Roles) -> None:
@@ -167,7 +168,8 @@ class MemorySource(Source):
     def _left_out(self, kept: ask.RowFilter) -> Mask:
         match kept:
             case ask.Below():
-                return self._arrays.column(kept.column).numbers >= kept.limit
+                numbers = self._arrays.column(kept.column).numbers
+                return (numbers >= kept.limit) | (numbers < kept.least)
             case ask.Filled():
                 return self._arrays.column(kept.column).missing
             case ask.NotAfter():
