@@ -131,7 +131,14 @@ class Column:
     @cached_property
     def is_complete(self) -> bool:
         """Whether every row has a value."""
+        if self._array is not None:
+            return self._array.dtype.kind != "f" or not math.isnan(self._least)
         return not self.missing.any()
+
+    @cached_property
+    def _least(self) -> float:
+        """The smallest number, or NaN if any is missing. So one pass answers two questions."""
+        return float(self.numbers.min(initial=np.inf))
 
     @property
     def is_finite(self) -> bool:
@@ -141,8 +148,9 @@ class Column:
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The smallest and the largest number, or NaN if there is none."""
-        low, high = (float(end.reduce(self.numbers, initial=np.nan)) for end in (np.fmin, np.fmax))
-        return low, high
+        numbers, low = self.numbers, self._least
+        low = low if low < math.inf else float(np.fmin.reduce(numbers, initial=np.nan))
+        return low, float(np.fmax.reduce(numbers, initial=np.nan))
 
     @property
     def is_continuous(self) -> bool:

@@ -68,21 +68,26 @@ def _subtotals(source: Source, column: Hashable) -> str:
     is_plain = source.n_rows > _SHORT_TABLE and largest < _TIMES_USUAL * abs(whole.means[0, 0])
     if is_plain or source.drawn_share < 1:
         return ""
-    for name in source.columns:
-        if source.columns.count(name) > 1 or not source.could_be_id(name):
-            continue
-        labels = (
-            source.summary(ask.Frequent(name)).labels if source.kind(name) == "category" else []
-        )
-        if called := [one for one in labels if _TOTAL_WORDS.search(str(one))]:
-            key = ask.Binned(name, CategoryBins(tuple(called)))
-            sums = source.summary(ask.Sums((terms.first,), (ask.Number(column),), None, (key,)))
-            inside = np.array(sums.labels) < len(called)
-            times = float(ratio(sums.totals[0] @ inside, sums.totals[0] @ ~inside))
-            is_few = 1 < (count := int(sums.rows @ inside)) < sums.n_rows / 2
-            if is_few and any(math.isclose(times, n, rel_tol=_TOLERANCE) for n in (1, 2, 3, 4)):
-                return f"{count:,} rows that are named so in {describe(name)}"
+    for name, called in source.remember(_called_totals, lambda: _called_totals(source)).items():
+        key = ask.Binned(name, CategoryBins(called))
+        sums = source.summary(ask.Sums((terms.first,), (ask.Number(column),), None, (key,)))
+        inside = np.array(sums.labels) < len(called)
+        times = float(ratio(sums.totals[0] @ inside, sums.totals[0] @ ~inside))
+        is_few = 1 < (count := int(sums.rows @ inside)) < sums.n_rows / 2
+        if is_few and any(math.isclose(times, n, rel_tol=_TOLERANCE) for n in (1, 2, 3, 4)):
+            return f"{count:,} rows that are named so in {describe(name)}"
     return ""
+
+
+def _called_totals(source: Source) -> dict[Hashable, tuple[Hashable, ...]]:
+    """Find in each column of text the levels that are words for a total."""
+    found = {}
+    for name in source.columns:
+        is_read = source.columns.count(name) == 1 and source.could_be_id(name)
+        if is_read and source.kind(name) == "category":
+            labels = source.summary(ask.Frequent(name)).labels
+            found[name] = tuple(one for one in labels if _TOTAL_WORDS.search(str(one)))
+    return {name: called for name, called in found.items() if called}
 
 
 def _find(source: Source, column: Hashable, low: float, high: float) -> str:

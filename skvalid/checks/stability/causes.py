@@ -59,13 +59,19 @@ class Link:
 
 
 def links_of(
-    sample: Sample, kind: Predicts, before: Mapping[Hashable, Link] | None
+    sample: Sample, kind: Predicts, before: Mapping[Hashable, Link] | None, *, anew: bool = True
 ) -> dict[Hashable, Link]:
-    """Measure each feature that can be measured. The checks of features report the others."""
+    """Measure each feature that can be measured. The checks of features report the others.
+
+    The reference's bins would show no link in a feature that has merely changed its unit. So its
+    strength is measured on bins that are fitted ``anew``, which takes a sort.
+    """
 
     def attempt(feature: Hashable) -> Link | None:
         with contextlib.suppress(InputError, Undefined):
-            return link_of(sample, kind, feature, before[feature].bins if before else None)
+            link = link_of(sample, kind, feature, before[feature].bins if before else None)
+            own = link_of(sample, kind, feature) if before and anew else link
+            return replace(link, strength=own.strength)
         return None
 
     if before is None and sample.roles.features is None:
@@ -78,10 +84,9 @@ def links_of(
 
 
 def link_of(sample: Sample, kind: Predicts, feature: Hashable, bins: Bins | None = None) -> Link:
-    """Measure one feature, and a classifier's errors in ``bins`` or else in the sample's own."""
-    # The reference's bins would show no link in a feature that has merely changed its unit.
-    key = sample.binned(feature, bins_of(sample, feature, _N_BINS))
-    bins, errors = bins or key.bins, {}
+    """Measure one feature, by default on bins of its own."""
+    key = sample.binned(feature, bins or bins_of(sample, feature, _N_BINS))
+    errors = {}
     if kind == "amounts":
         sample = without_outliers(sample)
         sums = sample.totals(terms.first, of=[sample.actual], by=[key])
@@ -94,12 +99,12 @@ def link_of(sample: Sample, kind: Predicts, feature: Hashable, bins: Bins | None
         totals = sums.spread(sums.weight, *levels).T
         weight = totals.sum(axis=0)
         spread = 1 - float(np.square(totals.sum(axis=1) / weight.sum()).sum())
-        errors = _errors(sample, sample.binned(feature, bins), target) if kind == "classes" else {}
+        errors = _errors(sample, key, target) if kind == "classes" else {}
     gaps = totals / weight - totals.sum(axis=1, keepdims=True) / weight.sum()
     size = float(sums.pooled().size[0])
     between = float(ratio(np.average((gaps**2).sum(axis=0), weights=weight), spread))
     return Link(
-        bins,
+        key.bins,
         math.sqrt(max(between - (len(weight) - 1) / size, 0)),
         size,
         1.0 if kind == "amounts" else spread,

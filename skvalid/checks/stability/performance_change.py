@@ -197,7 +197,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
             # Its rows are errors wherever they lie, so no feature is to blame.
             details["new_class"] = new
         elif before.links and (is_worse or details["predicts"] == "classes"):
-            links = links_of(sample, details["predicts"], before.links)
+            links = links_of(sample, details["predicts"], before.links, anew=is_worse)
             causes = {
                 "faded_link": is_worse
                 and faded_link(before.links, links, is_proven="explained" in details),

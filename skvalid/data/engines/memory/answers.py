@@ -148,10 +148,12 @@ def _frequent(request: ask.Frequent, table: Arrays) -> LevelCounts:
 
 @answer.register
 def _distinct(request: ask.Distinct, table: Arrays) -> dict[Any, int]:
-    codes = table.column(request.column).levels.codes.astype(float)
-    codes[codes < 0] = np.nan
-    parts = kernels.tally(codes, table.grouping([request.by], request.weight), None)
-    return {level: len(part.run_starts()) for (level,), part in parts.items()}
+    found = table.column(request.column).levels
+    grouping = table.grouping([request.by], request.weight)
+    count, width = len(grouping.levels), max(len(found.labels), 1)
+    cells = np.sort((grouping.codes.astype(np.int64) * width + found.codes)[found.codes >= 0])
+    sizes = np.bincount(cells[np.diff(cells, prepend=-1) > 0] // width, minlength=count)[:count]
+    return {grouping.levels[at][0]: int(sizes[at]) for at in grouping.in_order(sizes.nonzero()[0])}
 
 
 @answer.register

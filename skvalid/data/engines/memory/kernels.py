@@ -87,8 +87,11 @@ class Grouping:
 
     def in_order(self, groups: Ints) -> list[int]:
         """Sort some groups by their levels."""
-        order = list(itertools.product(*(map(natural_key, labels) for labels in self.axes)))
-        return sorted(groups.tolist(), key=order.__getitem__)
+        order, wanted = [0], set(groups.tolist())
+        for labels in self.axes:
+            places = sorted(range(len(labels)), key=list(map(natural_key, labels)).__getitem__)
+            order = [group * len(labels) + place for group in order for place in places]
+        return [group for group in order if group in wanted]
 
 
 @dataclass(frozen=True, eq=False)

@@ -187,11 +187,14 @@ class MemorySource(Source):
 
     def could_be_id(self, column: Hashable) -> bool:
         """Look at the first values."""
-        start = Column(self.values(column).head(1_000), column)
-        return start.kind == "category" or (
-            start.kind == "number"
-            and not (np.nan_to_num(start.numbers, posinf=0.5, neginf=0.5) % 1).any()
-        )
+
+        def look() -> bool:
+            start = Column(self.values(column).head(1_000), column)
+            if start.kind != "number":
+                return start.kind == "category"
+            return not ((np.floor(start.numbers) < start.numbers) | np.isinf(start.numbers)).any()
+
+        return self.remember((MemorySource.could_be_id, column), look)
 
     def has_missing(self, column: Hashable) -> bool:
         """Tell whether a column lacks any value."""
