@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 
 from skvalid.data import requests as ask
+from skvalid.data import terms
 from skvalid.data.adapters import n_classes
 from skvalid.data.labels import as_label
 from skvalid.data.limits import require_between
 from skvalid.data.roles import describe
 from skvalid.data.sample import Sample
 from skvalid.exceptions import InputError, Undefined
-from skvalid.stats.arrays import Floats
+from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.disclosure import roughly
 from skvalid.stats.summaries.groups import GroupSums
 
+# Refused applicants have an outcome only if someone overrode the model, and those are the best of
+# them. A set is not judged if it has outcomes less than half as often as the approved have.
+LEAST_KNOWN = 0.5
 # The highest score of a scorecard in points lies in this range.
 _TOP_POINTS, _DECILES = (100, 2_000), 10
 
@@ -151,6 +155,31 @@ def lower_class_refused(sample: Sample) -> ask.Outcome | None:
     if refused != low or not high.is_integer() or whole.summary(ask.Frequent(column)).n_levels > 2:
         return None
     return ask.Outcome(column, refused)
+
+
+def outcomes_by_decision(sample: Sample) -> Floats:
+    """Weigh the approved and the refused rows: first those without an outcome, and then all."""
+    target = sample.roles.target
+    is_cut = sample.roles.cutoff is not None and sample.roles.has_model
+    if not (is_cut and sample.source.has(target) and sample.source.has_missing(target)):
+        return np.zeros((2, 2))
+    steps = Cutoff.of(sample).steps
+    sums = sample.sums(terms.is_zero, of=[ask.Filled(target)], by=[steps.key])
+    return np.asarray([sums.totals[0], sums.weight] @ (steps.of(sums)[:, np.newaxis] == [0, 1]))
+
+
+def without_unseen_refusals(sample: Sample) -> Sample:
+    """Leave out the refused rows if, unlike the approved ones, they get no outcomes."""
+    lacking, every = outcomes_by_decision(sample)
+    approved, refused = 1 - ratio(lacking, every)
+    if not refused < LEAST_KNOWN * approved:
+        return sample
+    cutoff = Cutoff.of(sample)
+    edge = math.nextafter(
+        NumericBins.at([cutoff.value], closed_right=cutoff.safer).cuts[0], math.inf
+    )
+    kept = (math.inf, edge) if cutoff.safer else (edge,)
+    return Sample(sample.source.where(ask.Below(cutoff.column, *kept)), sample.roles)
 
 
 def require_cutoff(sample: Sample) -> None:

@@ -24,6 +24,7 @@ from skvalid.core import Measurement, Verdict
 from skvalid.core.reporting import positives_of
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.cutoff import without_unseen_refusals
 from skvalid.exceptions import InputError, Undefined
 from skvalid.measures import errors
 from skvalid.results.vocabulary import CREDIT
@@ -163,6 +164,10 @@ class PeriodEvidence(PerformanceChange):
         """Do without a reference that has no outcomes."""
         lacks_outcomes = fitting and not sample.source.has(sample.roles.target)
         return [] if lacks_outcomes else super().columns_read(sample, fitting=fitting)
+
+    def in_scope(self, sample: Sample) -> Sample:
+        """Await no outcome of the refused applicants."""
+        return super().in_scope(without_unseen_refusals(sample))
 
     def for_segments(self, *, full: bool) -> None:  # type: ignore[override]
         """Read the whole period only."""

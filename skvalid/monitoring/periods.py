@@ -15,6 +15,7 @@ from skvalid.core.counting import GREEN, Terms, rough
 from skvalid.core.policy import Policy
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
+from skvalid.data.cutoff import without_unseen_refusals
 from skvalid.data.opening import open_source
 from skvalid.data.outcome_rows import has_closed_window, with_known_outcomes
 from skvalid.data.roles import Attached, Roles
@@ -169,6 +170,7 @@ def _awaited(sample: Sample) -> float:
         return 1.0
     if sample.roles.horizon is not None and not has_closed_window(sample):
         return 1.0
+    sample = without_unseen_refusals(sample)
     known = with_known_outcomes(sample).source
     filled = known.summary(ask.Sums((terms.first,), (ask.Filled(target),))).totals.sum()
     return round(1 - float(filled) / sample.source.n_rows, 12)

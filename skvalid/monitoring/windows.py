@@ -233,7 +233,7 @@ class Judge:
             how = "understates" if found is under else "overstates"
             text = f"the model {how} the {'outcome' if level.chance is None else 'risk'}: {text}"
         elif awaited > NEGLIGIBLE or (awaited and not level.value):
-            text = "the outcomes that have arrived show no error in the level"
+            text = "no error in the level can be shown while outcomes are awaited"
         elif abs(level.value) >= limits[0]:
             is_usual = abs(level.value) < max(under.usual, over.usual) + limits[0]
             reason = "the reference's own months" if is_usual else "chance"

@@ -129,8 +129,16 @@ class SideBySide:
         size = format_value(abs(gaps[check].value), gap_unit(result.unit), 2)
         size += f" {'of' if result.unit == PERCENT else 'in'} {title_of(result)}"
         if least > 0 or most < 0:
-            how = "better" if least > 0 else "worse"
-            return f"{name} is proven {how} than {champion}. They differ by about {size}."
+            how, opposite = ("better", "worse") if least > 0 else ("worse", "better")
+            results = self.comparison[name]
+            ends = {key: gap.gains(results[key].direction) for key, gap in gaps.items()}
+            other_way = [
+                title_of(results[key])
+                for key, (low, high) in ends.items()
+                if (high < 0 if least > 0 else low > 0)
+            ]
+            but = f" It is proven {opposite} in {list_some(other_way)}." if other_way else ""
+            return f"{name} is proven {how} than {champion} by about {size}.{but}"
         return f"{name} is not proven better or worse than {champion}. They differ by {size}."
 
     def overview(self, as_of: datetime.date | str | None = None) -> list[Column]:

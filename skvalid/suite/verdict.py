@@ -144,17 +144,17 @@ def _by_the_rule(result: Result, counts: Counts, terms: Terms) -> Iterator[_Fact
     yield _Fact(question, ground, text)
     if result.not_judged:
         failed = Ground.unjudged(name) if "failed_features" in result.details else None
-        yield _Fact(question, failed, _unjudged_parts(result))
+        yield _Fact(question, failed, _unjudged_parts(result, "nothing" + " more" * light.is_alarm))
 
 
-def _unjudged_parts(result: Result) -> str:
+def _unjudged_parts(result: Result, little: str = "nothing") -> str:
     parts = [str(part) for part in result.details.get("failed_features", result.not_judged)]
     if not parts:
         return result.message
     why = as_clause(result.not_judged[parts[0]])
     if len({result.not_judged[part] for part in parts}) > 1:
         why = f"for {parts[0]}, {why}"
-    return f"nothing can be said of {list_some(parts)}: {why}"
+    return f"{little} can be said of {list_some(parts)}: {why}"
 
 
 def _gaps(facts: Sequence[_Fact], terms: Terms) -> Iterator[tuple[str, Ground]]:

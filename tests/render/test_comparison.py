@@ -131,7 +131,7 @@ def test_the_page_of_compare_opens_with_a_sentence(books):
     new, old = (roc_auc_score(rows["default"], rows[name]) for name in ("pd", "old"))
     page = compare({"old": "old", "new": "pd"}, rows, target="default").to_html()
     opening = re.search(
-        r"</h1>\s*<p[^>]*>new is proven better than old. They differ by about (.*) points of Gini",
+        r"</h1>\s*<p[^>]*>new is proven better than old by about (.*) points of Gini",
         page,
     )
     assert float(opening[1]) == pytest.approx(200 * (new - old), abs=0.5)

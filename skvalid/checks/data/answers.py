@@ -58,7 +58,7 @@ def _unusual_rows(result: Result, terms: Terms) -> pd.DataFrame:
     is_guess = rows["feature"].isin(list(result.details.get("recoded", ())))
     rows = rows.assign(alarm=rows["alarm"].mask(is_guess, YELLOW))
     narrow = {*result.details.get("frozen", ()), *result.details.get("shrunk", ())}
-    return rows[[not (name in narrow and usual.get(name, 0) > 1) for name in rows["feature"]]]
+    return rows.loc[[not (name in narrow and usual.get(name, 0) > 1) for name in rows["feature"]]]
 
 
 def _new_gaps(result: Result, terms: Terms) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from skvalid.core.parameters import role
 from skvalid.core.spec import FAULT_SCALE, OF_FEATURES, OF_MODELS, SHARE_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.cutoff import Cutoff
+from skvalid.data.cutoff import outcomes_by_decision
 from skvalid.data.requests import Filled
 from skvalid.exceptions import InputError
 from skvalid.results.formatting import count_of, percent
@@ -129,15 +129,6 @@ def _unscored_positives(sample: Sample) -> Estimate | None:
     return proportion(share, float(sums.totals[0, 0] ** 2 / sums.cross[0, 0] / effect))
 
 
-def _refused_without_outcome(sample: Sample) -> float:
-    """Weigh the rows that the cut-off refuses and that have no outcome."""
-    if sample.roles.cutoff is None or not sample.source.has_missing(sample.column_of("target")):
-        return 0.0
-    steps = Cutoff.of(sample).steps
-    sums = sample.sums(terms.is_zero, of=[Filled(sample.column_of("target"))], by=[steps.key])
-    return float(sums.totals[0] @ (steps.of(sums) == 1))
-
-
 def _immature_from(sample: Sample) -> Hashable:
     """Name the first of the last months whose outcome windows look open, if there are any."""
     if sample.roles.date is None or sample.roles.horizon is not None:
@@ -192,7 +183,7 @@ class ExcludedRows(ModelCheck):
     def measure(self, sample: Sample) -> Measurement:
         inputs = (Filled(sample.column_of("target")), Filled(sample.any_prediction))
         sums = sample.totals(_lacks_first, _lacks_second, _lacks_either, of=inputs)
-        refused = _refused_without_outcome(sample)
+        refused = float(outcomes_by_decision(sample)[0, 1])
         counts = sums.totals[:, 0] - [refused, 0, refused]
         shares = (counts / sums.weight[0]).round(14).clip(0, 1)
         table = {"lacking": ["target", "prediction", "either"], "n": counts, "value": shares}

@@ -15,7 +15,7 @@ from skvalid.core.parameters import role
 from skvalid.core.spec import FAULT_SCALE, in_presets
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
-from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, require_cutoff, scored
+from skvalid.data.cutoff import LEAST_KNOWN, Cutoff, CutoffSteps, levels_on, require_cutoff, scored
 from skvalid.data.limits import require_between, require_count
 from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.exceptions import InputError, Undefined
@@ -28,9 +28,6 @@ from skvalid.stats.disclosure import amounts_shown
 from skvalid.stats.intervals import Estimate, proportion
 from skvalid.stats.summaries.groups import GroupSums
 
-# Refused applicants have an outcome only if someone overrode the model, and those are the best of
-# them. A set is not judged if it has outcomes less than half as often as the approved have.
-LEAST_KNOWN = 0.5
 _MAX_CUTOFFS = 100
 # Fewer outcomes than this can be missing by chance.
 _FEWEST_TO_MISS = 20

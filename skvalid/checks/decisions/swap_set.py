@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from skvalid.checks.decisions.cutoff_table import (
-    LEAST_KNOWN,
     DecisionCheck,
     without_exposure,
     without_outcome,
@@ -19,7 +18,7 @@ from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.core.spec import in_presets
 from skvalid.data import Sample
-from skvalid.data.cutoff import Cutoff, CutoffSteps, levels_on, scored
+from skvalid.data.cutoff import LEAST_KNOWN, Cutoff, CutoffSteps, levels_on, scored
 from skvalid.exceptions import Undefined
 from skvalid.measures.exposure import held_cells
 from skvalid.results.formatting import PERCENT, percent

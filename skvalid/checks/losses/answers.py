@@ -2,6 +2,8 @@
 
 import math
 
+import pandas as pd
+
 from skvalid.checks.by_exposure import gaps_clause
 from skvalid.core.counting import (
     COUNTS,
@@ -11,14 +13,19 @@ from skvalid.core.counting import (
     YELLOW,
     Counts,
     Terms,
+    alarming_rows,
     as_a_warning,
     by_side,
     doubt_about,
     rough,
     signed,
+    worst_first,
+    worst_of,
 )
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import as_clause, format_value
+from skvalid.results.formatting import as_clause, format_value, list_some
+
+_POOL_LIMIT = 0.2
 
 
 def _amounts(result: Result, light: Light, what: str, found: str, predicted: str) -> str:
@@ -59,6 +66,23 @@ def _capture(result: Result, light: Light, terms: Terms) -> str:
     return f"by exposure the estimates order the losses {how}, with {figure}"
 
 
+def _low_pools(result: Result, terms: Terms) -> pd.DataFrame:
+    """Give the pools whose estimate is really too low, and by as much as counts in a grade."""
+    rows = alarming_rows(result)
+    rows = rows.assign(value=rows["realised"] / rows["estimated"].abs() - 1)
+    return worst_first(rows[rows["value"] >= _POOL_LIMIT])
+
+
+def _pools(result: Result, light: Light, terms: Terms) -> str:
+    if not light.is_alarm:
+        return ""
+    row, *rest = _low_pools(result, terms).to_dict("records")
+    means = " against ".join(format_value(row[name]) for name in ("realised", "estimated"))
+    others = f"pool{'s' * (len(rest) > 1)} {list_some([other['grade'] for other in rest], 8)}"
+    also = f"\nthe estimate is also too low in {others}" if rest else ""
+    return f"in pool {row['grade']} the outcome averages {means} estimated{also}"
+
+
 def _no_amounts(report: Report) -> str:
     """Say that the answer holds by count alone. A result that failed is in the answer already."""
     results = [report.get(name) for name in ("loss_shortfall", "observed_to_expected_by_exposure")]
@@ -76,6 +100,13 @@ COUNTS |= {
         _if_understated,
         "only understated risk counts, and as yellow at most",
         in_segments=True,
+    ),
+    "mean_error_test": Counts(
+        "calibration",
+        _pools,
+        worst_of(_low_pools, YELLOW),
+        "only a pool that is 20% over its estimate counts, and as yellow at most",
+        applies=lambda result, terms: "grade" in result.table,
     ),
     "loss_capture": as_a_warning("ranking", _capture),
 }

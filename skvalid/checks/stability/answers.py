@@ -24,13 +24,15 @@ from skvalid.core.counting import (
     in_full,
     milder,
     noted,
+    rough,
     worst_first,
     worst_of,
 )
 from skvalid.results import Light, Report, Result, worst_light
 from skvalid.results.formatting import format_value, list_some
+from skvalid.stats.bins.binning import MISSING
 
-_PREDICTION = "prediction"
+_PREDICTION, _STABLE = "prediction", 0.1
 _FEED = "a broken feed counts as a fault in the data"
 _SEASONS = "with dates, a shift counts only beyond those between the reference's own periods"
 
@@ -40,7 +42,23 @@ def _is_unusual(low: float, name: Hashable, terms: Terms) -> bool:
     return not usual or low > 2 * usual
 
 
+def _only_filled(terms: Terms) -> list[Hashable]:
+    """List the columns whose PSI is large only because the reference had more missing values."""
+    output, features = terms.report.get("psi"), terms.report.get("feature_psi")
+    tables = dict(features.details.get("bins", {})) if features and features.alarm != GREEN else {}
+    if output and output.alarm != GREEN and "bin" in output.table:
+        tables[_PREDICTION] = output.table.to_dict("list")
+    return [
+        name
+        for name, bins in tables.items()
+        if bins["bin"][-1] == MISSING and bins["current"][-1] < bins["reference"][-1]
+        if sum(bins["contribution"][:-1]) < _STABLE <= sum(bins["contribution"])
+    ]
+
+
 def _output_at_most(result: Result, terms: Terms) -> Light:
+    if _PREDICTION in _only_filled(terms):
+        return GREEN
     is_unusual = _is_unusual(result.interval[0] if result.interval else 0.0, _PREDICTION, terms)
     return beside_training(result, terms) if is_unusual else GREEN
 
@@ -55,6 +73,9 @@ def _output(result: Result, light: Light, terms: Terms) -> str:
         cause = "" if _is_alarm(terms, "prediction_shift") else _cause(terms)
         return f"{what} moved, with {_psi(result.value)}\n{cause}"
     shown = f"(PSI {format_value(result.value, digits=2)})"
+    if _PREDICTION in _only_filled(terms):
+        was, has = map(rough, result.table[["reference", "current"]].iloc[-1])
+        return f"{what} not moved, though its missing values went from {was} to {has}"
     if result.alarm != GREEN and terms.training == "known":
         return f"the model's output differs from that on its training rows {shown}"
     if result.alarm != GREEN:
@@ -78,8 +99,9 @@ def _cause(terms: Terms) -> str:
 
 def _shifted_features(result: Result, terms: Terms) -> pd.DataFrame:
     rows, broken = worst_first(alarming_rows(result)), broken_features(terms)
+    rows = rows[~rows["feature"].astype(str).isin(_only_filled(terms))]
     pairs = zip(rows["feature"], rows["low"], strict=True) if len(rows) else ()
-    return rows[[name not in broken and _is_unusual(low, name, terms) for name, low in pairs]]
+    return rows.loc[[name not in broken and _is_unusual(low, name, terms) for name, low in pairs]]
 
 
 def _features(result: Result, light: Light, terms: Terms) -> str:
@@ -93,6 +115,10 @@ def _features(result: Result, light: Light, terms: Terms) -> str:
     which = few.get(count, f"none of the {count} features has")
     if broken_features(terms):
         return "no feature has clearly moved, apart from the faults in the data"
+    if filled := [name for name in _only_filled(terms) if name != _PREDICTION]:
+        return (
+            f"no feature has clearly moved, apart from fewer missing values in {list_some(filled)}"
+        )
     if result.alarm == GREEN:
         return f"{which} {'moved' if result.light == GREEN else 'clearly moved'}"
     return f"{which} moved more than between the reference's own periods"
@@ -140,6 +166,7 @@ def _unusual_periods(result: Result, terms: Terms) -> pd.DataFrame:
     rows = alarming_rows(result)
     rows = rows[~(rows["low"] <= 2 * rows["reference"])] if "reference" in rows else rows
     left_out = [*broken_features(terms), *([_PREDICTION] if terms.training == "known" else [])]
+    rows = rows[~rows["feature"].astype(str).isin(_only_filled(terms))]
     # One period is the whole sample, which is judged elsewhere.
     return rows[~rows["feature"].isin(left_out) & (result.table["period"].nunique() > 1)]
 
@@ -170,7 +197,12 @@ def _no_features(report: Report) -> str:
 _FROZEN = noted(
     "data", "frozen", lambda *_: "the model gives every row the same prediction", alarm=in_full
 )
-_OUTPUT = Counts("stability", _output, _output_at_most, f"{_SEASONS}, and not beside training rows")
+_OUTPUT = Counts(
+    "stability",
+    _output,
+    _output_at_most,
+    f"{_SEASONS}, and not beside training rows or for gaps that were filled",
+)
 COUNTS |= {
     "psi": replace(_OUTPUT, is_main=True, in_segments=True),
     "grade_psi": replace(
@@ -180,7 +212,7 @@ COUNTS |= {
         "stability",
         _features,
         worst_of(_shifted_features),
-        f"{_SEASONS}, and {_FEED}",
+        f"{_SEASONS}, {_FEED}, and gaps that were filled are no shift",
         is_main=True,
     ),
     "prediction_shift": Counts(

@@ -60,8 +60,9 @@ def _performance(result: Result, light: Light, terms: Terms) -> str:
         if light.is_alarm and "faded_link" in result.details:
             return f"{result.details['faded_link']}\nsince the reference, {measure_moved(row)}"
         if light.is_alarm:
+            steady = "no feature has" if "feature_psi" in terms.report else "the output has not"
             return (
-                f"since the reference, {measure_moved(row)}, though no feature has moved\nthat "
+                f"since the reference, {measure_moved(row)}, though {steady} moved\nthat "
                 "points to a change in the outcomes, in the scoring step or in an unlisted input"
             )
         if terms.training == "known":
@@ -89,11 +90,16 @@ def _ranks(result: Result, terms: Terms) -> bool:
     return (result.details.get("predicts") or result.params.get("predicts")) == "probabilities"
 
 
+def _has_refusals(terms: Terms) -> bool:
+    excluded = terms.report.get("excluded_rows")
+    return bool(excluded and "refused_without_outcome" in excluded.details)
+
+
 def _has_moved(terms: Terms) -> bool:
-    """Tell whether the population is another, in which any one feature has another link."""
+    """Tell whether the rows with outcomes are another population, with other links to them."""
     shifts = terms.report.get("feature_psi")
-    if shifts is None or "feature" not in shifts.table:
-        return False
+    if _has_refusals(terms) or shifts is None or "feature" not in shifts.table:
+        return _has_refusals(terms)
     return not set(alarming_rows(shifts)["feature"]) <= set(broken_features(terms))
 
 
@@ -104,10 +110,12 @@ def _own_fall(result: Result, terms: Terms) -> Light:
     explained, output = result.details.get("explained"), terms.report.get("psi")
     # Amounts may all have grown through an input that is not listed, as with prices.
     is_steady = explained in (MAE, RMSE) and output and (output.p_value or 0) > ALPHA
-    if (explained == GINI or is_steady) and (shifts := terms.report.get("feature_psi")):
+    if (explained == GINI or is_steady) and not _has_refusals(terms):
         # Features that are as they were leave no other population to explain the fall.
-        chances = shifts.table.get("p_value")
+        shifts = terms.report.get("feature_psi")
+        chances = shifts.table.get("p_value") if shifts else None
         is_confirmed |= chances is not None and bool((chances > ALPHA / len(chances)).all())
+        is_confirmed |= bool(is_steady) and shifts is None
     return worst_light([result.alarm, YELLOW if is_confirmed else GREEN]) or GREEN
 
 
@@ -124,9 +132,7 @@ def _explained_fall(result: Result, light: Light, terms: Terms) -> str:
     row = result.table.set_index("measure", drop=False).loc[result.details["explained"]]
     broken = list_some(broken_features(terms))
     cause = "the new predictions imply" if _ranks(result, terms) else "harder cases may explain"
-    if (
-        excluded := terms.report.get("excluded_rows")
-    ) and "refused_without_outcome" in excluded.details:
+    if _has_refusals(terms):
         cause = "the refusals may explain, since those rows have no outcome"
     cause = f"the feed of {broken} may explain" if broken else cause
     return f"since the reference, {measure_moved(row)}, which {cause}"

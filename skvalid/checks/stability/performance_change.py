@@ -29,7 +29,7 @@ from skvalid.core.spec import OF_MODELS, in_presets, kind_predicted
 from skvalid.data import Sample
 from skvalid.data.predictions import Predicts, has_scores_to_cut, what_it_predicts
 from skvalid.data.roles import Features, Roles, describe, lacking
-from skvalid.exceptions import NotApplicable, Undefined
+from skvalid.exceptions import InputError, NotApplicable, Undefined
 from skvalid.results import Axis
 from skvalid.results.formatting import PERCENT, count_of
 from skvalid.stats.intervals import ALPHA, Estimate, Interval, critical_value
@@ -39,6 +39,8 @@ _PRECISION_LIMITS = (0.15, 0.3)
 # A fall in a lower Gini is taken relative to this one, so that it stays finite.
 _LEAST_GINI = 0.2
 _REMARKS = ("outliers", "new_class", "faded_link", "weakened_bin")
+# A Gini, a kappa or an R² that is surely under this is no merely weak model's.
+_WRONG = -0.1
 _KINDS: dict[str, Predicts] = {
     GINI: "probabilities",
     performance.MAE: "amounts",
@@ -168,6 +170,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
 
     def measure(self, sample: Sample) -> Measurement:
         now = self.performance_of(sample, self.learned)
+        _require_yardstick(self.learned.skill, now.skill)
         before, now, plain, own, policies = self.changes_to(now)
         names = list(own)
         judged = judged_apart(names, list(own.values()), policies)
@@ -311,6 +314,15 @@ def _least(one: Estimate, other: Estimate | None) -> Estimate:
         return low, high
 
     return Estimate(min(one.value, other.value), limits)
+
+
+def _require_yardstick(before: Reading | None, now: Reading | None) -> None:
+    """Refuse a reference beside which any decay would look like an improvement."""
+    if before and now and now.value > 0 and before.value + 3 * math.sqrt(before.variance) < _WRONG:
+        raise InputError(
+            "The model is far worse than chance on the reference alone, whose outcomes or "
+            "predictions may be coded in another way or have another unit."
+        )
 
 
 def _beats_chance(before: Performance, now: Performance) -> bool:

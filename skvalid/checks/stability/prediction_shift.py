@@ -40,12 +40,16 @@ def _magnitude(xp: Any, value: Any) -> Any:
 @storable("watched_share")
 @dataclass(frozen=True)
 class _Watched:
-    """The mean prediction, or the share of the rows in one bin, in the reference."""
+    """The mean prediction, or the share of the rows in one bin, in the reference.
+
+    The bin is one of those that all figures share, unless it has ``bins`` of its own.
+    """
 
     name: str
     place: int | None
     reading: Reading
     by_span: Sequence[float]
+    bins: Bins | None = None
 
 
 @storable("usual_predictions")
@@ -65,7 +69,7 @@ class PredictionShift(UsesModel, UsesDate):
 
     The bins of ``PSI`` miss a tail, such as 1% of fraud scores that jump. The value is the change
     in the mean, over the mean magnitude in the reference. The table also has the share of the rows
-    past the ``cutoff``, or else past the reference's top percentile, and for amounts its lowest.
+    past the ``cutoff``, past the reference's top percentile, and for amounts under its lowest.
     For predicted classes, as text or as a few neighbouring whole numbers, it has the share of each.
     A share's value is its relative change.
 
@@ -110,15 +114,21 @@ class PredictionShift(UsesModel, UsesDate):
             magnitude = float(sample.totals(_magnitude, of=[sample.prediction]).means[0, 0])
             low, high = sample.summary(ask.Extent(column))
             usual = _Usual(bins, [], magnitude, low >= 0 and high <= 1, low < high)
-        for place, name in names.items():
-            reading = _reading(sample, bins, place)
-            spans = _spans(sample, usual, place, reading, *months) if months else []
-            usual.watched.append(_Watched(name, place, reading, spans))
+        figures: list[tuple[int | None, str, Bins | None]] = [(*one, None) for one in names.items()]
+        if isinstance(bins, NumericBins) and sample.roles.cutoff is not None:
+            safer = sample.higher_is_safer
+            past = NumericBins(((float(sample.roles.cutoff), safer),))
+            figures.insert(1, (int(not safer), "share of the rows past the cut-off", past))
+        for place, name, own in figures:
+            reading = _reading(sample, own or bins, place)
+            counted = replace(usual, bins=own or bins)
+            spans = _spans(sample, counted, place, reading, *months) if months else []
+            usual.watched.append(_Watched(name, place, reading, spans, own))
         return usual
 
     def measure(self, sample: Sample) -> Measurement:
         usual: _Usual = self.learned
-        now = [_reading(sample, usual.bins, one.place) for one in usual.watched]
+        now = [_reading(sample, one.bins or usual.bins, one.place) for one in usual.watched]
         if usual.watched[-1].name == _NEW_LABELS and not now[-1].seen:
             usual, now = replace(usual, watched=usual.watched[:-1]), now[:-1]
         rows, policies = [], []
@@ -135,7 +145,8 @@ class PredictionShift(UsesModel, UsesDate):
         names = [one.name for one in usual.watched]
         judged = judged_apart(names, rows, policies)
         has_mean = names[0] == MEAN
-        lead = 0 if has_mean else int(np.argmax([abs(row.value) for row in rows]))
+        largest = has_mean + int(np.argmax([abs(row.value) for row in rows[has_mean:]]))
+        lead = 0 if has_mean else largest
         rows[has_mean:] = [row.map(_change) for row in rows[has_mean:]]
         table: dict[str, Any] = {
             "measure": names,
@@ -154,12 +165,13 @@ class PredictionShift(UsesModel, UsesDate):
         is_frozen = ends[0] == ends[1] and sample.n_rows >= _FEWEST_ROWS
         limits = None if has_mean else policies[lead].thresholds
         factors = " and ".join(f"{1 + limit:g}" for limit in limits or ())
-        has_tail = has_mean and any(table["reference"][1:2] + table["current"][1:2])
+        has_tail = has_mean and (table["reference"][largest] or table["current"][largest])
+        said = [moves[lead], moves[largest]] if has_tail else [moves[lead]]
         return Measurement(
             value=rows[lead],
             verdict=judged.verdict,
             n_rows=sample.n_rows,
-            statement="Since the reference, " + ", and ".join(moves[lead : lead + 1 + has_tail]),
+            statement="Since the reference, " + ", and ".join(said),
             remarks=[factors and f"a share's limits are a rise or a fall by factors of {factors}"],
             keys=("measure",),
             percent=("value", "low", "high", "usual"),
@@ -188,18 +200,14 @@ def _watched_bins(
     if not (values := sample.distribution(column)).rows:
         raise Undefined("no row has a prediction")
     safer = sample.higher_is_safer
-    if sample.roles.cutoff is not None:
-        edge, name = float(sample.roles.cutoff), "share of the rows past the cut-off"
-        bins = NumericBins(((edge, safer),))
-    else:
-        low, high = sample.inner_range(values, _TAIL)
-        edge = low if safer else high
-        name = f"share of the predictions {'below' if safer else 'above'} {format_value(edge)}"
-        bins = NumericBins(((edge, not safer),))
-        # Amounts matter at both ends.
-        if not safer and low < high and max(map(abs, sample.summary(ask.Extent(column)))) > 1:
-            lowest = f"share of the predictions below {format_value(low)}"
-            return NumericBins(((low, False), (high, True))), {None: MEAN, 2: name, 0: lowest}
+    low, high = sample.inner_range(values, _TAIL)
+    edge = low if safer else high
+    name = f"share of the predictions {'below' if safer else 'above'} {format_value(edge)}"
+    bins = NumericBins(((edge, not safer),))
+    # Amounts matter at both ends.
+    if not safer and low < high and max(map(abs, sample.summary(ask.Extent(column)))) > 1:
+        lowest = f"share of the predictions below {format_value(low)}"
+        return NumericBins(((low, False), (high, True))), {None: MEAN, 2: name, 0: lowest}
     return bins, {None: MEAN, int(not safer): name}
 
 

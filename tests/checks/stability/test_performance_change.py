@@ -145,7 +145,7 @@ def test_a_share_of_zero_is_shown_as_zero():
     before = {"p": np.linspace(0, 0.8, 2_000)}
     check = checks.PredictionShift(prediction="p", cutoff=0.6).fit(before)
     result = check.evaluate({"p": before["p"] / 2})
-    assert result.table["current"].tolist() == pytest.approx([0.2, 0])
+    assert result.table["current"].tolist() == pytest.approx([0.2, 0, 0])
     assert result.message.endswith(" to 0%.")
 
 
