@@ -169,7 +169,7 @@ def outcomes_by_decision(sample: Sample) -> Floats:
 
 
 def without_unseen_refusals(sample: Sample) -> Sample:
-    """Leave out the refused rows if, unlike the approved ones, they get no outcomes."""
+    """Leave out the refused rows without an outcome if, unlike the approved, most get none."""
     lacking, every = outcomes_by_decision(sample)
     approved, refused = 1 - ratio(lacking, every)
     if not refused < LEAST_KNOWN * approved:
@@ -178,8 +178,9 @@ def without_unseen_refusals(sample: Sample) -> Sample:
     edge = math.nextafter(
         NumericBins.at([cutoff.value], closed_right=cutoff.safer).cuts[0], math.inf
     )
-    kept = (math.inf, edge) if cutoff.safer else (edge,)
-    return Sample(sample.source.where(ask.Below(cutoff.column, *kept)), sample.roles)
+    limit, least = (math.inf, edge) if cutoff.safer else (edge, -math.inf)
+    kept = ask.Below(cutoff.column, limit, least, unless=sample.roles.target)
+    return Sample(sample.source.where(kept), sample.roles)
 
 
 def require_cutoff(sample: Sample) -> None:

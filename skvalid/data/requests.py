@@ -258,11 +258,15 @@ class NotAfter:
 
 @dataclass(frozen=True)
 class Below:
-    """A filter: it leaves out the rows with a value from ``limit`` on, or under ``least``."""
+    """A filter: it leaves out the rows with a value from ``limit`` on, or under ``least``.
+
+    A row stays in any case if it has a value in the column ``unless``.
+    """
 
     column: Hashable
     limit: float
     least: float = -math.inf
+    unless: Hashable = None
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,8 @@ class Evidence:
     months: tuple[Hashable, ...] = ()
     # Whether the same clients may be in other periods too.
     has_clients: bool = False
+    # Whether outcomes are awaited, so that the figures are only the best that they can become.
+    is_bound: bool = False
 
 
 @storable("yardstick")
@@ -212,7 +214,8 @@ class PeriodEvidence(PerformanceChange):
             is_fair = GINI not in performance.plain or _comes_by_class(sample)
             performance = _at_least(performance, missing) if is_fair else None
         months = tuple(found[1]) if (found := months_of(sample)) else ()
-        return Evidence(self._level(sample, missing), performance, months, bool(sample.client))
+        level = self._level(sample, missing)
+        return Evidence(level, performance, months, bool(sample.client), missing > NEGLIGIBLE)
 
     def _level(self, sample: Sample, missing: float) -> Level | None:
         kind = self.kind_of(sample)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from skvalid.checks.data.answers import refusals_clause
 from skvalid.checks.data.lost_exposure import exposure_fault
 from skvalid.checks.stability.performance import MAE
 from skvalid.core import Check
@@ -191,6 +192,8 @@ def _on_the_data(sample: Sample, awaited: float, waiting: list[str]) -> Answer |
     share = "All" if awaited == 1 else "Over 99%" if awaited > 0.99 else rough(awaited).capitalize()
     waits = [f"{share} of the outcomes are still awaited."] if awaited else []
     waits += [f"Your limits for {list_some(waiting)} wait for them."] if waits and waiting else []
+    if refused := 1 - without_unseen_refusals(sample).source.n_rows / sample.source.n_rows:
+        waits.append(f"{refusals_clause(refused).capitalize()}.")
     if light.is_alarm:
         message = f"{reason[0].upper()}{reason[1:]}."
         return Answer(message, (Ground(None, light, light, reason),), notes=tuple(waits))

@@ -93,25 +93,27 @@ class Series:
         return bool(special.chdtrc(len(found) - 1, scatter) < _SEASONAL_P)
 
     @cached_property
-    def _runs(self) -> dict[int, list[float]]:
+    def _worst_runs(self) -> dict[int, Estimate | None]:
         return {}
 
-    def usual(self, count: int) -> Interval:
-        """Give the best and the worst run of so many months in the reference's circle of a year."""
+    def usual(self, count: int) -> Estimate | None:
+        """Give the worst run of so many months in the reference, whose year is a circle."""
         if not self._is_seasonal or count >= len(self.months):
-            return 0.0, 0.0
-        if count not in self._runs:
+            return None
+        if count not in self._worst_runs:
             twice = [*self.months, *self.months]
             runs = (self._known(twice[start : start + count]) for start in range(len(self.months)))
-            self._runs[count] = [0.0, *(run.value - self.centre for run in runs if run)]
-        return min(self._runs[count]), max(self._runs[count])
+            worst = max(filter(None, runs), key=lambda one: one.value, default=None)
+            self._worst_runs[count] = worst and worst.map(lambda value: value - self.centre)
+        return self._worst_runs[count]
 
-    def excess(self, parts: Sequence[Evidence], *, over_best: bool = False) -> Estimate | None:
-        """Estimate how far some periods lie beyond the worst that is usual for so many."""
+    def excess(self, parts: Sequence[Evidence]) -> Estimate | None:
+        """Estimate how far some periods lie beyond what is usual for so many."""
         whole = pooled(parts)
-        estimate, (best, worst) = self.read(whole), self.usual(len(whole.months) or len(parts))
+        estimate, usual = self.read(whole), self.usual(len(whole.months) or len(parts))
         # The worst of many runs already has luck on its side, so its own noise is not added.
-        return estimate and estimate.map(lambda value: value - (best if over_best else worst))
+        band = max(usual.value, 0.0) if usual else 0.0
+        return estimate and estimate.map(lambda value: value - band)
 
     def judge(self, periods: Sequence[Evidence]) -> Found:
         """Judge the last period, alone and with those before it."""
@@ -133,15 +135,17 @@ class Series:
                 return later
             counts = range(1, len(periods) + 1)
             since = max(counts, key=lambda n: _strength(self.excess(periods[-n:])))
-        own, (_, band) = self.read(periods[-1]), self.usual(len(periods[-1].months) or 1)
+        usual = self.usual(len(periods[-1].months) or 1)
+        own, band = self.read(periods[-1]), max(usual.value, 0.0) if usual else 0.0
         return Found(light, since, pooled(periods[-since:]), own, band)
 
     def _recovery(self, periods: Sequence[Evidence]) -> int:
-        """Find from where on the periods are really better than before, whatever their season."""
+        """Find from where on the periods are really better than before, and surely not red."""
         gains = {0: critical_value(2 * CONCLUSIVE_P) / critical_value(ALPHA)}
-        for start in range(1, len(periods)):
-            was, has = self.excess(periods[:start]), self.excess(periods[start:], over_best=True)
-            if was and has:
+        # A low season would pass for a recovery, and so would defaults that are reported late.
+        for start in () if self._is_seasonal or periods[-1].is_bound else range(1, len(periods)):
+            was, has = self.excess(periods[:start]), self.excess(periods[start:])
+            if was and has and self.policy.light(has.bounds(ALPHA)[1]) in (GREEN, YELLOW):
                 gains[start] = _strength(difference(was, has))
         return max(gains, key=gains.__getitem__)
 

@@ -18,7 +18,7 @@ from skvalid.data.adapters import named_inputs
 from skvalid.data.estimators import needs_fitting
 from skvalid.data.limits import as_columns
 from skvalid.data.outcome_rows import with_known_outcomes
-from skvalid.data.outliers import DISTANT, outlier_in
+from skvalid.data.outliers import outlier_in
 from skvalid.data.predictions import has_scores_to_cut, holds_counts
 from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.source import Source
@@ -28,8 +28,6 @@ from skvalid.results.formatting import count_of, format_value, list_some, percen
 from skvalid.stats.disclosure import roughly
 from skvalid.stats.summaries.censoring import DEFAULT
 
-# An outlier is a fault this many widths beyond the other values, which heavy tails seldom reach.
-_FAR = 50
 # A client is too large if it holds this share of the rows, and this many times the usual number.
 _LARGE_SHARE, _TIMES_USUAL = 0.1, 50
 
@@ -201,13 +199,14 @@ def _large_client(sample: Sample) -> Iterator[tuple[str, Ground]]:
 
 
 def _outlier(sample: Sample, number: ask.Number) -> Iterator[tuple[str, Ground]]:
-    if found := outlier_in(sample, column := number.column, DISTANT):
-        usual = " and ".join(map(format_value, sample.inner_range(sample.distribution(column))))
+    if found := outlier_in(sample, column := number.column):
+        others = Sample(sample.source.where(found.others), sample.roles)
+        usual = " and ".join(map(format_value, others.inner_range(others.distribution(column))))
         reason = (
-            f"the column {column} has an outlier, {roughly(found[0])}, where nearly all "
+            f"the column {column} has an outlier, {roughly(found.value)}, where nearly all "
             f"values lie between {usual}"
         )
-        if not outlier_in(sample, column, _FAR):
+        if not found.is_far:
             yield "data", Ground(None, Light.GREEN, Light.GREEN, reason)
             return
         yield "data", Ground(None, Light.YELLOW, Light.YELLOW, reason)

@@ -415,3 +415,33 @@ def test_a_loss_that_awaits_outcomes_is_not_shown_as_an_improvement():
     result = monitor.update(month.assign(y=month.y[:1_000]), label=1)["performance_over_periods"]
     assert result.message == "Too many outcomes are awaited to tell whether the model does worse."
     assert result.value == 0
+
+
+def with_risk(seed, risk, month=1, n=1_500):
+    rng = np.random.default_rng(seed)
+    p = rng.beta(1, 15, n)
+    y = 1.0 * (rng.random(n) < risk * p)
+    return pd.DataFrame({"p": p, "y": y, "date": pd.Timestamp(2024, month, 15)})
+
+
+def test_a_month_that_is_better_and_may_still_be_red_ends_no_alarm():
+    monitor = Monitor(presets.pd_model(target="y", prediction="p")).fit(with_risk(0, 1, n=20_000))
+    risks = 2.5, 2.5, 1.2
+    found = [monitor.update(with_risk(1 + at, risk), label=at) for at, risk in enumerate(risks)]
+    assert [one.answers["calibration"].light for one in found] == ["red"] * 3
+
+
+def test_a_low_season_is_no_recovery():
+    seasons = 1 + 0.4 * np.cos(np.arange(12) * np.pi / 6)
+    year = [with_risk(at, risk, at + 1, 20_000) for at, risk in enumerate(seasons)]
+    monitor = Monitor(presets.pd_model(target="y", prediction="p", date="date"))
+    monitor.fit(pd.concat(year))
+    for at in range(19):
+        month = with_risk(20 + at, 1.4 * seasons[at % 12], at % 12 + 1, 20_000)
+        report = monitor.update(month, label=at)
+    assert report.answers["calibration"].light == "red"
+
+
+def test_outcomes_that_are_awaited_show_no_recovery():
+    month = labelled(3, 0.1).sample(frac=1, random_state=0, ignore_index=True)
+    assert after_an_incident(month.assign(y=month.y[:3_800]))[-1].light == "red"

@@ -94,3 +94,32 @@ def test_no_link_is_said_to_fade_that_is_as_strong_as_it_was(fault):
     report = validate(now, linked(0), target="y", prediction="p", features=["area", "plot"])
     assert report["performance_change"].light != "green"
     assert "link" not in report["performance_change"].message
+
+
+def test_a_repeated_code_in_the_reference_is_an_outlier_too():
+    before = conversions()
+    before.loc[:29, "ccf"] = 999_999
+    change = validate(conversions(1), before, target="ccf", prediction="estimate")[
+        "performance_change"
+    ]
+    usual = (before.ccf - before.estimate)[30:].abs().mean()
+    assert change.table["reference"][0] == pytest.approx(usual)
+
+
+def claims(seed, n_rows):
+    rng = np.random.default_rng(seed)
+    mean = rng.lognormal(0, 0.6, n_rows)
+    return pd.DataFrame({"p": mean, "y": mean * rng.lognormal(-2, 2, n_rows)})
+
+
+@pytest.mark.parametrize("sizes", [(5_000, 500), (500, 5_000)])
+def test_the_rare_large_claims_that_a_small_sample_lacks_are_no_finding(sizes):
+    """The model is right. Only its level may seem too high, which no sample can rule out."""
+    found = []
+    for seed in range(20):
+        now, before = (claims(2 * seed + side, n) for side, n in enumerate(sizes))
+        report = validate(now, before, target="y", prediction="p")
+        found += [one.message for one in report.answers.values() if one.light.is_alarm]
+        found += [*report.answers["calibration"].points]
+        found += filter(None, [report["performance_change"].details.get("outliers")])
+    assert len([one for one in found if not one.startswith("The predictions are too high")]) <= 1

@@ -6,6 +6,7 @@ import pytest
 from scipy import special
 
 from skvalid import Monitor, compare, presets, validate
+from tests.books import ENGINES
 
 MODEL = {"target": "y", "prediction": "pd"}
 
@@ -44,6 +45,21 @@ def test_a_monitor_awaits_no_outcome_of_the_refused(reference):
         "expected number."
     )
     assert monitor.awaited == {}
+    assert monitor[2].answers["data"].message == (
+        f"{month.y.isna().mean():.0%} of the applicants were refused and have no outcome, so the "
+        "model is judged on the others."
+    )
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_monitor_counts_the_outcomes_that_some_refused_rows_have(engine):
+    month = applicants(1, 8_000, risk=0.6)
+    month["y"] = month.y.where((month.pd < 0.08) | (month.index % 3 == 0))
+    monitor = Monitor(presets.pd_model(**MODEL, cutoff=0.08)).fit(applicants(0))
+    excess = month.y.sum() / month.pd[month.y.notna()].sum() - 1
+    assert monitor.update(engine(month), label=1)["level_over_periods"].value == pytest.approx(
+        excess
+    )
 
 
 def test_a_monitor_keeps_the_row_just_over_a_cut_off_in_points():
@@ -95,6 +111,22 @@ def test_gaps_in_the_reference_alone_are_no_shift():
     assert validate(gappy.assign(**dates), now, **roles).light == "red"
 
 
+def test_gaps_in_the_reference_hide_no_shift_of_one_period():
+    now = applicants(1).assign(date=pd.date_range("2024-01-01", "2024-12-31", 20_000))
+    now.loc[now.date >= "2024-12-01", "age"] += 1.5
+    before = applicants(0).assign(age=lambda rows: rows.age.mask(rows.index % 25 == 0))
+    report = validate(now, before, prediction="pd", features=["age"], date="date", period="month")
+    assert repr(report.answers["stability"]).startswith("yellow: In 2024-12, age differed from ")
+
+
+def test_many_gaps_that_were_filled_are_not_called_a_move():
+    before = applicants(0).assign(age=lambda rows: rows.age.mask(rows.index % 5 < 2))
+    report = validate(applicants(1), before, prediction="pd", features=["age"])
+    assert repr(report.answers["stability"]) == (
+        "yellow: The share of missing values in age went from 40% to 0%."
+    )
+
+
 def pooled_losses(seed, factors):
     rng = np.random.default_rng(seed)
     pool = np.arange(8_000) % 4
@@ -117,7 +149,7 @@ def test_a_pool_counts_if_its_estimate_is_far_too_low(factor, light):
 def test_the_same_predictions_are_not_called_harder_cases():
     report = validate(pooled_losses(1, [1.3] * 4), pooled_losses(0, [1] * 4), **MODEL)
     assert report.answers["stability"].light == "green"
-    assert "though the output has not moved" in str(report.answers["accuracy"])
+    assert report.answers["calibration"].light == "red"
 
 
 def test_a_challenger_that_ranks_better_is_not_called_better_outright():

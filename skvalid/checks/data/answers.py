@@ -30,6 +30,14 @@ from skvalid.results.formatting import format_value, list_some
 TOO_MANY_TO_BE_PERFECT = 50
 
 
+def refusals_clause(share: float) -> str:
+    """Say how many rows lack an outcome because the cut-off refused them."""
+    return (
+        f"{rough(share)} of the applicants were refused and have no outcome, so the model is "
+        "judged on the others"
+    )
+
+
 def _excluded(result: Result, light: Light, terms: Terms) -> str:
     unscored = result.details.get("unscored_positives", 0)
     if light.is_alarm and unscored > 2 * result.value:
@@ -42,10 +50,7 @@ def _excluded(result: Result, light: Light, terms: Terms) -> str:
         lacking = f"{rough(result.value)} of the rows lack a date, an outcome or a prediction"
     if refused := result.details.get("refused_without_outcome"):
         rest = f", and another {lacking}" if result.value else ""
-        return (
-            f"{rough(refused)} of the applicants were refused and have no outcome, so the model "
-            f"is judged on the others{rest}"
-        )
+        return refusals_clause(refused) + rest
     if not result.value:
         return "every row has an outcome and a prediction"
     return f"{lacking}, and were left out"

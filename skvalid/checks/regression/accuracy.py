@@ -10,7 +10,7 @@ from skvalid.checks.by_exposure import BY_EXPOSURE, ExposedRegression
 from skvalid.core import Measurement, RegressionCheck, Spec, Thresholds, UsesDate
 from skvalid.core.charts import named_bars
 from skvalid.core.parameters import counting
-from skvalid.core.policy import Policy
+from skvalid.core.policy import CONCLUSIVE_P, Policy
 from skvalid.core.spec import OF_AMOUNTS, given, in_presets
 from skvalid.data import Sample
 from skvalid.data import requests as ask
@@ -24,7 +24,7 @@ from skvalid.results import Axis, Light
 from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
-from skvalid.stats.intervals import ALPHA
+from skvalid.stats.intervals import ALPHA, Estimate, difference
 
 # Those of the slope of probabilities.
 _SLOPE_LIMITS = (0.15, 0.3)
@@ -402,7 +402,8 @@ class RelativeBias(ExposedRegression):
 
     It is positive if the predictions are too low. If every prediction is zero, the mean absolute
     target is the divisor. ``details`` has ``mean_target`` and ``mean_prediction``. It has
-    ``wrong_slope`` if the slope of the target on the prediction is really 15% or more from 1. A
+    ``wrong_slope`` if the slope of the target on the prediction is really 15% or more from 1.
+    Unless a prediction is negative, a flat slope also needs a bias that really falls with them. A
     target such as a logarithm or a temperature has no natural zero, so a large bias can be a small
     share of it. ``details`` then has ``bias_in_deviations``, if the bias is really a quarter or
     more of the target's standard deviation.
@@ -437,6 +438,7 @@ class RelativeBias(ExposedRegression):
         chart = named_bars("Amount", Axis("Mean"), means)
         found, slope = _with_means(super().by_count(sample), sample), errors.slope_error(sample)
         is_off = Policy("zero", _SLOPE_LIMITS).alarms([slope])[0].is_alarm
+        is_off = is_off and (slope.value > 0 or _falls_with_size(sample))
         details = {**found.details, **({"wrong_slope": 1 + slope.value} if is_off else {})}
         return replace(found, chart=chart, details=details | self._against_spread(sample))
 
@@ -449,6 +451,19 @@ class RelativeBias(ExposedRegression):
         gap = bias.map(lambda share: share / bias.value * (actual - predicted) / deviation)
         is_large = Policy("zero", DEVIATION_LIMITS).alarms([gap])[0].is_alarm
         return {"bias_in_deviations": gap.value} if is_large else {}
+
+
+def _falls_with_size(sample: Sample) -> bool:
+    """Tell whether the relative bias bears out a flat slope, where amounts have a natural zero.
+
+    The slope rests on the few largest predictions, which often lack their rare large outcomes.
+    """
+    column = sample.forecast.column
+    if sample.summary(ask.Extent(column))[0] < 0:
+        return True
+    halves = ask.Binned(column, NumericBins(((float(f"{errors.means(sample)[1]:.12g}"), True),)))
+    low, high, *_ = *errors.RELATIVE_BIAS(sample, [halves]), Estimate(math.nan)
+    return not difference(low, high).bounds(2 * CONCLUSIVE_P)[0] <= 0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

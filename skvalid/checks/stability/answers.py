@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skvalid.checks.data.answers import broken_features
@@ -32,7 +33,10 @@ from skvalid.results import Light, Report, Result, worst_light
 from skvalid.results.formatting import format_value, list_some
 from skvalid.stats.bins.binning import MISSING
 
-_PREDICTION, _STABLE = "prediction", 0.1
+_PREDICTION = "prediction"
+_STABLE, _EMPTY_BIN = 0.1, 1e-4
+# A period is named beside the whole sample if its PSI is so many times as large.
+_STANDS_OUT = 1.5
 _FEED = "a broken feed counts as a fault in the data"
 _SEASONS = "with dates, a shift counts only beyond those between the reference's own periods"
 
@@ -42,18 +46,21 @@ def _is_unusual(low: float, name: Hashable, terms: Terms) -> bool:
     return not usual or low > 2 * usual
 
 
-def _only_filled(terms: Terms) -> list[Hashable]:
-    """List the columns whose PSI is large only because the reference had more missing values."""
+def _only_filled(terms: Terms) -> dict[Hashable, float]:
+    """Give each PSI that is large only because the reference had more missing values."""
     output, features = terms.report.get("psi"), terms.report.get("feature_psi")
     tables = dict(features.details.get("bins", {})) if features and features.alarm != GREEN else {}
     if output and output.alarm != GREEN and "bin" in output.table:
         tables[_PREDICTION] = output.table.to_dict("list")
-    return [
-        name
-        for name, bins in tables.items()
-        if bins["bin"][-1] == MISSING and bins["current"][-1] < bins["reference"][-1]
-        if sum(bins["contribution"][:-1]) < _STABLE <= sum(bins["contribution"])
-    ]
+    found = {}
+    for name, bins in tables.items():
+        shares = np.transpose([bins["reference"], bins["current"]])
+        was, has = shares[-1]
+        if bins["bin"][-1] == MISSING and has < was < 1:
+            before, now = (shares[:-1] / [1 - was, 1 - has]).clip(_EMPTY_BIN).T
+            if (now - before) @ np.log(now / before) < _STABLE <= sum(bins["contribution"]):
+                found[name] = sum(bins["contribution"])
+    return found
 
 
 def _output_at_most(result: Result, terms: Terms) -> Light:
@@ -99,7 +106,7 @@ def _cause(terms: Terms) -> str:
 
 def _shifted_features(result: Result, terms: Terms) -> pd.DataFrame:
     rows, broken = worst_first(alarming_rows(result)), broken_features(terms)
-    rows = rows[~rows["feature"].astype(str).isin(_only_filled(terms))]
+    rows = rows[~rows["feature"].astype(str).isin(list(_only_filled(terms)))]
     pairs = zip(rows["feature"], rows["low"], strict=True) if len(rows) else ()
     return rows.loc[[name not in broken and _is_unusual(low, name, terms) for name, low in pairs]]
 
@@ -166,7 +173,8 @@ def _unusual_periods(result: Result, terms: Terms) -> pd.DataFrame:
     rows = alarming_rows(result)
     rows = rows[~(rows["low"] <= 2 * rows["reference"])] if "reference" in rows else rows
     left_out = [*broken_features(terms), *([_PREDICTION] if terms.training == "known" else [])]
-    rows = rows[~rows["feature"].astype(str).isin(_only_filled(terms))]
+    filled = rows["feature"].astype(str).map(_only_filled(terms)).astype(float)
+    rows = rows[~((rows["low"] < filled + _STABLE) | (rows["value"] < _STANDS_OUT * filled))]
     # One period is the whole sample, which is judged elsewhere.
     return rows[~rows["feature"].isin(left_out) & (result.table["period"].nunique() > 1)]
 
@@ -183,7 +191,8 @@ def _periods(result: Result, light: Light, terms: Terms) -> str:
         own = alarming_rows(whole) if whole.key == "feature_psi" else None
         sizes = [whole.value] if own is None else own["value"][own["feature"] == row["feature"]]
         if any(
-            row["value"] < 1.5 * size and _is_unusual(size, row["feature"], terms) for size in sizes
+            row["value"] < _STANDS_OUT * size and _is_unusual(size, row["feature"], terms)
+            for size in sizes
         ):
             return ""
     size = format_value(row["value"], digits=2)

@@ -60,9 +60,8 @@ def _performance(result: Result, light: Light, terms: Terms) -> str:
         if light.is_alarm and "faded_link" in result.details:
             return f"{result.details['faded_link']}\nsince the reference, {measure_moved(row)}"
         if light.is_alarm:
-            steady = "no feature has" if "feature_psi" in terms.report else "the output has not"
             return (
-                f"since the reference, {measure_moved(row)}, though {steady} moved\nthat "
+                f"since the reference, {measure_moved(row)}, though no feature has moved\nthat "
                 "points to a change in the outcomes, in the scoring step or in an unlisted input"
             )
         if terms.training == "known":
@@ -103,19 +102,22 @@ def _has_moved(terms: Terms) -> bool:
     return not set(alarming_rows(shifts)["feature"]) <= set(broken_features(terms))
 
 
+def _is_steady(result: Result, terms: Terms) -> bool:
+    """Tell whether errors grew while the predicted amounts did not, as they would with prices."""
+    output, is_of_amounts = terms.report.get("psi"), result.details.get("explained") in (MAE, RMSE)
+    return bool(is_of_amounts and output and (output.p_value or 0) > ALPHA)
+
+
 def _own_fall(result: Result, terms: Terms) -> Light:
     """Let a feature's faded link confirm a fall that could otherwise be chance."""
     is_confirmed = "faded_link" in result.details and result.light != GREEN
     is_confirmed = is_confirmed and not _has_moved(terms)
-    explained, output = result.details.get("explained"), terms.report.get("psi")
-    # Amounts may all have grown through an input that is not listed, as with prices.
-    is_steady = explained in (MAE, RMSE) and output and (output.p_value or 0) > ALPHA
-    if (explained == GINI or is_steady) and not _has_refusals(terms):
+    is_testable = result.details.get("explained") == GINI or _is_steady(result, terms)
+    if is_testable and not _has_refusals(terms):
         # Features that are as they were leave no other population to explain the fall.
         shifts = terms.report.get("feature_psi")
         chances = shifts.table.get("p_value") if shifts else None
         is_confirmed |= chances is not None and bool((chances > ALPHA / len(chances)).all())
-        is_confirmed |= bool(is_steady) and shifts is None
     return worst_light([result.alarm, YELLOW if is_confirmed else GREEN]) or GREEN
 
 
@@ -123,6 +125,9 @@ def _explained(result: Result, terms: Terms) -> Light:
     """Let a fall that is the population's count as a shift, unless it is the model's as well."""
     is_shift = "explained" in result.details and _own_fall(result, terms) == GREEN
     is_shift &= terms.training is None
+    # The same predictions for larger outcomes are a bias, which is counted as that.
+    if (bias := terms.report.get("relative_bias")) and bias.alarm in (YELLOW, RED):
+        is_shift &= not _is_steady(result, terms)
     return YELLOW if is_shift else GREEN
 
 

@@ -77,7 +77,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
       A fall counts as far as it exceeds what the predictions imply.
     - Amounts: MAE and RMSE. A rise counts as far as it holds both against the reference's errors
       on amounts of the same size, and relative to the error of predicting the mean. An outlier in
-      the reference is left out if it lies five times the range of nearly all values beyond them.
+      the reference is left out: a value beyond nearly all others by 5 times their range, or by up
+      to 50 times after a heavy tail.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
       imply, the Brier score of those, and the mean of each class's error rate.
 

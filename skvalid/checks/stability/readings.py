@@ -69,7 +69,9 @@ class Reading:
             Reading(math.log(one.value), one.variance / one.value / one.value, one.size)
             for one in (self, before)
         )
-        return now.less(then)
+        # A small reference may lack the rare large losses too.
+        usual = now.variance * now.size / then.size if then.size else 0.0
+        return now.less(replace(then, variance=max(then.variance, usual)))
 
     def _logarithm(self) -> Estimate:
         """Give the exact interval of a count with this precision, which holds even for a few."""

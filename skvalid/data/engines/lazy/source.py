@@ -331,10 +331,15 @@ class LazySource(Source):
 
     def _left_out(self, kept: ask.RowFilter) -> Callable[[Stage], nw.Expr] | None:
         if isinstance(kept, ask.Below):
-            return lambda stage: (
-                (stage.number(kept.column) >= constant(kept.limit))
-                | (stage.number(kept.column) < constant(kept.least))
-            )
+
+            def is_beyond(stage: Stage) -> nw.Expr:
+                number = stage.number(kept.column)
+                beyond = (number >= constant(kept.limit)) | (number < constant(kept.least))
+                return (
+                    beyond if kept.unless is None else beyond & stage.value(kept.unless).is_null()
+                )
+
+            return is_beyond
         if isinstance(kept, ask.Filled):
             has_gaps = self.has_missing(kept.column)
             return (lambda stage: stage.value(kept.column).is_null()) if has_gaps else None

@@ -169,7 +169,8 @@ class MemorySource(Source):
         match kept:
             case ask.Below():
                 numbers = self._arrays.column(kept.column).numbers
-                return (numbers >= kept.limit) | (numbers < kept.least)
+                beyond = (numbers >= kept.limit) | (numbers < kept.least)
+                return beyond & (kept.unless is None or self._arrays.column(kept.unless).missing)
             case ask.Filled():
                 return self._arrays.column(kept.column).missing
             case ask.NotAfter():
