@@ -9,15 +9,15 @@ import numpy as np
 from skvalid.data import requests as ask
 from skvalid.data import terms
 from skvalid.data.sample import Sample
-from skvalid.stats.arrays import ratio
+from skvalid.stats.arrays import effective_size, ratio
 from skvalid.stats.disclosure import MIN_CLIENTS
 
 _FEWEST_ROWS = 50
 # An outlier lies beyond nearly all values by so many times their range: the first figure after a
 # light tail, and up to the second after a heavy one.
 _DISTANT, _FAR = 5, 50
-# A code for a missing value, such as 999999, is an outlier up to this share of the rows.
-_MOST_CODED = 0.05
+# A code for a missing value, such as 999999, is in over so many rows and up to this share.
+_FEWEST_CODED, _MOST_CODED = 2.5, 0.05
 
 
 class Outlier(NamedTuple):
@@ -40,22 +40,25 @@ def outlier_in(sample: Sample, column: Hashable) -> Outlier | None:
         return None
     values = sample.distribution(column)
     ends = values.values[[0, -1]]
-    coded = values.weight_at(ends) / values.total
-    tails = (MIN_CLIENTS - 1) / values.rows + np.where(coded > _MOST_CODED, 0.0, coded)
-    low, high, lower, higher, middle = values.quantiles(
-        [tails[0], 1 - tails[1], min(10 * tails[0], 0.25), max(1 - 10 * tails[1], 0.75), 0.5]
-    ).tolist()
-    gap, value, inner, outer = max(
-        (low - ends[0], ends[0], lower, low), (ends[1] - high, ends[1], higher, high)
+    fences = np.searchsorted(values.values, [*ends, *np.nextafter(ends, np.inf)])
+    weights, squares = (one[::2] for one in values.between(np.sort(fences)))
+    coded = np.where(weights > _MOST_CODED * values.total, 0.0, weights / values.total)
+    tails = (MIN_CLIENTS - 1) / values.rows + coded
+    # At each end: the value within which nearly all lie, and the one with ten times as many beyond.
+    outer, inner = (
+        values.quantiles(np.abs([0, 1] - one)) for one in (tails, np.fmin(10 * tails, 0.25))
     )
-    # A tail of Pareto's kind grows by about this factor for each tenth of the rows.
-    growth = np.fmin(ratio(outer - middle, inner - middle) ** 3, _FAR)
-    margin = (high - low) * max(float(growth), _DISTANT) or math.inf
-    if gap <= margin:
+    gaps, middle, width = np.abs(ends - outer), values.quantiles(0.5), float(outer[1] - outer[0])
+    side = int(gaps.argmax())
+    # A heavy tail grows by about the same factor for each further tenth of the rows.
+    growth = np.fmin(ratio(outer[side] - middle, inner[side] - middle) ** 2, _FAR)
+    # No tail repeats one value far beyond all others.
+    is_code = coded[side] and effective_size(weights, squares)[side] > _FEWEST_CODED
+    margin = width * (1 if is_code else max(float(growth), _DISTANT)) or math.inf
+    if gaps[side] <= margin:
         return None
-    return Outlier(
-        float(value), gap > _FAR * (high - low), ask.Below(column, high + margin, low - margin)
-    )
+    others = ask.Below(column, float(outer[1] + margin), float(outer[0] - margin))
+    return Outlier(float(ends[side]), bool(gaps[side] > _FAR * width), others)
 
 
 def without_outliers(sample: Sample) -> Sample:

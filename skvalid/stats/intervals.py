@@ -327,3 +327,8 @@ def quotient(top: Estimate, bottom: Estimate) -> Estimate:
         )
 
     return Estimate(top.value / bottom.value, limits, decisive=top.decisive and bottom.decisive)
+
+
+def reaches_up(value: float, interval: Interval) -> bool:
+    """Tell whether an interval reaches so much further up than down as after a heavy tail."""
+    return interval[1] - value > 1.15 * (value - interval[0])

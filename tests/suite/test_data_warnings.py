@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skvalid import validate
+from skvalid import checks, validate
 from tests.books import ENGINES, loans, with_every_column
 
 
@@ -121,5 +121,35 @@ def test_the_rare_large_claims_that_a_small_sample_lacks_are_no_finding(sizes):
         report = validate(now, before, target="y", prediction="p")
         found += [one.message for one in report.answers.values() if one.light.is_alarm]
         found += [*report.answers["calibration"].points]
-        found += filter(None, [report["performance_change"].details.get("outliers")])
     assert len([one for one in found if not one.startswith("The predictions are too high")]) <= 1
+
+
+def test_a_code_near_the_other_amounts_is_an_outlier_by_its_repeats():
+    before = conversions()
+    before.loc[:29, "ccf"] = 3
+    report = validate(conversions(1), before, target="ccf", prediction="estimate")
+    assert "those without 30 rows with an extreme outcome" in str(report.answers["accuracy"])
+
+
+def test_a_few_huge_errors_do_not_excuse_themselves():
+    rng = np.random.default_rng(0)
+    before, now = (pd.DataFrame({"p": rng.normal(500, 100, n)}) for n in (300, 10_000))
+    before["y"], now["y"] = (side.p + rng.normal(0, 10, len(side)) for side in (before, now))
+    now.loc[:49, "y"] += np.resize([200, -200], 50)
+    assert validate(now, before, target="y", prediction="p").answers["accuracy"].light == "red"
+
+
+def test_a_light_tail_does_not_excuse_a_few_inflated_predictions():
+    rng = np.random.default_rng(0)
+    mean = np.sort(rng.lognormal(5, 0.5, 2_000))
+    frame = {"y": mean * rng.gamma(8, 1 / 8, 2_000), "p": np.r_[mean[:-10], 2 * mean[-10:]]}
+    answer = validate(frame, target="y", prediction="p").answers["calibration"]
+    assert repr(answer).startswith("yellow: The high and low predictions lie further apart")
+
+
+def test_one_row_with_a_large_weight_is_no_code():
+    rng = np.random.default_rng(0)
+    before, now = (pd.DataFrame({"x": rng.normal(size=500), "w": 1.0}) for _ in "ab")
+    now.loc[0, "w"] = 100
+    result = checks.UnusualValues(features=["x"], weight="w").fit(before).evaluate(now)
+    assert (result.value, result.light) == (0, "green")

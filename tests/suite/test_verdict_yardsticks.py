@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import special
 
-from skvalid import Monitor, compare, presets, validate
+from skvalid import Monitor, checks, compare, presets, validate
 from tests.books import ENGINES
 
 MODEL = {"target": "y", "prediction": "pd"}
@@ -158,3 +158,16 @@ def test_a_challenger_that_ranks_better_is_not_called_better_outright():
     text = " ".join(str(compare({"old": "old", "new": "new"}, rows, target="y")).split())
     assert "new is proven better than old by about " in text
     assert "points of Gini. It is proven worse in Observed to expected" in text
+
+
+def test_a_few_rows_that_are_nearly_all_wrong_blame_no_bin():
+    def guesses(rng, n_rows):
+        rows = pd.DataFrame(rng.normal(size=(n_rows, 5)), columns=list("abcde"))
+        y = rng.integers(10, size=n_rows)
+        return rows.assign(
+            y=y, pd=np.where(rng.random(n_rows) < 0.3, y, (y + rng.integers(1, 10, n_rows)) % 10)
+        )
+
+    rng = np.random.default_rng(0)
+    check = checks.PerformanceChange(**MODEL, features=list("abcde")).fit(guesses(rng, 10_000))
+    assert sum("weakened_bin" in check.evaluate(guesses(rng, 200)).details for _ in range(40)) <= 1

@@ -26,9 +26,7 @@ from skvalid.core.counting import (
 from skvalid.results import Light, Result, worst_light
 from skvalid.results.formatting import format_value, list_some
 from skvalid.stats.disclosure import TOO_FEW
-
-# An interval that reaches this much further up than down belongs to a heavy tail.
-_LOPSIDED = 1.15
+from skvalid.stats.intervals import reaches_up
 
 
 def _more_or_fewer(excess: float) -> str:
@@ -185,10 +183,7 @@ def _bias_by_count(result: Result, light: Light, terms: Terms) -> str:
 
 def may_lack_its_tail(bias: Result | None) -> bool:
     """Tell whether outcomes fall short as those of a heavy tail do without its largest values."""
-    if bias is None or bias.interval is None:
-        return False
-    low, high = bias.interval
-    return bias.value < 0 and high - bias.value > _LOPSIDED * (bias.value - low)
+    return bool(bias and bias.interval and bias.value < 0 and reaches_up(bias.value, bias.interval))
 
 
 def _own_bias(result: Result, terms: Terms) -> Light:

@@ -101,7 +101,7 @@ def _plausible_range(column: Distribution, min_rows: float) -> tuple[float, floa
     finite = column.finite()
     if not len(finite.values):
         return -math.inf, math.inf
-    tail = min(max(0.001, min_rows / finite.size), 0.5)
+    tail = min(max(0.001, min_rows / max(finite.size, finite.rows)), 0.5)
     low, high = finite.quantiles([tail, 1 - tail]).tolist()
     width = max(high - low, abs(low), abs(high)) or 1.0
     if not 1e-300 < width < 1e300:

@@ -183,7 +183,8 @@ def _filled_share(sample: Sample, feature: Hashable) -> float:
 
 def _common(sample: Sample, feature: Hashable, column: Distribution) -> Common:
     found = common_values(column, MIN_CLIENTS)
-    if sample.client is None:
+    # One client, or one row with a large weight, can hold a large share.
+    if sample.client is None and sample.weight is None:
         return found
     shared = sample.common_numbers(feature, found)
     return {value: one for value, one in found.items() if value in shared or math.isinf(value)}

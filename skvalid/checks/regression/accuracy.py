@@ -24,7 +24,7 @@ from skvalid.results import Axis, Light
 from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
-from skvalid.stats.intervals import ALPHA, Estimate, difference
+from skvalid.stats.intervals import ALPHA, difference, reaches_up
 
 # Those of the slope of probabilities.
 _SLOPE_LIMITS = (0.15, 0.3)
@@ -403,7 +403,7 @@ class RelativeBias(ExposedRegression):
     It is positive if the predictions are too low. If every prediction is zero, the mean absolute
     target is the divisor. ``details`` has ``mean_target`` and ``mean_prediction``. It has
     ``wrong_slope`` if the slope of the target on the prediction is really 15% or more from 1.
-    Unless a prediction is negative, a flat slope also needs a bias that really falls with them. A
+    With a heavy tail, a flat slope also needs a bias that really falls with the prediction. A
     target such as a logarithm or a temperature has no natural zero, so a large bias can be a small
     share of it. ``details`` then has ``bias_in_deviations``, if the bias is really a quarter or
     more of the target's standard deviation.
@@ -438,7 +438,7 @@ class RelativeBias(ExposedRegression):
         chart = named_bars("Amount", Axis("Mean"), means)
         found, slope = _with_means(super().by_count(sample), sample), errors.slope_error(sample)
         is_off = Policy("zero", _SLOPE_LIMITS).alarms([slope])[0].is_alarm
-        is_off = is_off and (slope.value > 0 or _falls_with_size(sample))
+        is_off = is_off and not (slope.value < 0 and _may_be_the_tail(sample))
         details = {**found.details, **({"wrong_slope": 1 + slope.value} if is_off else {})}
         return replace(found, chart=chart, details=details | self._against_spread(sample))
 
@@ -453,17 +453,18 @@ class RelativeBias(ExposedRegression):
         return {"bias_in_deviations": gap.value} if is_large else {}
 
 
-def _falls_with_size(sample: Sample) -> bool:
-    """Tell whether the relative bias bears out a flat slope, where amounts have a natural zero.
+def _may_be_the_tail(sample: Sample) -> bool:
+    """Tell whether a heavy tail may explain a flat slope, since the bias does not bear it out.
 
     The slope rests on the few largest predictions, which often lack their rare large outcomes.
     """
     column = sample.forecast.column
     if sample.summary(ask.Extent(column))[0] < 0:
-        return True
-    halves = ask.Binned(column, NumericBins(((float(f"{errors.means(sample)[1]:.12g}"), True),)))
-    low, high, *_ = *errors.RELATIVE_BIAS(sample, [halves]), Estimate(math.nan)
-    return not difference(low, high).bounds(2 * CONCLUSIVE_P)[0] <= 0
+        return False
+    key = ask.Binned(column, NumericBins(((float(f"{errors.means(sample)[1]:.12g}"), True),)))
+    halves = list(errors.RELATIVE_BIAS(sample, [key]))
+    is_heavy = any(reaches_up(one.value, one.bounds(ALPHA)) for one in halves)
+    return is_heavy and difference(halves[0], halves[-1]).bounds(2 * CONCLUSIVE_P)[0] <= 0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -78,7 +78,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
     - Amounts: MAE and RMSE. A rise counts as far as it holds both against the reference's errors
       on amounts of the same size, and relative to the error of predicting the mean. An outlier in
       the reference is left out: a value beyond nearly all others by 5 times their range, or by up
-      to 50 times after a heavy tail.
+      to 50 times after a heavy tail. For a code in three rows or more, once that range is enough.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
       imply, the Brier score of those, and the mean of each class's error rate.
 
@@ -192,7 +192,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
                 f"the reference's errors are those without {count_of(count, 'row')} with an "
                 "extreme outcome or prediction"
             )
-        whole = judged_apart(names, plain, policies)
+        whole = judged_apart(names, [self._shift(name, before, now) for name in names], policies)
         for name, verdict in zip(names, whole.verdicts, strict=True):
             if verdict.alarm and verdict.alarm.is_alarm:
                 details.setdefault("explained", name)
@@ -290,6 +290,11 @@ class PerformanceChange(ModelCheck, UsesGrade):
 
     def _gini(self) -> float:
         return float(max(self.learned.plain[GINI].value, _LEAST_GINI))
+
+    def _shift(self, name: str, before: Performance, now: Performance) -> Estimate:
+        """Give the whole change, which may be no more than a tail that the reference missed."""
+        was, has = before.plain[name], now.plain[name]
+        return self._worsening(name, was.as_noisy_as(has) if before.alike else was, has)
 
     def _worsening(self, name: str, before: Reading, now: Reading) -> Estimate:
         sign = -1 if name == PRECISION else self.learned.sign

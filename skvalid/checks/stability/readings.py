@@ -37,13 +37,22 @@ class Reading:
     @classmethod
     def of_share(cls, estimate: Estimate) -> "Reading":
         """Take a share of the rows. One of zero counts as about half a row, so it has a ratio."""
-        value = estimate.value or estimate.bounds(ALPHA)[1] / 8
-        return replace(cls.of(estimate), value=value, is_zero_share=not estimate.value)
+        (low, high), value = estimate.bounds(ALPHA), estimate.value
+        # The interval of a high share reaches further down, which is the side that tests a rise.
+        reach = max(value - low, (high - low) / 2) / critical_value(ALPHA)
+        return cls(value or high / 8, reach**2, is_zero_share=not value)
 
     def over(self, divisor: float) -> "Reading":
         """Divide by a figure whose own noise is slight, or moves with this one."""
         divisor = divisor if divisor > 0 else math.nan
         return Reading(self.value / divisor, self.variance / divisor**2, self.size)
+
+    def as_noisy_as(self, other: "Reading") -> "Reading":
+        """Allow for the rare large losses that another sample shows, and that this one may lack."""
+        if not (self.size and other.value):
+            return self
+        usual = other.variance * (self.value / other.value) ** 2 * other.size / self.size
+        return replace(self, variance=max(self.variance, usual))
 
     def less(self, before: "Reading") -> Estimate:
         """Subtract an earlier reading."""
@@ -69,9 +78,7 @@ class Reading:
             Reading(math.log(one.value), one.variance / one.value / one.value, one.size)
             for one in (self, before)
         )
-        # A small reference may lack the rare large losses too.
-        usual = now.variance * now.size / then.size if then.size else 0.0
-        return now.less(replace(then, variance=max(then.variance, usual)))
+        return now.less(then)
 
     def _logarithm(self) -> Estimate:
         """Give the exact interval of a count with this precision, which holds even for a few."""
