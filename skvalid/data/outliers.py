@@ -36,7 +36,7 @@ def outlier_in(sample: Sample, column: Hashable) -> Outlier | None:
     mean, square = float(sums.means[0, 0]), float(sums.products[0, 0, 0] / sums.squares[0])
     reach = max(abs(end - mean) for end in sample.summary(ask.Extent(column)))
     # Many columns have no value that many deviations out, which saves sorting them.
-    if reach**2 * _MOST_CODED < (square - mean**2) * (1 - 2 * _MOST_CODED):
+    if reach * reach * _MOST_CODED < (square - mean * mean) * (1 - 2 * _MOST_CODED):
         return None
     values = sample.distribution(column)
     ends = values.values[[0, -1]]

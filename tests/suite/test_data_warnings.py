@@ -62,7 +62,7 @@ def test_an_outlier_that_a_heavy_tail_could_explain_is_only_named():
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize(("column", "typo"), [("ccf", 300), ("ccf", -999), ("estimate", 300)])
+@pytest.mark.parametrize(("column", "typo"), [("ccf", 1e300), ("ccf", -999), ("estimate", 300)])
 def test_an_outlier_in_the_reference_hides_no_decay(engine, column, typo):
     before, now = conversions(), conversions(1)
     now["estimate"] += np.random.default_rng(2).normal(0, 0.2, len(now))
