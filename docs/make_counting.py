@@ -14,7 +14,8 @@ def row(name, counts):
     ways = counts.ways()
     title = "`PSI` of the grades" if name == "grade_psi" else f"`{get_check(name).__name__}`"
     questions = ", ".join(dict.fromkeys(way.question for way in ways))
-    reasons = "; ".join(dict.fromkeys(way.because for way in ways if way.because))
+    each = ([way.because] if isinstance(way.because, str) else way.because for way in ways)
+    reasons = "; ".join(dict.fromkeys(why for some in each for why in some if why))
     return f"| {title}{' (main)' * counts.is_main} | {questions} | {reasons} |"
 
 

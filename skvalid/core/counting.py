@@ -71,6 +71,7 @@ class Terms:
 # Gives a sentence on each line, without capital and full stop, or nothing.
 Words: TypeAlias = Callable[[Result, Light, Terms], str]
 Cap: TypeAlias = Callable[[Result, Terms], Light]
+Test: TypeAlias = Callable[[Result, Terms], object]
 
 
 def in_full(result: Result, terms: Terms) -> Light:
@@ -112,8 +113,8 @@ class Counts:
         Gives its sentence, from the result and the light that it counts as.
     at_most : callable
         The most that its alarm counts as, given what it found.
-    because : str
-        Why an alarm counts as less, in the words of the report.
+    because : str or mapping
+        Why an alarm counts as less, in the words of the report. Several reasons each have a test.
     is_main : bool
         A main measure that is past its red limit needs less proof for a yellow.
     is_floor : bool
@@ -137,17 +138,23 @@ class Counts:
     question: str
     words: Words | None = None
     at_most: Cap = in_full
-    because: str = ""
+    because: str | Mapping[str, Test] = ""
     _: KW_ONLY
     is_main: bool = False
     is_floor: bool = False
     beyond_limit: bool = False
-    is_open: Callable[[Result, Terms], bool] | None = None
+    is_open: Test | None = None
     alarm: Cap | None = None
-    applies: Callable[[Result, Terms], bool] | None = None
+    applies: Test | None = None
     in_segments: bool = False
     is_warning: bool = False
     also: "Counts | None" = None
+
+    def reason(self, result: Result, terms: Terms) -> str:
+        """Say why this result's alarm counts as less."""
+        if isinstance(self.because, str):
+            return self.because
+        return ", and ".join(why for why, holds in self.because.items() if holds(result, terms))
 
     def ways(self) -> list["Counts"]:
         """List this way and the further ones."""

@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -296,14 +295,8 @@ class Outline:
     def skipped(self) -> dict[str, list[str]]:
         """The titles of the skipped checks, under their reasons."""
         titles = self.report.skipped_titles
-        shared = Counter(titles.values())
         return {
-            reason: [
-                f"{titles[name]} ({name})"
-                if shared[titles.get(name, "")] > 1
-                else titles.get(name) or name
-                for name in names
-            ]
+            reason: [titles.get(name) or name for name in names]
             for reason, names in _by_reason(self.report.skipped).items()
         }
 

@@ -258,7 +258,7 @@ class Runner:
             [outcome for outcome in ordered.values() if isinstance(outcome, Result)],
             skipped={name: o.reason for name, o in ordered.items() if isinstance(o, Setback)},
             skipped_titles={
-                c.label: c.spec.title
+                c.label: c.spec.title + (f" ({c.label})" if c.label != c.key else "")
                 for c in self.checks
                 if isinstance(ordered.get(c.label), Setback)
             },

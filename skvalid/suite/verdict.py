@@ -134,7 +134,7 @@ def _by_the_rule(result: Result, counts: Counts, terms: Terms) -> Iterator[_Fact
         alarm = worst_light([alarm, YELLOW]) or YELLOW
     # Some caps take a while to read from the result's table.
     light = milder(alarm, counts.at_most(result, terms)) if alarm.is_alarm else GREEN
-    ground = Ground(name, light, light, counts.because if light != alarm else "")
+    ground = Ground(name, light, light, counts.reason(result, terms) if light != alarm else "")
     if light == GREEN and counts.is_open and counts.is_open(result, terms):
         ground = Ground(name, GREY, GREEN)
     text = counts.words(result, ground.light, terms) if counts.words else ""

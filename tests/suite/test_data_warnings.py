@@ -72,8 +72,8 @@ def test_an_outlier_in_the_reference_hides_no_decay(engine, column, typo):
     assert report.counts_as("performance_change") == "red"
     assert report["performance_change"].table["reference"][0] == pytest.approx(usual)
     assert (
-        "The reference's errors are those without 1 row with an extreme outcome or prediction."
-        in report.answers["accuracy"].notes
+        "The change in the errors leaves out 1 row of the reference with an outlier in the outcome "
+        "or the prediction." in report.answers["accuracy"].notes
     )
 
 
@@ -128,7 +128,7 @@ def test_a_code_near_the_other_amounts_is_an_outlier_by_its_repeats():
     before = conversions()
     before.loc[:29, "ccf"] = 3
     report = validate(conversions(1), before, target="ccf", prediction="estimate")
-    assert "those without 30 rows with an extreme outcome" in str(report.answers["accuracy"])
+    assert "leaves out 30 rows of the reference" in str(report.answers["accuracy"])
 
 
 def test_a_few_huge_errors_do_not_excuse_themselves():

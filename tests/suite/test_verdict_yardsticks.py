@@ -32,6 +32,7 @@ def test_refusals_are_not_taken_for_a_decay():
     report = validate(booked(applicants(1)), applicants(0), **roles)
     assert lights(report) == {"stability": "yellow"}
     assert "which the refusals may explain" in report.answers["stability"].message
+    assert "link" not in report["performance_change"].message
 
 
 @pytest.mark.parametrize("reference", [applicants(0), booked(applicants(0))])
@@ -71,21 +72,22 @@ def test_a_monitor_keeps_the_row_just_over_a_cut_off_in_points():
     assert monitor.awaited == {"1": pytest.approx(1 - is_known.sum() / (month.points > 680).sum())}
 
 
-@pytest.mark.parametrize("kind", ["scores", "amounts", "classes"])
+@pytest.mark.parametrize("kind", ["scores", "amounts", "codes", "classes"])
 def test_a_reference_that_is_coded_otherwise_is_no_yardstick(kind):
     before, now = applicants(0), applicants(1)
-    if kind == "amounts":
+    if kind in ("amounts", "codes"):
         before, now = (
             side.assign(y=side.points + side.age, pd=side.points) for side in (before, now)
         )
     if kind == "classes":
         before, now = (side.assign(y=side.debt > 0, pd=side.pd > 0.03) for side in (before, now))
-    report = validate(now, before.assign(y=1 - before.y), **MODEL)
+    y = before.y.mask(before.index % 10 == 0, 999_999) if kind == "codes" else 1 - before.y
+    features = None if kind == "classes" else ["debt", "age"]
+    report = validate(now, before.assign(y=y), **MODEL, features=features)
     assert report.light == "grey"
     assert report["performance_change"].message == (
-        "Change in performance could not be judged: the model is far worse than chance on the "
-        "reference alone, whose outcomes or predictions may be coded in another way or have "
-        "another unit."
+        "Change in performance could not be judged: the model fails on the reference alone, whose "
+        "outcomes or predictions may be coded in another way or have another unit."
     )
 
 
@@ -96,6 +98,16 @@ def test_a_cut_off_does_not_take_the_place_of_the_tail():
     assert report.light == "red"
     assert report.answers["stability"].message.startswith("The share of the predictions below ")
     assert "the share of the predictions below " in report["prediction_shift"].message
+    assert not any("uses cutoff" in said for said in report.assumptions)
+
+
+def test_outcomes_take_the_place_of_the_tail_in_a_monitor_too():
+    month = applicants(1)
+    month.loc[month.pd.nlargest(400).index, "pd"] = month.pd.nlargest(150).min()
+    monitor = Monitor(presets.pd_model(**MODEL)).fit(applicants(0))
+    early = month.assign(y=month.y[:1_000])
+    assert monitor.update(early, label=1).counts_as("prediction_shift").is_alarm
+    assert monitor.update(month, label=1).counts_as("prediction_shift") == "green"
 
 
 def test_gaps_in_the_reference_alone_are_no_shift():
@@ -125,6 +137,9 @@ def test_many_gaps_that_were_filled_are_not_called_a_move():
     assert repr(report.answers["stability"]) == (
         "yellow: The share of missing values in age went from 40% to 0%."
     )
+    assert [ground.reason for ground in report.grounds if ground.check == "feature_psi"] == [
+        "fewer missing values than in the reference are no shift"
+    ]
 
 
 def pooled_losses(seed, factors):

@@ -208,7 +208,7 @@ COUNTS |= {
         "data",
         _gaps,
         worst_of(_new_gaps),
-        "a small change in the gaps is only a shift",
+        "gaps are only a shift unless their odds have doubled",
         also=_GAPS_AS_A_SHIFT,
     ),
     "sample_overlap": Counts(

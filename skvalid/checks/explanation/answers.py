@@ -117,8 +117,8 @@ def cause_of_shift(terms: Terms, broken: Sequence[Hashable]) -> str:
     is_unexplained = abs(details["unexplained"]) >= max(slight, abs(result.value) / 2)
     if is_unexplained and not may_be_theirs and (low > 0 or high < 0):
         return (
-            "the features' shifts do not explain the change in its mean, which points to the "
-            "scoring step or to an input that is not listed"
+            "the features' shifts do not explain the change in the mean prediction, which points "
+            "to the scoring step or to an input that is not listed"
         )
     return moved
 

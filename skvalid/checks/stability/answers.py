@@ -17,9 +17,11 @@ from skvalid.core.counting import (
     GREEN,
     NOTES,
     RED,
+    TRAINING_ROWS,
     YELLOW,
     Counts,
     Terms,
+    Test,
     alarming_rows,
     beside_training,
     in_full,
@@ -37,8 +39,8 @@ _PREDICTION = "prediction"
 _STABLE, _EMPTY_BIN = 0.1, 1e-4
 # A period is named beside the whole sample if its PSI is so many times as large.
 _STANDS_OUT = 1.5
-_FEED = "a broken feed counts as a fault in the data"
 _SEASONS = "with dates, a shift counts only beyond those between the reference's own periods"
+_FILLED = "fewer missing values than in the reference are no shift"
 
 
 def _is_unusual(low: float, name: Hashable, terms: Terms) -> bool:
@@ -131,6 +133,11 @@ def _features(result: Result, light: Light, terms: Terms) -> str:
     return f"{which} moved more than between the reference's own periods"
 
 
+def _has_outcomes(terms: Terms) -> bool:
+    """Tell whether outcomes judge the model: in this report, or over a monitor's periods."""
+    return terms.judges_model or "performance_change" in terms.shown_only & set(terms.report)
+
+
 def _shifts(result: Result, terms: Terms) -> pd.DataFrame:
     """Give the rows of ``PredictionShift`` that count. Training rows have more extreme scores."""
     rows = alarming_rows(result)
@@ -143,7 +150,7 @@ def _shifts(result: Result, terms: Terms) -> pd.DataFrame:
 
     def most(name: str, change: float) -> Light:
         # The tail stands in for outcomes, which judge it better where there are any.
-        if name != MEAN and terms.judges_model:
+        if name != MEAN and _has_outcomes(terms):
             return GREEN
         return RED if name == MEAN or change > 0 else beside_training(result, terms)
 
@@ -203,6 +210,11 @@ def _no_features(report: Report) -> str:
     return "no feature was compared" if "feature_psi" not in report and "psi" in report else ""
 
 
+_OF_SEASONS: dict[str, Test] = {_SEASONS: lambda result, terms: usual_shifts(terms.report)}
+_OF_FEATURES = _OF_SEASONS | {
+    "a broken feed counts as a fault in the data": lambda result, terms: broken_features(terms),
+    _FILLED: lambda result, terms: _only_filled(terms).keys() - {_PREDICTION},
+}
 _FROZEN = noted(
     "data", "frozen", lambda *_: "the model gives every row the same prediction", alarm=in_full
 )
@@ -210,7 +222,11 @@ _OUTPUT = Counts(
     "stability",
     _output,
     _output_at_most,
-    f"{_SEASONS}, and not beside training rows or for gaps that were filled",
+    _OF_SEASONS
+    | {
+        TRAINING_ROWS: lambda result, terms: terms.training,
+        _FILLED: lambda result, terms: _PREDICTION in _only_filled(terms),
+    },
 )
 COUNTS |= {
     "psi": replace(_OUTPUT, is_main=True, in_segments=True),
@@ -221,21 +237,26 @@ COUNTS |= {
         "stability",
         _features,
         worst_of(_shifted_features),
-        f"{_SEASONS}, {_FEED}, and gaps that were filled are no shift",
+        _OF_FEATURES,
         is_main=True,
     ),
     "prediction_shift": Counts(
         "stability",
         _shift,
         worst_of(_shifts),
-        f"a share of the rows counts only without outcomes, and {_SEASONS}",
+        _OF_SEASONS
+        | {
+            "a share of the rows counts only without outcomes": lambda result, terms: _has_outcomes(
+                terms
+            )
+        },
         also=_FROZEN,
     ),
     "psi_by_period": Counts(
         "stability",
         _periods,
         worst_of(_unusual_periods, YELLOW),
-        f"{_SEASONS}, {_FEED}, and one period is yellow at most",
+        _OF_FEATURES | {"one period is yellow at most": lambda result, terms: True},
     ),
 }
 NOTES += [("stability", _no_features)]

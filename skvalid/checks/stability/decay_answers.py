@@ -179,6 +179,9 @@ def _reversed(result: Result, terms: Terms) -> pd.DataFrame:
     least = result.thresholds[0] / 2 if result.thresholds else 0
     sizes = rows[["reference", "current"]].abs().min(axis=1)
     is_past = rows["conclusive"].astype(bool) & (sizes >= least)
+    # A reference that is no yardstick has every link the other way.
+    if (change := terms.report.get("performance_change")) and change.failed:
+        is_past &= False
     return rows[(rows["reference"] * rows["current"] < 0) & is_past]
 
 

@@ -16,6 +16,7 @@ from skvalid.checks.stability.performance import (
     CLASS_BRIER,
     ERROR,
     GINI,
+    MAE,
     PRECISION,
     Performance,
 )
@@ -27,6 +28,7 @@ from skvalid.core.parameters import role
 from skvalid.core.policy import Policy
 from skvalid.core.spec import OF_MODELS, in_presets, kind_predicted
 from skvalid.data import Sample
+from skvalid.data.cutoff import without_unseen_refusals
 from skvalid.data.predictions import Predicts, has_scores_to_cut, what_it_predicts
 from skvalid.data.roles import Features, Roles, describe, lacking
 from skvalid.exceptions import InputError, NotApplicable, Undefined
@@ -41,9 +43,11 @@ _LEAST_GINI = 0.2
 _REMARKS = ("outliers", "new_class", "faded_link", "weakened_bin")
 # A Gini, a kappa or an R² that is surely under this is no merely weak model's.
 _WRONG = -0.1
+# A reference with so many times the error, and that part of the skill, is not comparable.
+_SWAMPED = 5
 _KINDS: dict[str, Predicts] = {
     GINI: "probabilities",
-    performance.MAE: "amounts",
+    MAE: "amounts",
     ERROR: "classes",
 }
 _MEASURES = {
@@ -78,7 +82,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
     - Amounts: MAE and RMSE. A rise counts as far as it holds both against the reference's errors
       on amounts of the same size, and relative to the error of predicting the mean. An outlier in
       the reference is left out: a value beyond nearly all others by 5 times their range, or by up
-      to 50 times after a heavy tail. For a code in three rows or more, once that range is enough.
+      to 50 times after a heavy tail. For a code in three rows or more, and in up to 5% of them,
+      once that range is enough.
     - Classes: the error rate, likewise relative to guessing or to what the model's probabilities
       imply, the Brier score of those, and the mean of each class's error rate.
 
@@ -171,7 +176,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
 
     def measure(self, sample: Sample) -> Measurement:
         now = self.performance_of(sample, self.learned)
-        _require_yardstick(self.learned.skill, now.skill)
+        _require_yardstick(self.learned, now)
         before, now, plain, own, policies = self.changes_to(now)
         names = list(own)
         judged = judged_apart(names, list(own.values()), policies)
@@ -189,8 +194,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
         }
         if count := before.outliers:
             details["outliers"] = (
-                f"the reference's errors are those without {count_of(count, 'row')} with an "
-                "extreme outcome or prediction"
+                f"the change in the errors leaves out {count_of(count, 'row')} of the reference "
+                "with an outlier in the outcome or the prediction"
             )
         whole = judged_apart(names, [self._shift(name, before, now) for name in names], policies)
         for name, verdict in zip(names, whole.verdicts, strict=True):
@@ -201,6 +206,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
             # Its rows are errors wherever they lie, so no feature is to blame.
             details["new_class"] = new
         elif before.links and (is_worse or details["predicts"] == "classes"):
+            # Every link is weaker among the approved alone.
+            is_worse &= without_unseen_refusals(sample) is sample
             links = links_of(sample, details["predicts"], before.links, anew=is_worse)
             causes = {
                 "faded_link": is_worse
@@ -322,12 +329,17 @@ def _least(one: Estimate, other: Estimate | None) -> Estimate:
     return Estimate(min(one.value, other.value), limits)
 
 
-def _require_yardstick(before: Reading | None, now: Reading | None) -> None:
+def _require_yardstick(before: Performance, now: Performance) -> None:
     """Refuse a reference beside which any decay would look like an improvement."""
-    if before and now and now.value > 0 and before.value + 3 * math.sqrt(before.variance) < _WRONG:
+    if not (before.skill and now.skill and now.skill.value > 0):
+        return
+    is_backwards = before.skill.value + 3 * math.sqrt(before.skill.variance) < _WRONG
+    # Codes for missing amounts swamp the model's errors and those of the mean alike.
+    is_swamped = MAE in now.plain and before.plain[MAE].value > _SWAMPED * now.plain[MAE].value
+    if is_backwards or (is_swamped and before.skill.value < now.skill.value / _SWAMPED):
         raise InputError(
-            "The model is far worse than chance on the reference alone, whose outcomes or "
-            "predictions may be coded in another way or have another unit."
+            "The model fails on the reference alone, whose outcomes or predictions may be coded "
+            "in another way or have another unit."
         )
 
 

@@ -15,7 +15,7 @@ from skvalid.core.charts import charted
 from skvalid.core.measurement import evidence_columns
 from skvalid.core.parameters import role
 from skvalid.core.spec import OF_MODELS, in_presets, kind_predicted
-from skvalid.data import Sample, terms
+from skvalid.data import Roles, Sample, terms
 from skvalid.data import requests as ask
 from skvalid.data.adapters import regresses
 from skvalid.data.predictions import Predicts, class_codes
@@ -105,6 +105,10 @@ class PredictionShift(UsesModel, UsesDate):
     thresholds: Thresholds = (0.25, 0.5)
     predicts: Predicts | None = None
     cutoff: float | None = role()
+
+    def roles_used(self, roles: Roles) -> set[str]:
+        """Count the cut-off, which other checks use only with outcomes or groups."""
+        return super().roles_used(roles) | {"cutoff"}
 
     def learn(self, sample: Sample) -> _Usual:
         column, months = sample.output, months_of(sample)

@@ -71,7 +71,8 @@ def test_a_change_that_no_feature_explains_is_said_to_be_so():
     report = validate(BEFORE.assign(p=BEFORE["p"] + 0.05), BEFORE, **ROLES)
     assert str(report.answers["stability"]).endswith(
         "The mean prediction went from 14% to 19%. The features' shifts do not explain the change "
-        "in its mean, which points to the scoring step or to an input that is not listed."
+        "in the mean prediction, which points to the scoring step or to an input that is not "
+        "listed."
     )
 
 
