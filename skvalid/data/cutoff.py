@@ -161,7 +161,8 @@ def outcomes_by_decision(sample: Sample) -> Floats:
     """Weigh the approved and the refused rows: first those without an outcome, and then all."""
     target = sample.roles.target
     is_cut = sample.roles.cutoff is not None and sample.roles.has_model
-    if not (is_cut and sample.source.has(target) and sample.source.has_missing(target)):
+    has_gaps = is_cut and sample.source.has(target) and sample.source.has_missing(target)
+    if not has_gaps or sample.predicts_classes:
         return np.zeros((2, 2))
     steps = Cutoff.of(sample).steps
     sums = sample.sums(terms.is_zero, of=[ask.Filled(target)], by=[steps.key])

@@ -13,6 +13,7 @@ from skvalid.checks.data.lost_exposure import exposure_fault
 from skvalid.checks.stability.performance import MAE
 from skvalid.core import Check
 from skvalid.core.counting import GREEN, Terms, rough
+from skvalid.core.fitted import Fitted
 from skvalid.core.policy import Policy
 from skvalid.data import Sample, terms
 from skvalid.data import requests as ask
@@ -113,7 +114,8 @@ def evaluate(
         {"as_of": as_of or suite.as_of or datetime.date.today()} if suite.horizon else {}
     )
     roles = replace(suite.check_params(), **timing)
-    sample = Sample(*open_source(X, y, sample_weight, roles))
+    fit = suite.fitted_.whole.fits.get(EVIDENCE, Fitted())
+    sample = fit.with_model(Sample(*open_source(X, y, sample_weight, roles)))
     if not sample.source.n_rows:
         raise InputError("The period is empty: it has no rows.")
     awaited, checks = _awaited(sample), list(suite.checks)
@@ -124,7 +126,7 @@ def evaluate(
         left_out |= set(on_outcomes) - ({EVIDENCE} if awaited < 1 else set())
     without = dict.fromkeys(_OUTCOME_ROLES) if awaited == 1 else timing
     period = with_checks(suite, [c for c in checks if c.label not in left_out], **without)
-    yardstick = suite.fitted_.whole.fits[EVIDENCE].learned if EVIDENCE in on_outcomes else None
+    yardstick = fit.learned
     # The floor of amounts knows nothing of seasons, and the change since the reference is stricter.
     is_seasonal = yardstick and yardstick.months and MAE in yardstick.plain
     counted = {"gini", "grade_gini", "group_gaps", *(() if shares_leak else ["leakage"])}

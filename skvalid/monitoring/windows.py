@@ -259,6 +259,7 @@ class Judge:
         self, labels: Sequence[str], measures: dict[str, Found], awaited: float
     ) -> tuple[Result, Answer]:
         first = next(iter(measures))
+        limits = cast("Interval", self.measures[first].policy.thresholds)
         name = max(measures, key=lambda one: measures[one].light.severity)
         most = {"known": GREEN, "suspected": YELLOW, None: RED}[self.training]
         found = measures[name]._replace(light=milder(measures[name].light, most))
@@ -278,13 +279,12 @@ class Judge:
                 text += ". That is decay, or overfitting if the reference is the training rows"
         elif self.training == "known":
             text = f"decay was not judged against training rows: {moved}"
-        elif bound and name != GINI:
+        elif bound and name != GINI and sides["plain"] < -limits[0]:
             text = "too many outcomes are awaited to tell whether the model does worse"
         own = cast("Estimate", measures[first].own)
         # A loss that takes every awaited prediction for right shows no improvement.
         own = own.map(lambda change: max(change, 0.0)) if bound and first != GINI else own
         found = found._replace(own=own, usual=measures[first].usual)
-        limits = cast("Interval", self.measures[first].policy.thresholds)
         return _reported(
             PERFORMANCE,
             f"Worsening of the {first}",

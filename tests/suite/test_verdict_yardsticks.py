@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from sklearn.linear_model import LogisticRegression
 
 from skvalid import Monitor, checks, compare, presets, validate
 from tests.books import ENGINES
@@ -61,6 +62,22 @@ def test_a_monitor_counts_the_outcomes_that_some_refused_rows_have(engine):
     assert monitor.update(engine(month), label=1)["level_over_periods"].value == pytest.approx(
         excess
     )
+
+
+def test_a_monitor_cuts_the_scores_of_the_model_that_it_fitted():
+    model = {"estimator": LogisticRegression(), "estimator_features": ["debt", "age"]}
+    monitor = Monitor(presets.pd_model(target="y", **model, cutoff=0.08)).fit(applicants(0))
+    assert lights(monitor.update(booked(applicants(1, risk=0.7)), label=1)) == {
+        "calibration": "red"
+    }
+
+
+def test_a_cut_off_refuses_no_predicted_label():
+    rows = applicants(0, 2_000)
+    rows = rows.assign(y=np.where(rows.debt > 0, "a", "b"), pd=np.where(rows.debt > 0.2, "a", "b"))
+    monitor = Monitor(presets.classifier(**MODEL, cutoff=0.5)).fit(rows)
+    monitor.update(rows.assign(y=rows.y[:1_500]), label=1)
+    assert monitor.awaited == {"1": 0.25}
 
 
 def test_a_monitor_keeps_the_row_just_over_a_cut_off_in_points():
