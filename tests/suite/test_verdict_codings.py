@@ -9,7 +9,7 @@ from scipy import special
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score
 
-from skvalid import Monitor, compare, presets, validate
+from skvalid import Monitor, checks, compare, presets, validate
 
 FEATURES = ["a", "b", "c", "d"]
 TOPICS = np.array(["bill", "tech", "sales", "fraud"])
@@ -338,4 +338,12 @@ def test_the_reference_tells_the_kind_of_model_while_no_outcome_is_known():
     assert "ranking" not in answers
     assert repr(answers["accuracy"]).startswith(
         "grey: Skill could not be judged: no row has both an outcome and a prediction."
+    )
+
+
+def test_numbered_classes_without_any_prediction_are_grey():
+    result = checks.Accuracy(**MODEL).evaluate({"y": [0, 1, 2] * 30, "p": [np.nan] * 90})
+    assert (result.light, result.message) == (
+        "grey",
+        "Accuracy could not be judged: no row has both an outcome and a prediction.",
     )

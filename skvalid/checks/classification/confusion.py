@@ -197,4 +197,5 @@ def _holds_labels(sample: Sample, column: Hashable) -> bool:
         return True
     if sample.higher_is_safer or sample.source.kind(sample.column_of("target")) == "category":
         return False
-    return bool(class_codes(sample, sample.finite(column, "prediction").column, MAX_CLASSES))
+    codes = class_codes(sample, sample.finite(column, "prediction").column, MAX_CLASSES)
+    return bool(codes) or not sample.has_numbers(column)
