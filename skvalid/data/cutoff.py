@@ -111,10 +111,14 @@ class Cutoff:
         """What a refused row has."""
         return f"a prediction of {self.value:g} or {'less' if self.safer else 'more'}"
 
+    @property
+    def edge(self) -> float:
+        """The safest score that is refused, allowing for one that float32 has moved."""
+        return NumericBins.at([self.value], closed_right=self.safer).edges[0][0]
+
     def __call__(self, xp: Any, score: Any) -> Any:
         """Evaluate the term."""
-        ((edge, _),) = NumericBins.at([self.value], closed_right=self.safer).edges
-        return xp.where(score <= edge if self.safer else score >= edge, 1.0, 0.0)
+        return xp.where(score <= self.edge if self.safer else score >= self.edge, 1.0, 0.0)
 
 
 def _sign_of_points(whole: Sample, low: float, high: float) -> str:
@@ -176,10 +180,9 @@ def without_unseen_refusals(sample: Sample) -> Sample:
     if not refused < LEAST_KNOWN * approved:
         return sample
     cutoff = Cutoff.of(sample)
-    edge = math.nextafter(
-        NumericBins.at([cutoff.value], closed_right=cutoff.safer).cuts[0], math.inf
-    )
-    limit, least = (math.inf, edge) if cutoff.safer else (edge, -math.inf)
+    limit, least = cutoff.edge, -math.inf
+    if cutoff.safer:
+        limit, least = math.inf, math.nextafter(cutoff.edge, math.inf)
     kept = ask.Below(cutoff.column, limit, least, unless=sample.roles.target)
     return Sample(sample.source.where(kept), sample.roles)
 

@@ -30,6 +30,11 @@ class Outlier(NamedTuple):
 
 def outlier_in(sample: Sample, column: Hashable) -> Outlier | None:
     """Find a value that lies much further out than the tail of the others leads one to expect."""
+    # Kept, because every feature's link asks again and the search may sort the column.
+    return sample.remember((Outlier, column, sample.weight), lambda: _search(sample, column))
+
+
+def _search(sample: Sample, column: Hashable) -> Outlier | None:
     sums = sample.sums(terms.first, of=[ask.Number(column)])
     if sums.n_rows < _FEWEST_ROWS:
         return None

@@ -17,7 +17,7 @@ from skvalid.render.tables import Badge, Column, badge_of, columns_of, plain_tex
 from skvalid.render.wording import CALLS_FOR, glossary_of
 from skvalid.results import Light, Report, Result
 from skvalid.results.answers import question_of
-from skvalid.results.formatting import count_of, list_some
+from skvalid.results.formatting import count_of, list_some, titled
 from skvalid.results.plain import plain
 from skvalid.results.review import SEVERITIES, Action, Remark
 from skvalid.results.vocabulary import Vocabulary
@@ -89,9 +89,7 @@ def action_columns(
 
 def title_of(result: Result) -> str:
     """Name a result, telling apart two checks of a kind."""
-    if result.title and result.name != result.key:
-        return f"{result.title} ({result.name})"
-    return result.title or result.name
+    return titled(result.title, result.name, result.key) if result.title else result.name
 
 
 class Entry(NamedTuple):

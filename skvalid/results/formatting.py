@@ -93,3 +93,8 @@ def as_clause(error: BaseException | str) -> str:
     text = str(error).rstrip(".")
     is_plain_word = text[:1].isupper() and text.split(" ", 1)[0][1:].islower()
     return text[0].lower() + text[1:] if is_plain_word or text.startswith("A ") else text
+
+
+def titled(title: str, name: str, key: str) -> str:
+    """Give a check's title, with its name if that tells it from others of its kind."""
+    return title if name == key else f"{title} ({name})"

@@ -25,7 +25,7 @@ from skvalid.data.requests import Level, Number
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError, NeedsRows, NotApplicable
 from skvalid.results import Report, Result, SampleRecord
-from skvalid.results.formatting import as_clause
+from skvalid.results.formatting import as_clause, titled
 from skvalid.storable import storable
 from skvalid.suite.record import expected_digest, record_of
 
@@ -258,7 +258,7 @@ class Runner:
             [outcome for outcome in ordered.values() if isinstance(outcome, Result)],
             skipped={name: o.reason for name, o in ordered.items() if isinstance(o, Setback)},
             skipped_titles={
-                c.label: c.spec.title + (f" ({c.label})" if c.label != c.key else "")
+                c.label: titled(c.spec.title, c.label, c.key)
                 for c in self.checks
                 if isinstance(ordered.get(c.label), Setback)
             },

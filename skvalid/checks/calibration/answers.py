@@ -111,13 +111,16 @@ def _grades(result: Result, light: Light, terms: Terms) -> str:
     others = rows.drop(row.name)
     sides = {"understated": understating(others), "overstated": others[others["value"] <= 0]}
     further = [
-        f"{how} in {_named(key, some[key].tolist())}" for how, some in sides.items() if len(some)
+        f"{how} in {named_rows(key, some[key].tolist())}"
+        for how, some in sides.items()
+        if len(some)
     ]
     also = "also " if len(sides["understated"]) or not len(understated) else ""
     return found + (f"\nthe risk is {also}{', and '.join(further)}" if further else "")
 
 
-def _named(key: str, labels: list[object]) -> str:
+def named_rows(key: str, labels: list[object]) -> str:
+    """Name some rows of a table, as in "grades A and B"."""
     if key == "band" and len(labels) > 2:
         return f"{len(labels)} other bands"
     noun = "" if key == "period" else f"{key}{'s' * (len(labels) > 1)} "

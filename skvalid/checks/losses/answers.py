@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from skvalid.checks.by_exposure import gaps_clause
+from skvalid.checks.calibration.answers import named_rows
 from skvalid.core.counting import (
     COUNTS,
     GREEN,
@@ -23,7 +24,7 @@ from skvalid.core.counting import (
     worst_of,
 )
 from skvalid.results import Light, Report, Result
-from skvalid.results.formatting import as_clause, format_value, list_some
+from skvalid.results.formatting import as_clause, format_value
 
 _POOL_LIMIT = 0.2
 
@@ -78,7 +79,7 @@ def _pools(result: Result, light: Light, terms: Terms) -> str:
         return ""
     row, *rest = _low_pools(result, terms).to_dict("records")
     means = " against ".join(format_value(row[name]) for name in ("realised", "estimated"))
-    others = f"pool{'s' * (len(rest) > 1)} {list_some([other['grade'] for other in rest], 8)}"
+    others = named_rows("pool", [other["grade"] for other in rest])
     also = f"\nthe estimate is also too low in {others}" if rest else ""
     return f"in pool {row['grade']} the outcome averages {means} estimated{also}"
 

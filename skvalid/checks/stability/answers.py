@@ -133,7 +133,7 @@ def _features(result: Result, light: Light, terms: Terms) -> str:
     return f"{which} moved more than between the reference's own periods"
 
 
-def _has_outcomes(terms: Terms) -> bool:
+def _has_outcomes(result: Result, terms: Terms) -> bool:
     """Tell whether outcomes judge the model: in this report, or over a monitor's periods."""
     return terms.judges_model or "performance_change" in terms.shown_only & set(terms.report)
 
@@ -150,7 +150,7 @@ def _shifts(result: Result, terms: Terms) -> pd.DataFrame:
 
     def most(name: str, change: float) -> Light:
         # The tail stands in for outcomes, which judge it better where there are any.
-        if name != MEAN and _has_outcomes(terms):
+        if name != MEAN and _has_outcomes(result, terms):
             return GREEN
         return RED if name == MEAN or change > 0 else beside_training(result, terms)
 
@@ -244,12 +244,7 @@ COUNTS |= {
         "stability",
         _shift,
         worst_of(_shifts),
-        _OF_SEASONS
-        | {
-            "a share of the rows counts only without outcomes": lambda result, terms: _has_outcomes(
-                terms
-            )
-        },
+        _OF_SEASONS | {"a share of the rows counts only without outcomes": _has_outcomes},
         also=_FROZEN,
     ),
     "psi_by_period": Counts(

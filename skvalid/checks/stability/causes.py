@@ -69,9 +69,15 @@ def links_of(
 
     def attempt(feature: Hashable) -> Link | None:
         with contextlib.suppress(InputError, Undefined):
-            link = link_of(sample, kind, feature, before[feature].bins if before else None)
-            own = link_of(sample, kind, feature) if before and anew else link
-            return replace(link, strength=own.strength)
+            bins = before[feature].bins if before else None
+            if bins is None or not anew:
+                return link_of(sample, kind, feature, bins)
+            sample.binned(feature, bins)  # This refuses a feature whose type has changed.
+            own = link_of(sample, kind, feature)
+            # Only a classifier's errors are compared bin by bin.
+            if kind != "classes":
+                return own
+            return replace(link_of(sample, kind, feature, bins), strength=own.strength)
         return None
 
     if before is None and sample.roles.features is None:

@@ -96,9 +96,11 @@ def _has_refusals(terms: Terms) -> bool:
 
 def _has_moved(terms: Terms) -> bool:
     """Tell whether the rows with outcomes are another population, with other links to them."""
+    if _has_refusals(terms):
+        return True
     shifts = terms.report.get("feature_psi")
-    if _has_refusals(terms) or shifts is None or "feature" not in shifts.table:
-        return _has_refusals(terms)
+    if shifts is None or "feature" not in shifts.table:
+        return False
     return not set(alarming_rows(shifts)["feature"]) <= set(broken_features(terms))
 
 
@@ -175,13 +177,13 @@ def _period_fall(result: Result, light: Light, terms: Terms) -> str:
 def _reversed(result: Result, terms: Terms) -> pd.DataFrame:
     """Give the features whose link with the outcome has changed its sign."""
     rows = alarming_rows(result)
+    # A reference that is no yardstick has every link the other way.
+    if (change := terms.report.get("performance_change")) and change.failed:
+        return rows.iloc[:0]
     # A link that has merely faded can cross zero too, so both must be of some size.
     least = result.thresholds[0] / 2 if result.thresholds else 0
     sizes = rows[["reference", "current"]].abs().min(axis=1)
     is_past = rows["conclusive"].astype(bool) & (sizes >= least)
-    # A reference that is no yardstick has every link the other way.
-    if (change := terms.report.get("performance_change")) and change.failed:
-        is_past &= False
     return rows[(rows["reference"] * rows["current"] < 0) & is_past]
 
 

@@ -197,7 +197,8 @@ class PerformanceChange(ModelCheck, UsesGrade):
                 f"the change in the errors leaves out {count_of(count, 'row')} of the reference "
                 "with an outlier in the outcome or the prediction"
             )
-        whole = judged_apart(names, [self._shift(name, before, now) for name in names], policies)
+        shifts = [self._shift(name, before, now) for name in names] if before.alike else plain
+        whole = judged_apart(names, shifts, policies)
         for name, verdict in zip(names, whole.verdicts, strict=True):
             if verdict.alarm and verdict.alarm.is_alarm:
                 details.setdefault("explained", name)
@@ -301,7 +302,7 @@ class PerformanceChange(ModelCheck, UsesGrade):
     def _shift(self, name: str, before: Performance, now: Performance) -> Estimate:
         """Give the whole change, which may be no more than a tail that the reference missed."""
         was, has = before.plain[name], now.plain[name]
-        return self._worsening(name, was.as_noisy_as(has) if before.alike else was, has)
+        return self._worsening(name, was.as_noisy_as(has), has)
 
     def _worsening(self, name: str, before: Reading, now: Reading) -> Estimate:
         sign = -1 if name == PRECISION else self.learned.sign

@@ -125,8 +125,11 @@ class PredictionShift(UsesModel, UsesDate):
             figures.insert(1, (int(not safer), "share of the rows past the cut-off", past))
         for place, name, own in figures:
             reading = _reading(sample, own or bins, place)
-            counted = replace(usual, bins=own or bins)
-            spans = _spans(sample, counted, place, reading, *months) if months else []
+            spans = (
+                _spans(sample, own or bins, usual.magnitude, place, reading, *months)
+                if months
+                else []
+            )
             usual.watched.append(_Watched(name, place, reading, spans, own))
         return usual
 
@@ -239,7 +242,8 @@ def _reading(sample: Sample, bins: Bins, place: int | None) -> Reading:
 
 def _spans(
     sample: Sample,
-    usual: _Usual,
+    bins: Bins,
+    magnitude: float,
     place: int | None,
     whole: Reading,
     key: ask.Period,
@@ -250,14 +254,14 @@ def _spans(
         sums = sample.sums(terms.first, of=[sample.prediction], by=[key])
         tops = sums.totals[0]
     else:
-        sums = sample.sums(by=[key, sample.binned(sample.output, usual.bins)])
+        sums = sample.sums(by=[key, sample.binned(sample.output, bins)])
         tops = sums.weight * [level[1] == place for level in sums.levels]
 
     def shift(runs: Floats) -> Floats:
         errors = np.sqrt(whole.variance * sums.weight.sum() / runs[:, 1])
         means = runs[:, 0] / runs[:, 1]
         if place is None:
-            return np.asarray((np.abs(means - whole.value) - 2 * errors) / usual.magnitude)
+            return np.asarray((np.abs(means - whole.value) - 2 * errors) / magnitude)
         # The root of a count has the same noise however small the count is.
         gap = np.sqrt(means / whole.value) - 1
         root = 1 + np.sign(gap) * np.maximum(np.abs(gap) - errors / whole.value / 2, 0)
