@@ -37,31 +37,32 @@ _SLACK = 1 - 1e-9
 _NO_CHANCE = 1e-50
 
 
-def conditions_on(feature: Hashable, bins: Bins, codes: Ints) -> dict[str, Mask]:
+def conditions_on(feature: Hashable, bins: Bins, codes: Ints) -> tuple[list[str], Mask]:
     """Word each condition that the rows can tell apart, and mark the bins that meet it."""
-    held = np.bincount(codes, minlength=len(bins)) > 0
-    distinct: dict[bytes, tuple[str, Mask]] = {}
-    for words, met in _all_conditions(bins).items():
-        if (met & held).any():
-            distinct.setdefault((met & held).tobytes(), (f"{feature} {words}", met))
-    return dict(distinct.values())
+    words, met = _all_conditions(bins)
+    held = met & (np.bincount(codes, minlength=len(bins)) > 0)
+    distinct: dict[bytes, int] = {}
+    for place in np.flatnonzero(held.any(axis=1)).tolist():
+        distinct.setdefault(held[place].tobytes(), place)
+    return [f"{feature} {words[place]}" for place in distinct.values()], met[[*distinct.values()]]
 
 
-def _all_conditions(bins: Bins) -> dict[str, Mask]:
-    place = np.arange(len(bins))
-    missing = place == len(bins) - 1
-    named = {"is missing": missing, "is not missing": ~missing}
+def _all_conditions(bins: Bins) -> tuple[list[str], Mask]:
+    """List the conditions, each of which is met by one run of bins."""
+    gap = len(bins) - 1
+    runs = {"is missing": (gap, gap), "is not missing": (0, gap - 1)}
     if isinstance(bins, CategoryBins):
-        return {f"is {level}": place == at for at, level in enumerate(bins.levels)} | named
-    up_to = [_upper_end(label) for label in bins.labels[:-2]]
-    above = [end.replace("≤", ">").replace("<", "≥") for end in up_to]
-    for at in range(len(up_to)):
-        named[up_to[at]] = place <= at
-        named[above[at]] = (place > at) & ~missing
-    step = max(len(up_to) // _RANGE_ENDS, 1)
-    for first, last in combinations(range(step // 2, len(up_to), step), 2):
-        named[f"{above[first]} but {up_to[last]}"] = (place > first) & (place <= last)
-    return named
+        runs = {f"is {level}": (at, at) for at, level in enumerate(bins.levels)} | runs
+    else:
+        up_to = [_upper_end(label) for label in bins.labels[:-2]]
+        above = [end.replace("≤", ">").replace("<", "≥") for end in up_to]
+        for at in range(len(up_to)):
+            runs[up_to[at]], runs[above[at]] = (0, at), (at + 1, gap - 1)
+        step = max(len(up_to) // _RANGE_ENDS, 1)
+        for first, last in combinations(range(step // 2, len(up_to), step), 2):
+            runs[f"{above[first]} but {up_to[last]}"] = first + 1, last
+    ends, place = np.array([*runs.values()]), np.arange(len(bins))
+    return list(runs), (ends[:, :1] <= place) & (place <= ends[:, 1:])
 
 
 def _upper_end(label: str) -> str:
@@ -141,8 +142,7 @@ class Scored:
         members = sparse.csc_array((np.ones(len(y)), 0 * starts[1:], starts), (widest**2, len(y)))
         codes = [feature.codes[half.rows].astype(np.int32) for feature in features]
         conditions = [feature.conditions.astype(float) for feature in features]
-        least = _MIN_EVENTS if self.events else 0
-
+        most_likely = [float(feature.log_priors.max()) for feature in features]
         best: dict[Fault, tuple[float, Suspect]] = {}
 
         def try_slices(group: tuple[int, ...]) -> float:
@@ -151,24 +151,27 @@ class Scored:
             members.indices = (
                 codes[group[0]] * shape[1] + codes[group[1]] if group[1:] else codes[group[0]]
             )
-            sums = np.ascontiguousarray((members @ by_row)[: math.prod(shape)].T)
-            sums = sums.reshape(-1, *shape) @ conditions[group[-1]].T
-            sums = (conditions[group[0]] @ sums if group[1:] else sums).reshape(len(terms), -1)
-            priors = reduce(np.add.outer, (features[f].log_priors for f in group))
-            priors = priors - math.log(min(len(features), 2) * math.comb(len(features), len(group)))
+            sums = (members @ by_row)[: math.prod(shape)]
+            # Each product turns the first axis, of a feature's bins, into a last one of conditions.
+            for f, width in zip(group, shape, strict=True):
+                sums = sums.reshape(width, -1).T @ conditions[f].T
+            sums = sums.reshape(len(terms), -1)
+            choices = math.log(min(len(features), 2) * math.comb(len(features), len(group)))
+            likeliest = sum(most_likely[f] for f in group) - choices
             worst = -math.inf
             for fault in faults:
                 record = best[fault][0] if fault in best else -math.inf
                 # Most pairs hold no slice that could beat the record, which a bound shows quickly.
-                needed = 2 * (record - priors.max() - 1e-6) if group[1:] else 0.0
+                needed = 2 * (record - likeliest - 1e-6) if group[1:] else 0.0
                 picks = (
-                    np.flatnonzero(_most_z(sums, fault) > math.sqrt(needed))
+                    (_plain_z(sums, fault, self.events) > math.sqrt(needed)).nonzero()[0]
                     if needed > 0
-                    else np.arange(priors.size)
+                    else np.arange(sums.shape[1])
                 )
                 if not len(picks):
                     continue
-                z = _z_scores(sums[:, picks], totals, fault, least)
+                z = _z_scores(sums.take(picks, axis=1), totals, fault, self.events)
+                priors = reduce(np.add.outer, (features[f].log_priors for f in group)) - choices
                 # Rounded, so that the first of equal slices wins whatever the last digits say.
                 scores = (z * np.abs(z) / 2 + priors.take(picks)).round(6)
                 worst = max(worst, score := float(scores.max()))
@@ -269,35 +272,32 @@ class Scored:
         return normal(ratio, variance, degrees=float(events) - 1)
 
 
-def _most_z(sums: Floats, fault: Fault) -> Floats:
-    """Bound from above the z-scores that are positive."""
-    mass, _, y, p = sums[:4]
-    if fault == "excess":
-        return np.asarray((y - (1 + _HARMLESS) * p) / np.sqrt(p))
-    if fault == "shortfall":
-        return np.asarray(((1 - _HARMLESS) * p - y) / np.sqrt((1 - _HARMLESS) / 4 * p))
-    centre, claimed = sums[4] / mass, sums[6] / p
-    lost = (1 - _HARMLESS) * (claimed - centre) - (sums[5] / y - centre)
-    return np.asarray(lost * np.sqrt(y / (sums[7] / p - claimed**2)))
+def _plain_z(sums: Floats, fault: Fault, events: bool, rest: Floats | None = None) -> Floats:
+    """Give each slice a rough z-score for a fault. It only decides which slice is tested.
+
+    ``rest`` is observed over expected in the other rows, which can only lower the score.
+    """
+    y, p = sums[2], sums[3]
+    if fault == "ranking":
+        centre, claimed = sums[4] / sums[0], sums[6] / p
+        lost = (1 - _HARMLESS) * (claimed - centre) - (sums[5] / y - centre)
+        return np.asarray(lost * np.sqrt(y / (sums[7] / p - claimed * claimed)))
+    way, further = (1, np.fmax) if fault == "excess" else (-1, np.fmin)
+    claim = (p if rest is None else p * further(rest, 1)) * (1 + way * _HARMLESS)
+    # Counts vary more where they are larger, and their roots do not.
+    z = np.sqrt(y) - np.sqrt(claim) if events else (y - claim) / np.sqrt(p)
+    return np.asarray(z * (2 * way if events else way))
 
 
-def _z_scores(sums: Floats, totals: Floats, fault: Fault, least: float) -> Floats:
-    """Give each slice a rough z-score for a fault. It only decides which slice is tested."""
+def _z_scores(sums: Floats, totals: Floats, fault: Fault, events: bool) -> Floats:
+    """Score the slices against the other rows too, and rule out those that cannot be tested."""
     mass, persons, y, p = sums[:4]
     allowed = np.minimum(mass, totals[0] - mass) >= MIN_SHARE * totals[0] * _SLACK
     allowed &= np.minimum(persons, totals[1] - persons) >= FEWEST_CLIENTS * _SLACK
-    allowed &= (np.maximum(p, y) if fault == "excess" else p) >= least * _SLACK
+    allowed &= (np.maximum(p, y) if fault == "excess" else p) >= events * _MIN_EVENTS * _SLACK
     if fault == "ranking":
-        z, claimed = _most_z(sums, fault), sums[6] / p
+        claimed = sums[6] / p
         lead, spread = claimed - sums[4] / mass, sums[7] / p - claimed**2
         allowed &= (y >= 2 * _MIN_RANKED * _SLACK) & (lead >= 1e-6) & (spread >= 1e-9)
-    else:
-        rest = np.maximum(totals[2] - y, 0) / (totals[3] - p)
-        if fault == "excess":
-            claim = p * np.fmax(rest, 1) * (1 + _HARMLESS)
-        else:
-            claim = p * np.fmin(rest, 1) * (1 - _HARMLESS)
-        z = y - claim if fault == "excess" else claim - y
-        # Counts vary more where they are larger, and this is the difference of their roots.
-        z *= 2 / (np.sqrt(np.maximum(y, 0)) + np.sqrt(claim)) if least else 1 / np.sqrt(p)
+    z = _plain_z(sums, fault, events, np.maximum(totals[2] - y, 0) / (totals[3] - p))
     return np.where(allowed & np.isfinite(z), z, -np.inf)

@@ -65,11 +65,11 @@ def suspects_in(
     drawn: DrawnRows, bins: Mapping[Hashable, Bins], predicts: Predicts, n_paired: int
 ) -> list[dict[str, Any]]:
     """Search each half and measure on the other. The largest confirmed gap comes first."""
-    codes = drawn.codes(bins)
-    named = [conditions_on(*pair, rows) for pair, rows in zip(bins.items(), codes, strict=True)]
-    features = [
-        Feature(rows, np.array(list(one.values()))) for rows, one in zip(codes, named, strict=True)
-    ]
+    named, features = [], []
+    for (name, cuts), codes in zip(bins.items(), drawn.codes(bins), strict=True):
+        words, conditions = conditions_on(name, cuts, codes)
+        named.append(words)
+        features.append(Feature(codes, conditions))
 
     def measured(
         claim: _Claim, suspect: Suspect, on: Scored, part: float
@@ -96,7 +96,7 @@ def suspects_in(
         # The condition that shows the fault best by itself is named first.
         parts = sorted(suspect.parts, key=alone) if low > 0 else suspect.parts
         yield {
-            "segment": " and ".join(list(named[f])[c] for f, c in parts),
+            "segment": " and ".join(named[f][c] for f, c in parts),
             "fault": claim.faults[suspect.fault],
             "share": float(np.average(inside, weights=drawn.whole.mass)),
             "observed": observed,

@@ -173,7 +173,8 @@ def test_sound_models_seldom_get_an_alarm(case):
 
 
 @pytest.mark.parametrize("fault", ["excess", "shortfall", "ranking"])
-def test_the_bound_that_prunes_the_search_is_never_below_a_slices_score(fault):
+@pytest.mark.parametrize("events", [True, False])
+def test_the_bound_that_prunes_the_search_is_never_below_a_slices_score(fault, events):
     rng = np.random.default_rng(0)
     p, rank = np.sort(rng.beta(2, 8, 2_000)), np.linspace(0, 1, 2_000)
     y = rng.random(2_000) < np.where(rank > 0.5, p / 2, 3 * p)
@@ -182,9 +183,9 @@ def test_the_bound_that_prunes_the_search_is_never_below_a_slices_score(fault):
     sums = np.array(
         [terms[:, a : a + n].sum(axis=1) for a, n in zip(starts, lengths, strict=True)]
     ).T
-    scores = slices._z_scores(sums, terms.sum(axis=1), fault, 3)
+    scores = slices._z_scores(sums, terms.sum(axis=1), fault, events)
     assert (scores > 0).sum() > 20
-    assert (slices._most_z(sums, fault) >= scores - 1e-9)[scores > 0].all()
+    assert (slices._plain_z(sums, fault, events) >= scores - 1e-9)[scores > 0].all()
 
 
 @pytest.mark.slow
