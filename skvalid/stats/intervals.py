@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -62,6 +62,10 @@ class Estimate:
     decisive: bool = True
     standard_error: float = math.nan
     bias: float = 0.0
+    # A table's lights ask for the same levels many times, and some limits are slow to find.
+    _intervals: dict[float, Interval | None] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def interval(self, alpha: float = ALPHA) -> Interval | None:
         """Give the two-sided confidence interval.
@@ -78,8 +82,11 @@ class Estimate:
         """
         if self.limits is None or math.isnan(self.value):
             return None
-        low, high = self.limits(alpha)
-        return None if math.isnan(low) or math.isnan(high) else (float(low), float(high))
+        if alpha not in self._intervals:
+            low, high = self.limits(alpha)
+            is_unknown = math.isnan(low) or math.isnan(high)
+            self._intervals[alpha] = None if is_unknown else (float(low), float(high))
+        return self._intervals[alpha]
 
     def bounds(self, alpha: float) -> Interval:
         """Give the two-sided confidence interval, with NaN if there is none.

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy import special
@@ -106,7 +105,6 @@ class Divergence:
         # of e² at 95%, which was tuned for large shifts at five rows a bin.
         hidden = float(np.abs(self.second - self.first)[self.empty].sum())
 
-        @cache
         def limits(alpha: float) -> Interval:
             low, high = _noncentrality_limits(value / scale, degrees, alpha)
             # Where the value is below the noise, the inversion would leave it outside.

@@ -3,7 +3,6 @@
 import bisect
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -76,7 +75,6 @@ def _lowest_rate(events: float, size: float, tail: float, correlation: float) ->
 def exact_rate(rate: float, size: float, correlation: float = 0.0) -> Estimate:
     """Estimate a rate by inverting its exact tails: Clopper and Pearson's, or the one-factor."""
 
-    @cache
     def limits(alpha: float) -> Interval:
         low, rest = (_lowest_rate(p * size, size, alpha / 2, correlation) for p in (rate, 1 - rate))
         return min(low, rate), max(1 - rest, rate)
@@ -236,7 +234,6 @@ def rate_ratio(rate: float, size: float, base: float, base_size: float) -> Estim
                 inside = middle
         return inside / (1 - inside) if inside < 1 else math.inf
 
-    @cache
     def limits(alpha: float) -> Interval:
         critical = critical_value(alpha)
         return min(end(0.0, critical), value), max(end(1.0, critical), value)
