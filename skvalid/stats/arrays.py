@@ -14,7 +14,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 CURVE_POINTS = 400
 _POINTS_AT_ONCE = 2_048
 # Rows that are worked on at a time, so that the steps of a sum stay in the processor's cache.
-_CACHED_ROWS = 65_536
+_CACHED_ROWS = 32_768
 
 
 def blocks(n_rows: int) -> Iterator[slice]:
@@ -44,6 +44,12 @@ def running_total(values: Floats) -> Floats:
     totals[0] = 0.0
     np.cumsum(values, out=totals[1:])
     return totals
+
+
+def runs(starts: Ints, stops: Ints) -> Ints:
+    """List the positions from each start up to its stop, one run after another."""
+    lengths = stops - starts
+    return np.asarray(np.repeat(stops - lengths.cumsum(), lengths) + np.arange(lengths.sum()))
 
 
 def middle_ranks(weights: Floats) -> Floats:

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from skvalid import Sample, Suite, checks, validate
 from skvalid.data.engines.memory import source
 from skvalid.stats.arrays import search_ascending
-from skvalid.stats.summaries.distribution import RunningSum, sorting_order
+from skvalid.stats.summaries.distribution import RunningSum, sorted_with_order
 from tests.checks.every_check import CHECKS, assert_same, book, build
 from tests.engines.harness import PRESET_SETTINGS, differences, portfolio
 
@@ -28,7 +28,9 @@ def test_the_order_of_many_values_is_numpys_stable_one():
     values = np.r_[rng.choice(awkward, ROWS), rng.normal(size=ROWS), 2.0**52 + rng.permutation(99)]
     rng.shuffle(values)
     expected = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
-    assert np.array_equal(sorting_order(values), expected)
+    ascending, order = sorted_with_order(values)
+    assert np.array_equal(order, expected)
+    assert np.array_equal(ascending, values[expected])
 
 
 def test_sorted_points_are_found_where_numpy_finds_them():

@@ -295,8 +295,7 @@ class DriftDetector(Guard, UsesModel, UsesDate):
         values, instants = self._rows(sample, column)
         if instants is None:
             return values, None
-        order = in_time_order(instants, self.random_state)
-        return values[order], instants[order]
+        return in_time_order(values, instants, self.random_state)
 
     def _scaled(self, values: Floats, level: Level) -> Floats:
         return level.standardise(values) if self.standardize else values

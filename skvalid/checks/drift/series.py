@@ -9,7 +9,7 @@ import numpy as np
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints
 from skvalid.stats.intervals import Estimate, normal
-from skvalid.stats.summaries.distribution import sorting_order
+from skvalid.stats.summaries.distribution import sorted_with_order
 from skvalid.storable import storable
 
 # Skewed data sets off false alarms unless its tails are cut at this many standard deviations.
@@ -39,11 +39,11 @@ class Level:
         with np.errstate(over="ignore", invalid="ignore"):
             mean = float(values.mean())
             offsets = values - mean
-            deviation = math.sqrt((offsets * offsets).mean())
+            deviation = math.sqrt((squares := offsets * offsets).mean())
         if not math.isfinite(deviation):
             raise Undefined("its values are too large to average")
         offsets /= deviation or 1.0
-        squares, count = offsets * offsets, len(values)
+        squares, count = np.square(offsets, out=squares), len(values)
         return cls(
             mean,
             deviation,
@@ -77,10 +77,11 @@ class Level:
         return replace(estimate, decisive=min(self.count, later.count) >= MIN_STRETCH)
 
 
-def in_time_order(instants: Floats, random_state: int) -> Ints:
-    """Order rows by date, shuffling within each so that a sorted file shows no false trend."""
-    dated = np.random.default_rng(random_state).permutation(len(instants))
-    return dated[sorting_order(instants[dated], stable=True)]
+def in_time_order(values: Floats, instants: Floats, random_state: int) -> tuple[Floats, Floats]:
+    """Order a series by date, shuffling within each so that a sorted file shows no false trend."""
+    shuffled = np.random.default_rng(random_state).permutation(len(instants))
+    ascending, order = sorted_with_order(instants.take(shuffled), stable=True)
+    return values.take(shuffled.take(order)), ascending
 
 
 def run_detector(detector: Any, values: Floats, block: int = 1) -> list[int]:

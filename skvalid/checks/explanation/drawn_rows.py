@@ -21,7 +21,7 @@ from skvalid.exceptions import Undefined
 from skvalid.results.formatting import list_some, percent
 from skvalid.stats.arrays import Floats, Ints, Mask, blocks
 from skvalid.stats.bins.binning import Bins, CategoryBins, NumericBins
-from skvalid.stats.summaries.distribution import Distribution
+from skvalid.stats.summaries.distribution import Distribution, sorted_with_order
 
 _ROWS_COMPARED, _FEWEST_DISTINCT = 5_000, 100
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -94,37 +94,38 @@ def draw_rows(
     Each draw is a hash of the seed and of the rows' values. Equal rows are dealt one by one, so
     weights that are ``counted`` give the same halves as repeated rows.
     """
-    used = np.flatnonzero(weights > 0)
     marks = _row_marks(columns if counted else [*columns, (weights / weights.max()).round(9)], seed)
-    if clients is None:
-        single, shared, clients = used, used[:0], used[:0]
-    else:
-        alone = np.bincount(clients[used], weights[used] if counted else None)[clients[used]] == 1
-        single, shared = used[alone], used[~alone]
+    single = np.flatnonzero(weights > 0)
+    shared = of_shared = single[:0]
+    if clients is not None:
+        own = clients[single]
+        alone = np.bincount(own, weights[single] if counted else None)[own] == 1
+        single, shared, of_shared = single[alone], single[~alone], own[~alone]
 
-    place, mark = _numbered(marks[single])
-    copies = np.bincount(place, weights[single] if counted else None).astype(float)
-    alike = copies if are_copies else np.ones(len(mark))
-    copies = copies / alike
-    distinct = np.empty(len(mark), dtype=np.intp)
-    distinct[place] = single
-    owner, client_mark = _client_marks(marks[shared], clients[shared])
+    # The units that are drawn are the distinct rows that stand alone, and after them the clients.
+    rows, mark, copies = _distinct(single, marks, weights if counted else None)
+    n_alone, alike = len(rows), copies
+    owner, client_mark = _client_marks(marks[shared], of_shared)
+    mark = np.append(mark, client_mark)
+    copies = np.append(np.ones(n_alone) if are_copies else copies, np.ones(len(client_mark)))
+    share = min(max_rows / (n_alone + len(shared)), 1.0)
+    drawn = np.concatenate(
+        [_binomial(_mix(mark[at], 1), np.floor(copies[at]), share) for at in blocks(len(mark))]
+    )
 
-    rows = np.concatenate([distinct, shared])
-    unit = np.concatenate([np.arange(len(mark)), len(mark) + owner])
-    mark, copies = np.append(mark, client_mark), np.append(copies, np.ones(len(client_mark)))
-    share = min(max_rows / len(rows), 1.0)
-    drawn = _binomial(_mix(mark, 1), np.floor(copies), share)
-
-    kept = np.flatnonzero(drawn[unit] > 0)
-    kept = kept[np.lexsort((marks[rows[kept]], mark[unit[kept]]))]
-    rows, unit = rows[kept], unit[kept]
-    weight = np.where(counted & (kept < len(distinct)), 1.0, weights[rows])
-    # What a frequency weight has beyond a whole number is spread over its copies.
-    weight *= copies[unit] / np.floor(copies[unit])
-    weight *= np.append(alike, np.ones(len(client_mark)))[unit]
+    picks, together = np.flatnonzero(drawn[:n_alone] > 0), drawn[n_alone:][owner] > 0
+    rows = np.append(rows[picks], shared[together])
+    unit = np.append(picks, n_alone + owner[together])
+    weight = weights[rows]
+    if counted:
+        # What a frequency weight has beyond a whole number is spread over its copies.
+        weight[: len(picks)] = copies[picks] / np.floor(copies[picks])
+    if are_copies:
+        weight[: len(picks)] *= alike[picks]
+    order = np.lexsort((marks[rows], mark[unit])) if together.any() else np.argsort(mark[unit])
+    rows, unit = rows[order], unit[order]
     first = _binomial(_mix(mark[unit], 2), drawn[unit], 0.5)
-    return Half(rows, weight, drawn[unit], pd.factorize(unit)[0]), first, share
+    return Half(rows, weight[order], drawn[unit], pd.factorize(unit)[0]), first, share
 
 
 def unspelt(codes: Floats, others: Sequence[Floats], counts: Mask) -> Floats:
@@ -172,12 +173,19 @@ def _row_marks(columns: Sequence[Floats], seed: int) -> np.ndarray:
     return marks
 
 
-def _numbered(marks: np.ndarray) -> tuple[Ints, np.ndarray]:
-    """Give each distinct mark a code. Most tables repeat none, which a sort shows sooner."""
+def _distinct(
+    rows: Ints, marks: np.ndarray, weights: Floats | None
+) -> tuple[Ints, np.ndarray, Floats]:
+    """Keep one of some rows for each mark, with that mark and the weight of all that have it."""
+    marks, copies = marks[rows], np.ones(len(rows)) if weights is None else weights[rows]
+    # Most tables repeat no row, which a sort shows sooner.
     ordered = np.sort(marks)
     if (ordered[1:] != ordered[:-1]).all():
-        return np.arange(len(marks)), marks
-    return pd.factorize(marks)
+        return rows, marks, copies
+    place, marks = pd.factorize(marks)
+    kept = np.empty(len(marks), dtype=np.intp)
+    kept[place] = rows
+    return kept, marks, np.bincount(place, copies).astype(float)
 
 
 def _mix(marks: np.ndarray, more: np.ndarray | int) -> np.ndarray:
@@ -255,11 +263,11 @@ class DrawnRows:
             # The rows are in random order.
             column = Distribution.of(values[:: max(len(values) // _ROWS_FOR_BINS, 1)])
         else:
-            order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+            ascending, order = sorted_with_order(values)
             mass, sampling = whole.mass[order], sample.weight and sample.weight.sampling
             rows = round((whole.copies[order] if sampling else mass).sum())
             squares = mass * whole.weight[order] if sampling else None
-            column = Distribution(values[order], rows, mass, squares)
+            column = Distribution(ascending, rows, mass, squares)
         return NumericBins.fit(column, n_bins, min_rows=sample.min_named_rows(feature))
 
 

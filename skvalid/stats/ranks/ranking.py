@@ -8,7 +8,7 @@ import numpy as np
 from skvalid.caching import cached_property
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, effective_size, running_total, search_ascending
-from skvalid.stats.summaries.distribution import Distribution, sorting_order
+from skvalid.stats.summaries.distribution import Distribution, sorted_with_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,8 +237,8 @@ def _fences(negatives: Floats, scores: Floats, left: Ints) -> Ints:
 
 def _search(values: Floats, points: Floats) -> Ints:
     # Searching in order is many times quicker than at random.
-    order, places = sorting_order(points), np.empty(len(points), dtype=np.intp)
-    places[order] = search_ascending(values, points[order])
+    (ascending, order), places = sorted_with_order(points), np.empty(len(points), dtype=np.intp)
+    places[order] = search_ascending(values, ascending)
     return places
 
 

@@ -19,7 +19,7 @@ from skvalid.stats.intervals import (
 )
 from skvalid.stats.ranks.ranking import Ranking, Steps
 from skvalid.stats.rates.design_effects import RankingEffects
-from skvalid.stats.summaries.distribution import Distribution, sorting_order
+from skvalid.stats.summaries.distribution import Distribution, sorted_with_order
 from skvalid.stats.summaries.groups import GroupSums
 from skvalid.storable import storable
 
@@ -271,9 +271,9 @@ class ScoredCells:
         """Rank the cells by scores on which higher is riskier."""
         sides = []
         for cells, values in zip(classes, scores, strict=True):
-            order = sorting_order(values)
+            ascending, order = sorted_with_order(values)
             sides.append(
-                Distribution(values[order], cells.n_rows, cells.weight[order], cells.squares[order])
+                Distribution(ascending, cells.n_rows, cells.weight[order], cells.squares[order])
             )
         return cls(classes, scores, Ranking.of(*sides))
 

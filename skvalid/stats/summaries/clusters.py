@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from skvalid.caching import cached_property
-from skvalid.stats.arrays import Floats, Ints, Mask, ratio
+from skvalid.stats.arrays import Floats, Ints, Mask, ratio, runs
 
 # Up to this many possible cells for each entry, counting into all of them beats sorting.
 _DENSE_CELLS = 6
@@ -101,7 +101,7 @@ class ClientSums:
         starts = np.append(0, np.cumsum(lengths))
         if starts[-1] == len(self.clients) and (np.diff(groups) > 0).all():
             return replace(self, levels=levels, starts=starts)
-        picks = np.repeat(self.starts[groups] - starts[:-1], lengths) + np.arange(starts[-1])
+        picks = runs(self.starts[groups], self.starts[groups + 1])
         return replace(
             self,
             levels=levels,

@@ -14,6 +14,7 @@ from skvalid.stats.arrays import (
     blocks,
     effective_size,
     running_total,
+    runs,
     search_ascending,
 )
 
@@ -70,20 +71,21 @@ class RunningSum:
         return running_total(self._weights)
 
 
-def sorting_order(values: Floats, *, stable: bool = False) -> Ints:
-    """List the positions of the values that are not NaN, from the smallest value up.
+def sorted_with_order(values: Floats, *, stable: bool = False) -> tuple[Floats, Ints]:
+    """Sort the values that are not NaN, and give the position that each had.
 
     With ``stable``, equal values keep their order.
     """
     if len(values) < _PACKED_ROWS:
         order = np.argsort(values, kind="stable" if stable else None)
-        return order[: np.count_nonzero(~np.isnan(values))]
+        order = order[: np.count_nonzero(~np.isnan(values))]
+        return values[order], order
     # NumPy sorts numbers several times faster than it finds their order. So each position replaces
     # the last bits of its value, and the few values that differ only in those are ordered again.
     last_bits = (1 << (len(values) - 1).bit_length()) - 1
-    order = np.empty(len(values), dtype=np.int64)
+    packed = np.empty(len(values), dtype=np.int64)
     for rows in blocks(len(values)):
-        keys = order[rows]
+        keys = packed[rows]
         bits = np.add(values[rows], 0.0, dtype=float).view(np.int64)
         # Read as integers, negative numbers run backwards.
         np.right_shift(bits, 63, out=keys)
@@ -92,13 +94,16 @@ def sorting_order(values: Floats, *, stable: bool = False) -> Ints:
         keys &= ~last_bits
         keys |= np.arange(rows.start, rows.start + len(keys))
     if np.isnan(values.min()):
-        order = order[~np.isnan(values)]
-    order.sort()
-    alike = (order[1:] ^ order[:-1]).view(np.uint64) <= last_bits
-    order &= last_bits
-    unsure = np.flatnonzero(np.append(alike, False) | np.append(False, alike))
-    order[unsure] = order[unsure][np.argsort(values[order[unsure]], kind="stable")]
-    return order
+        packed = packed[~np.isnan(values)]
+    packed.sort()
+    order = packed & last_bits
+    # The mode only saves the check that each position exists.
+    ordered = values.take(order, mode="wrap")
+    muddled = np.unique(packed[1:][ordered[1:] < ordered[:-1]] & ~last_bits)
+    places = runs(packed.searchsorted(muddled), packed.searchsorted(muddled | last_bits, "right"))
+    sources = places[np.argsort(ordered[places], kind="stable")]
+    ordered[places], order[places] = ordered[sources], order[sources]
+    return ordered, order
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,15 +150,14 @@ class Distribution:
             ordered.sort()
             count = int(np.searchsorted(ordered, np.nan))
             return cls(ordered[:count], count)
-        return cls.in_order(values, weights, sorting_order(values), sampling=sampling)
+        return cls.in_order(*sorted_with_order(values), weights, sampling=sampling)
 
     @classmethod
     def in_order(
-        cls, values: Floats, weights: Floats, order: Ints, *, sampling: bool
+        cls, values: Floats, order: Ints, weights: Floats, *, sampling: bool
     ) -> "Distribution":
-        """Take some weighted rows in their ``sorting_order``."""
-        # The mode only saves the check that each position exists.
-        values, weights = (column.take(order, mode="wrap") for column in (values, weights))
+        """Give their rows' weights to the values of ``sorted_with_order``."""
+        weights = weights.take(order, mode="wrap")
         return cls(values, len(order), weights, weights * weights if sampling else None)
 
     def take(self, rows: Ints | Mask) -> "Distribution":

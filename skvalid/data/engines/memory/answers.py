@@ -16,7 +16,7 @@ from skvalid.data.labels import as_label
 from skvalid.stats.arrays import Floats, Ints, search_ascending
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.summaries.clusters import ClientSums
-from skvalid.stats.summaries.distribution import Distribution, sorting_order
+from skvalid.stats.summaries.distribution import Distribution, sorted_with_order
 from skvalid.stats.summaries.groups import GroupSums, LevelCounts
 from skvalid.stats.summaries.moments import ColumnMoments
 from skvalid.stats.summaries.sketches import RowSketch
@@ -50,14 +50,10 @@ class SortedColumn:
         """Sort a column."""
         if weights is None:
             return cls(values, Distribution.of(values))
-        order = sorting_order(values)
-        if weights.absent is not None:
-            order = order[~weights.absent[order]]
-        return cls(
-            values,
-            Distribution.in_order(values, weights.values, order, sampling=weights.sampling),
-            order,
-        )
+        held = values if weights.absent is None else np.where(weights.absent, np.nan, values)
+        ascending, order = sorted_with_order(held)
+        whole = Distribution.in_order(ascending, order, weights.values, sampling=weights.sampling)
+        return cls(values, whole, order)
 
     def split(self, grouping: Grouping) -> Parts:
         """Give the distribution in each of a few groups."""
