@@ -22,8 +22,8 @@ from skvalid.stats.summaries.moments import ColumnMoments
 
 # Up to this many groups, a mask for each is quicker than sorting the rows by group.
 MASKED_GROUPS = 3
-# The numbers in one block, which bounds the memory, and the rows that still fit in the cache.
-_BLOCK, _CACHED_ROWS = 500_000, 32_768
+# The numbers in a block that still fits in the cache, and the rows that outweigh a call of NumPy.
+_CACHED_NUMBERS, _FEWEST_ROWS = 100_000, 4_096
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,9 +265,8 @@ def influences(
     slopes = np.array(request.forms).transpose(1, 0, 2).reshape(2 * count, len(columns))
     sums, size = np.zeros((len(request.powers), count)), 0.0
     with np.errstate(all="ignore"):
-        for block, _, v in _centred_blocks(
-            columns, request.centres, _usable(gappy, weights), weights
-        ):
+        usable = _usable(gappy, weights)
+        for block, _, v in _centred_blocks(columns, request.centres, usable, weights, len(slopes)):
             # NumPy's product of matrices is slow where there is nothing to add up.
             forms = slopes @ block if len(columns) > 1 else slopes * block
             forms *= forms
@@ -275,7 +274,7 @@ def influences(
             # The powers are 2 and then 4, so each is the square of the one before.
             for total in sums:
                 power *= power
-                total += (power if weights is None else power * v).sum(axis=1)
+                total += power @ v
             size += v.sum()
         return sums / size
 
@@ -293,10 +292,14 @@ def _centred_blocks(
     centres: Sequence[float] | Floats,
     usable: Mask | None,
     weights: Weights | None,
+    n_derived: int = 0,
 ) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """Give runs of the usable rows, a line for each column, with their w and v."""
+    """Give runs of the usable rows, a line for each column, with their w and v.
+
+    They leave room in the cache for ``n_derived`` more lines.
+    """
     n_rows = len(columns[0])
-    step = max(min(_BLOCK // len(columns), _CACHED_ROWS, n_rows), 1)
+    step = min(max(_CACHED_NUMBERS // (len(columns) + n_derived), _FEWEST_ROWS), n_rows or 1)
     buffer, ones = np.empty((len(columns), step)), np.ones(step)
     for start in range(0, n_rows, step):
         rows: slice | Ints = slice(start, start + step)
