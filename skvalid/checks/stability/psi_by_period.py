@@ -189,7 +189,7 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
                 sample.source.expect_request(Sums((), (), sample.weight, keys))
             baseline = Baseline.of(sample, column, bins)
             periods = sample.bin_counts_by(column, bins, key).values() if key else ()
-            own = [Divergence.between(baseline.counts, one) for one in periods]
+            own = Divergence.of_each(baseline.counts, periods)
         except (Undefined, InputError) as reason:
             return f"in the reference, {as_clause(reason)}"
         # A period that is too small for an interval says little about what is usual.
@@ -271,7 +271,8 @@ class PSIByPeriod(UsesEdges, UsesModel, UsesFeatures, UsesPeriod):
             return as_clause(reason)
         if not any(side.weight[:-1].any() for side in (baseline.counts, *counts.values())):
             return "it has no value in either sample"
-        return {p: Divergence.between(baseline.counts, now).estimate() for p, now in counts.items()}
+        found = Divergence.of_each(baseline.counts, counts.values())
+        return {period: one.estimate() for period, one in zip(counts, found, strict=True)}
 
     @staticmethod
     def _column(sample: Sample, name: Hashable) -> Hashable:

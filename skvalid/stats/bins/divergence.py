@@ -1,12 +1,12 @@
 """The divergence between two binned samples: PSI, and information value for goods and bads."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from skvalid.caching import cached_property
 from skvalid.exceptions import Undefined
 from skvalid.stats.arrays import Floats, Ints, Mask, ratio
 from skvalid.stats.bins.binning import BinCounts
@@ -27,10 +27,14 @@ class Divergence:
     ----------
     bins : ndarray
         The numbers of those bins.
-    first, second : ndarray
-        The two samples' shares, with an empty bin's stand-in.
+    log_ratios, contributions : ndarray
+        Each bin's ln(b / a) and its part of the value. An empty bin has a stand-in for its share.
     empty : ndarray
         Whether a bin is empty on one side.
+    value, variance : float
+        The divergence, and its variance by the delta method.
+    unmatched : float
+        The sum of the gaps in the bins that are empty on one side.
     sizes : tuple of float
         The samples' effective numbers of rows.
     unevenness : float
@@ -38,44 +42,48 @@ class Divergence:
     """
 
     bins: Ints
-    first: Floats
-    second: Floats
+    log_ratios: Floats
+    contributions: Floats
     empty: Mask
+    value: float
+    variance: float
+    unmatched: float
     sizes: tuple[float, float]
-    unevenness: float = 1.0
+    unevenness: float
 
     @classmethod
     def between(cls, first: BinCounts, second: BinCounts) -> "Divergence":
         """Compare two samples on the same bins."""
-        if not (first.rows and second.rows):
+        return cls.of_each(first, [second])[0]
+
+    @classmethod
+    def of_each(cls, first: BinCounts, others: Collection[BinCounts]) -> list["Divergence"]:
+        """Compare one sample with each of several, such as its periods."""
+        if not all(side.rows for side in (first, *others)):
             raise Undefined("there are no rows to compare")
-        bins = np.flatnonzero((first.weight > 0) | (second.weight > 0))
-        a, b = first.shares[bins], second.shares[bins]
-        return cls(
-            bins,
+        if not others:
+            return []
+        a, b = first.shares, np.array([one.shares for one in others])
+        sizes, half_rows = np.array([(one.size, one.half_row) for one in others]).T
+        held, empty = (a > 0) | (b > 0), (a > 0) != (b > 0)
+        a, b = (
             np.where(a > 0, a, np.minimum(first.half_row, b)),
-            np.where(b > 0, b, np.minimum(second.half_row, a)),
-            (a == 0) | (b == 0),
-            (first.size, second.size),
-            unevenness(first, second),
+            np.where(b > 0, b, np.minimum(half_rows[:, np.newaxis], a)),
         )
-
-    @cached_property
-    def log_ratios(self) -> Floats:
-        """Each bin's ln(second / first)."""
-        return np.log(self.second) - np.log(self.first)
-
-    @cached_property
-    def contributions(self) -> Floats:
-        """Each bin's part of the value."""
-        gaps = self.second - self.first
+        with np.errstate(all="ignore"):
+            gaps, logs = np.abs(b - a), np.where(held, np.log(b) - np.log(a), 0.0)
+            variances = _spread(a, logs) / first.size + _spread(b, -logs) / sizes
         # Equal shares that were summed in another order must still give zero.
-        return np.where(np.abs(gaps) > 1e-13 * self.first, gaps * self.log_ratios, 0.0)
+        parts = np.where(gaps > 1e-13 * a, gaps * np.abs(logs), 0.0)
+        totals = np.array([parts.sum(axis=1), variances, (gaps * empty).sum(axis=1)]).T.tolist()
 
-    @cached_property
-    def value(self) -> float:
-        """The divergence."""
-        return float(self.contributions.sum())
+        def row(at: int, other: BinCounts) -> "Divergence":
+            bins, (value, variance, unmatched) = held[at].nonzero()[0], totals[at]
+            own = bins, logs[at][bins], parts[at][bins], empty[at][bins]
+            size = first.size, other.size
+            return cls(*own, value, variance, unmatched, size, unevenness(first, other))
+
+        return [row(at, other) for at, other in enumerate(others)]
 
     @property
     def noise(self) -> float:
@@ -99,16 +107,18 @@ class Divergence:
             return Estimate(self.value)
         if degrees == 0:
             return Estimate(0.0, lambda _: (0.0, 0.0), 1.0)
-        unit = self._scale * self.unevenness
-        value, scale = self.value, unit * self._widening()
-        # An empty bin's true share may be far below its stand-in. The upper end allows for a factor
-        # of e² at 95%, which was tuned for large shifts at five rows a bin.
-        hidden = float(np.abs(self.second - self.first)[self.empty].sum())
+        value, unit = self.value, self._scale * self.unevenness
+        # Far out, the variance of the χ² law is too small.
+        widening = self.variance / (4 * value * self._scale) if value > 1e-12 else 1.0
+        scale = unit * max(widening, 1.0)
 
         def limits(alpha: float) -> Interval:
             low, high = _noncentrality_limits(value / scale, degrees, alpha)
+            # An empty bin's true share may be far below its stand-in. The upper end allows for a
+            # factor of e² at 95%, which was tuned for large shifts at five rows a bin.
+            hidden = self.unmatched * critical_value(alpha)
             # Where the value is below the noise, the inversion would leave it outside.
-            return low * scale, max(high * scale, value) + hidden * critical_value(alpha)
+            return low * scale, max(high * scale, value) + hidden
 
         p_value = float(special.chdtrc(degrees, value / unit))
         return Estimate(value, limits, p_value, bias=value - self.corrected)
@@ -117,16 +127,12 @@ class Divergence:
     def _scale(self) -> float:
         return 1 / self.sizes[0] + 1 / self.sizes[1]
 
-    def _widening(self) -> float:
-        """Compare the delta method's variance with the χ² law's, which is too small far out."""
-        variance = 0.0
-        for own, other, size in (
-            (self.first, self.second, self.sizes[0]),
-            (self.second, self.first, self.sizes[1]),
-        ):
-            slopes = np.log(own / other) + 1 - other / own
-            variance += float(own @ (slopes - own @ slopes) ** 2) / size
-        return max(variance / (4 * self.value * self._scale), 1.0) if self.value > 1e-12 else 1.0
+
+def _spread(shares: Floats, log_ratios: Floats) -> Floats:
+    """Give the variance of what one row of a sample adds to each divergence from another."""
+    slopes = log_ratios + np.expm1(log_ratios)
+    slopes -= (shares * slopes).sum(axis=1, keepdims=True)
+    return np.asarray((shares * slopes * slopes).sum(axis=1))
 
 
 def unevenness(first: BinCounts, second: BinCounts) -> float:
@@ -136,8 +142,8 @@ def unevenness(first: BinCounts, second: BinCounts) -> float:
     Satterthwaite's factor and the further design effect in the direction of the observed shift.
     """
     sides = first, second
-    held = np.flatnonzero(first.weight + second.weight)
-    if all(side.covariance is None for side in sides) or len(held) < 3:
+    is_plain = first.covariance is None and second.covariance is None
+    if is_plain or len(held := np.flatnonzero(first.weight + second.weight)) < 3:
         return 1.0
     roots = np.sqrt((first.shares + second.shares)[held])
     shift = ((second.shares - first.shares)[held] / roots).round(12)

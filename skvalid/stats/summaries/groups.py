@@ -261,7 +261,7 @@ class GroupSums:
         picks = np.asarray(groups, dtype=np.intp)
         levels = [self.levels[group] for group in picks.tolist()]
         return self._derived(
-            levels, lambda array: array[..., picks], lambda parts: parts.take(picks)
+            levels, lambda array: array.take(picks, -1), lambda parts: parts.take(picks)
         )
 
     def arranged(self, labels: Sequence[Hashable]) -> "GroupSums":
