@@ -2,6 +2,7 @@
 
 import bisect
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -33,18 +34,28 @@ def one_factor_tail(events: float, size: float, pd: float, correlation: float) -
         return float(events <= size)
     if events > size or pd == 0:
         return 0.0
+    return _tail_by_probit(events, size, correlation)(special.ndtri(pd))
+
+
+def _tail_by_probit(events: float, size: float, correlation: float) -> Callable[[float], float]:
+    """Make that tail a function of the PD's probit, with the slow part done once for all PDs."""
     # X ≥ k exactly when the PD given the factor exceeds a Beta(k, n − k + 1) variable. Integrating
     # over the narrower of the two keeps the integrand smooth however many rows there are.
     a, b = events, size - events + 1
-    centre, spread = special.ndtri(pd), math.sqrt(correlation / (1 - correlation))
-    centre /= math.sqrt(1 - correlation)
+    spread = math.sqrt(correlation / (1 - correlation))
     quartiles = special.ndtri(special.betaincinv(a, b, [0.16, 0.84]))
-    if (quartiles[1] - quartiles[0]) / 2 > spread:
-        tails = special.betainc(a, b, special.ndtr(centre + spread * _NODES))
-    else:
-        thresholds = special.ndtri(special.betaincinv(a, b, special.ndtr(_NODES)))
-        tails = special.ndtr((centre - thresholds) / spread)
-    return min(float(_MASSES @ tails), 1.0)
+    is_wide = (quartiles[1] - quartiles[0]) / 2 > spread
+    thresholds = None if is_wide else special.ndtri(special.betaincinv(a, b, special.ndtr(_NODES)))
+
+    def tail(probit: float) -> float:
+        centre = probit / math.sqrt(1 - correlation)
+        if thresholds is None:
+            tails = special.betainc(a, b, special.ndtr(centre + spread * _NODES))
+        else:
+            tails = special.ndtr((centre - thresholds) / spread)
+        return min(float(_MASSES @ tails), 1.0)
+
+    return tail
 
 
 def tails(pools: Pools, correlation: float) -> tuple[Floats, Floats]:
@@ -64,9 +75,11 @@ def _lowest_rate(events: float, size: float, tail: float, correlation: float) ->
         return 0.0
     if not correlation:
         return float(special.betaincinv(events, size - events + 1, tail))
+    tail_at = _tail_by_probit(events, size, correlation)
 
     def gap(probit: float) -> float:
-        return one_factor_tail(events, size, special.ndtr(probit), correlation) - tail
+        rate = special.ndtr(probit)
+        return (tail_at(probit) if 0 < rate < 1 else rate) - tail
 
     # At these ends the rate is 0 and 1 in floating point, so they always hold the root.
     return float(special.ndtr(optimize.brentq(gap, -40, 9, xtol=1e-9)))
