@@ -1,6 +1,6 @@
 """A seeded draw of rows or clients, in two halves, for the checks that search or fit a model."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Annotated, TypeVar
@@ -128,13 +128,16 @@ def draw_rows(
     return Half(rows, weight[order], drawn[unit], pd.factorize(unit)[0]), first, share
 
 
-def unspelt(codes: Floats, others: Sequence[Floats], counts: Mask) -> Floats:
-    """Renumber a feature's levels by their lowest row mark, so that their names decide nothing."""
-    places, marks = codes.astype(np.intp), _row_marks(others or [np.zeros(len(codes))], 0)
-    # ``minimum.at`` is quick only if both arrays have the very same type.
-    lowest = np.full(places.max() + 1, np.iinfo(np.uint64).max, dtype=marks.dtype)
-    np.minimum.at(lowest, places[counts], marks[counts])
-    return np.argsort(np.argsort(lowest, kind="stable"))[places].astype(float)
+def unspelt(texts: Sequence[Floats], others: Sequence[Floats], counts: Mask) -> Iterator[Floats]:
+    """Renumber each feature's levels by their lowest row mark, so that names decide nothing."""
+    if not texts:
+        return
+    marks = _row_marks(others or [np.zeros(len(counts))], 0)[counts]
+    for places in (codes.astype(np.intp) for codes in texts):
+        # ``minimum.at`` is quick only if both arrays have the very same type.
+        lowest = np.full(places.max() + 1, np.iinfo(np.uint64).max, dtype=marks.dtype)
+        np.minimum.at(lowest, places[counts], marks)
+        yield np.argsort(np.argsort(lowest, kind="stable")).astype(float)[places]
 
 
 def repeats_are_copies(features: Sequence[Floats], counts: Mask) -> bool:
@@ -308,8 +311,8 @@ class DrawsRows(UsesFeatures):
             raise Undefined("no row has all the values that it needs")
         counts = weights > 0
         texts = [features[name] for name, cuts in bins.items() if isinstance(cuts, CategoryBins)]
-        numbers = [column for column in features.values() if all(column is not t for t in texts)]
-        marked = [*numbers, *(unspelt(column, [*values, *numbers], counts) for column in texts)]
+        numbers = [features[name] for name in bins if not isinstance(bins[name], CategoryBins)]
+        marked = [*numbers, *unspelt(texts, [*values, *numbers], counts)]
         whole, first, share = draw_rows(
             [*values, *marked],
             weights,
