@@ -57,17 +57,13 @@ class SortedColumn:
 
     def split(self, grouping: Grouping) -> Parts:
         """Give the distribution in each of a few groups."""
-        groups = grouping.in_order(np.arange(len(grouping.levels)))
-        found = (
-            self._by_removal(grouping)
-            if self.order is None
-            else self._by_order(grouping, self.order)
-        )
-        return {grouping.levels[group]: found[group] for group in groups if found[group].rows}
+        if self.order is None:
+            return grouping.by_level(self._by_removal(grouping))
+        return grouping.by_level(self._by_order(grouping, self.order))
 
     def _by_order(self, grouping: Grouping, order: Ints) -> list[Distribution]:
         codes, (largest, _) = grouping.codes.take(order, mode="wrap"), grouping.beside_largest
-        masks = (codes == group for group in range(len(grouping.levels)))
+        masks = (codes == group for group in range(grouping.count))
         # Positions pick a few entries more quickly than a mask does.
         picks = (m if group == largest else np.flatnonzero(m) for group, m in enumerate(masks))
         return list(map(self.whole.take, picks))
@@ -89,7 +85,7 @@ class SortedColumn:
             own = codes == group
             return taken if own.all() else Distribution.of(values[own], overwrite=True)
 
-        return list(map(part, range(len(grouping.levels))))
+        return list(map(part, range(grouping.count)))
 
 
 def binned_sums(parts: Parts, bins: NumericBins) -> GroupSums:
@@ -146,10 +142,11 @@ def _frequent(request: ask.Frequent, table: Arrays) -> LevelCounts:
 def _distinct(request: ask.Distinct, table: Arrays) -> dict[Any, int]:
     found = table.column(request.column).levels
     grouping = table.grouping([request.by], request.weight)
-    count, width = len(grouping.levels), max(len(found.labels), 1)
+    count, width = grouping.count, max(len(found.labels), 1)
     cells = np.sort((grouping.codes.astype(np.int64) * width + found.codes)[found.codes >= 0])
     sizes = np.bincount(cells[np.diff(cells, prepend=-1) > 0] // width, minlength=count)[:count]
-    return {grouping.levels[at][0]: int(sizes[at]) for at in grouping.in_order(sizes.nonzero()[0])}
+    groups, levels = grouping.in_order(sizes)
+    return {level[0]: int(sizes[at]) for level, at in zip(levels, groups, strict=True)}
 
 
 @answer.register
@@ -162,7 +159,7 @@ def _tally(request: ask.Tally, table: Arrays) -> Parts:
 
     def by_group() -> Parts:
         grouping = table.grouping(request.by, request.weight, request.present)
-        if is_kept(key) and len(grouping.levels) <= kernels.MASKED_GROUPS:
+        if is_kept(key) and grouping.count <= kernels.MASKED_GROUPS:
             return whole().split(grouping)
         return kernels.tally(values, grouping, weights)
 

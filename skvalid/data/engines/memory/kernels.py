@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skvalid.caching import cached_property
 from skvalid.data.columns import Coded
@@ -47,7 +48,7 @@ class Weights:
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """Each row's group, and each key's labels. Rows that are left out get ``len(levels)``."""
+    """Each row's group, and each key's labels. Rows that are left out get ``count``."""
 
     codes: Ints
     axes: list[list[Hashable]]
@@ -67,6 +68,11 @@ class Grouping:
             codes[mask] = count
         return cls(codes, [key.labels for key in keys])
 
+    @property
+    def count(self) -> int:
+        """The number of groups, of which most may be empty."""
+        return math.prod(map(len, self.axes))
+
     @cached_property
     def levels(self) -> list[tuple[Hashable, ...]]:
         """Each group's level on every key."""
@@ -75,23 +81,30 @@ class Grouping:
     @cached_property
     def beside_largest(self) -> tuple[int, Ints]:
         """The largest group, and the rows that are not in it."""
-        sizes = [np.count_nonzero(self.codes == group) for group in range(len(self.levels))]
+        sizes = [np.count_nonzero(self.codes == group) for group in range(self.count)]
         largest = max(range(len(sizes)), key=sizes.__getitem__, default=0)
         return largest, np.flatnonzero(self.codes != largest)
 
     def members(self) -> list[Ints]:
         """List each group's rows, in their order."""
         order = np.argsort(self.codes, kind="stable")
-        ends = np.searchsorted(self.codes[order], np.arange(len(self.levels)) + 1)
+        ends = np.searchsorted(self.codes[order], np.arange(self.count) + 1)
         return list(np.split(order, ends)[:-1])
 
-    def in_order(self, groups: Ints) -> list[int]:
-        """Sort some groups by their levels."""
-        order, wanted = [0], set(groups.tolist())
+    def in_order(self, rows: ArrayLike) -> tuple[Ints, list[tuple[Hashable, ...]]]:
+        """Sort the groups that have any ``rows`` by their levels, and give those levels too."""
+        order, axes = np.zeros(1, dtype=np.intp), []
         for labels in self.axes:
             places = sorted(range(len(labels)), key=list(map(natural_key, labels)).__getitem__)
-            order = [group * len(labels) + place for group in order for place in places]
-        return [group for group in order if group in wanted]
+            order = np.add.outer(order * len(labels), np.array(places, dtype=np.intp)).ravel()
+            axes.append([labels[place] for place in places])
+        held = np.asarray(rows)[order] > 0
+        return order[held], list(itertools.compress(itertools.product(*axes), held.tolist()))
+
+    def by_level(self, parts: Sequence[Distribution]) -> dict[tuple[Hashable, ...], Distribution]:
+        """Name each group's distribution, and leave out the empty ones."""
+        groups, levels = self.in_order([part.rows for part in parts])
+        return {level: parts[group] for level, group in zip(levels, groups, strict=True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +122,7 @@ class Summands:
         """Give some rows' groups, and the terms' values in them."""
         codes = self.grouping.codes[rows]
         for column in self.gappy:
-            codes = np.where(np.isfinite(column[rows]), codes, len(self.grouping.levels))
+            codes = np.where(np.isfinite(column[rows]), codes, self.grouping.count)
         inputs = [np.asarray(column[rows], dtype=float) for column in self.inputs]
         with np.errstate(all="ignore"):
             values = [np.asarray(term(np, *inputs), dtype=float) for term in self.terms]
@@ -122,16 +135,14 @@ def group_sums(summands: Summands) -> GroupSums:
     with np.errstate(invalid="ignore", over="ignore"):
         parts = (_block_sums(summands, rows) for rows in blocks(len(grouping.codes)))
         sums = functools.reduce(lambda a, b: [x + y for x, y in zip(a, b, strict=True)], parts)
-    groups = grouping.in_order(np.flatnonzero(sums[0]))
-    picks = np.array(groups, dtype=np.intp)
-    rows, weight, squares, totals, cross, products = (part[..., picks] for part in sums)
-    levels = [grouping.levels[group] for group in groups]
+    groups, levels = grouping.in_order(sums[0])
+    rows, weight, squares, totals, cross, products = (part.take(groups, -1) for part in sums)
     return GroupSums(levels, rows, weight, squares, totals, cross, products)
 
 
 def _block_sums(summands: Summands, block: slice) -> list[Floats]:
     """Give the arrays of ``GroupSums`` for some rows, with the empty groups."""
-    count, weights = len(summands.grouping.levels), summands.weights
+    count, weights = summands.grouping.count, summands.weights
     codes, terms = summands.at(block)
     w = weights.values[block] if weights else None
     v = weights.squares[block] if weights and weights.sampling else w
@@ -166,12 +177,12 @@ def _block_sums(summands: Summands, block: slice) -> list[Floats]:
 def client_sums(clients: Ints, summands: Summands) -> ClientSums:
     """Sum the terms for each client in each group."""
     grouping, weights = summands.grouping, summands.weights
-    count, (codes, terms) = len(grouping.levels), summands.at(slice(None))
+    count, (codes, terms) = grouping.count, summands.at(slice(None))
     kept = slice(None) if codes.max(initial=0) < count else codes < count
     w = weights.values[kept] if weights else None
     totals = (term[kept] if w is None else term[kept] * w for term in terms)
     every = ClientSums.of(grouping.levels, clients[kept], codes[kept], w, *totals)
-    return every.take(np.array(grouping.in_order(np.flatnonzero(np.diff(every.starts))), np.intp))
+    return every.take(grouping.in_order(np.diff(every.starts))[0])
 
 
 def counted(levels: Sequence[tuple[Hashable, ...]], sizes: Floats) -> GroupSums:
@@ -186,22 +197,22 @@ def tally(
     values: Floats, grouping: Grouping, weights: Weights | None
 ) -> dict[tuple[Hashable, ...], Distribution]:
     """Sort the values of each group."""
-    count = len(grouping.levels)
+    count = grouping.count
     members: Sequence[Mask | Ints]
     if count <= MASKED_GROUPS:
         members = [grouping.codes == group for group in range(count)]
     else:
         members = grouping.members()
-    parts = {
-        grouping.levels[group]: Distribution.of(
-            values[members[group]],
-            weights.values[members[group]] if weights else None,
+    parts = [
+        Distribution.of(
+            values[rows],
+            weights.values[rows] if weights else None,
             sampling=bool(weights and weights.sampling),
             overwrite=True,
         )
-        for group in grouping.in_order(np.arange(count))
-    }
-    return {level: part for level, part in parts.items() if part.rows}
+        for rows in members
+    ]
+    return grouping.by_level(parts)
 
 
 def frequent(levels: Coded, kept: Mask | None, weights: Weights | None, limit: int) -> LevelCounts:
