@@ -4,10 +4,13 @@ import contextlib
 import functools
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-__all__ = ["SharedContext", "cached_property", "without_autologging"]
+__all__ = ["SharedContext", "cached_property", "remembered", "without_autologging"]
+
+Value = TypeVar("Value")
+_UNKNOWN = object()
 
 if TYPE_CHECKING:
     from functools import cached_property  # noqa: TID251
@@ -21,6 +24,13 @@ else:
                 return self
             value = instance.__dict__[self.attrname] = self.func(instance)
             return value
+
+
+def remembered(memory: dict[Hashable, Any], key: Hashable, compute: Callable[[], Value]) -> Value:
+    """Compute something unless ``memory`` has it. A long key is hashed as seldom as can be."""
+    if (value := memory.get(key, _UNKNOWN)) is _UNKNOWN:
+        value = memory[key] = compute()
+    return cast("Value", value)
 
 
 class SharedContext:

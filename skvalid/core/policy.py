@@ -25,16 +25,17 @@ P_VALUE_THRESHOLDS = (0.05, 0.01)
 
 # Nobody means a limit of 500% or more, even on a measure that has no upper bound.
 _LIKELY_PERCENT = 5
+_UNCERTAIN = Estimate, Significance
 
 
 def value_of(evidence: Evidence) -> float:
     """Give the number that evidence stands for."""
-    return float(evidence.value if isinstance(evidence, Estimate | Significance) else evidence)
+    return float(evidence.value if isinstance(evidence, _UNCERTAIN) else evidence)
 
 
 def p_value_of(evidence: Evidence) -> float | None:
     """Give the p-value that comes with evidence, if one does."""
-    return evidence.p_value if isinstance(evidence, Estimate | Significance) else None
+    return evidence.p_value if isinstance(evidence, _UNCERTAIN) else None
 
 
 @dataclass(frozen=True)
@@ -137,18 +138,21 @@ class Policy:
         if self.thresholds is None:
             return [Verdict() for _ in rows]
         # Two families, so that many clearly green rows do not lower the bar for an alarm.
-        alarms, greens = self._settled(rows, alarm=True), self._settled(rows, alarm=False)
-        only_red = replace(self, thresholds=(self.thresholds[1],) * 2)
-        reds = only_red._settled(rows, alarm=True) if alarms else set()
+        lights = [self.light(value_of(row)) for row in rows]
+        alarms, greens = (self._settled(rows, lights, alarm=alarm) for alarm in (True, False))
+        reds = set()
+        if alarms:
+            only_red = replace(self, thresholds=(self.thresholds[1],) * 2)
+            reds = only_red._settled(rows, [only_red.light(value_of(r)) for r in rows], alarm=True)
         real = self.alarms(rows)
         return [
             Verdict(
-                self.light(value_of(row)),
+                light,
                 place in alarms or place in greens,
                 Light.YELLOW if place in alarms and place not in reds else None,
                 real[place],
             )
-            for place, row in enumerate(rows)
+            for place, light in enumerate(lights)
         ]
 
     def alarms(self, rows: Sequence[Evidence]) -> list[Light]:
@@ -192,14 +196,15 @@ class Policy:
             return self.light(best) != Light.GREEN
         return best > 0
 
-    def _settled(self, rows: Sequence[Evidence], *, alarm: bool) -> set[int]:
+    def _settled(
+        self, rows: Sequence[Evidence], lights: Sequence[Light | None], *, alarm: bool
+    ) -> set[int]:
         """Find the alarms, or else the greens, that noise does not explain, by Holm's method."""
-        lights = [self.light(value_of(row)) for row in rows]
         judged = [place for place, light in enumerate(lights) if light != Light.GREY]
 
         def rejects(index: int, share: float) -> bool:
-            place = judged[index]
-            return (lights[place] != Light.GREEN) == alarm and self._settles(rows[place], share)
+            green = lights[place := judged[index]] == Light.GREEN
+            return green != alarm and self._settles(rows[place], share, green=green)
 
         return {judged[index] for index in holm(len(judged), rejects)}
 
@@ -220,8 +225,7 @@ class Policy:
         estimates = [row for index in judged if isinstance(row := rows[index], Estimate)]
         return place, extreme(estimates, largest=self.direction != "higher")
 
-    def _settles(self, evidence: Evidence, share: float) -> bool:
-        green = self.light(value_of(evidence)) == Light.GREEN
+    def _settles(self, evidence: Evidence, share: float, *, green: bool) -> bool:
         if isinstance(evidence, Significance):
             return not green and evidence.deciding_p <= CONCLUSIVE_P * share
         if not isinstance(evidence, Estimate):

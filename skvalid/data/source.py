@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar, cast
+from typing import Any, Literal, TypeAlias, TypeVar
 
+from skvalid.caching import remembered
 from skvalid.data.requests import Answer, Binned, Level, Request, RowFilter
 from skvalid.data.roles import Attached, Roles
 from skvalid.exceptions import InputError, did_you_mean
@@ -49,9 +50,7 @@ class Source(ABC):
 
     def remember(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
         """Compute something once for this table."""
-        if key not in self._memory:
-            self._memory[key] = compute()
-        return cast("Answer", self._memory[key])
+        return remembered(self._memory, key, compute)
 
     def expect(self, roles: Roles) -> None:  # noqa: B027
         """Hear which roles will be asked about, to fetch them together or to refuse them early."""

@@ -100,11 +100,11 @@ def number_regions(of_events: Distribution, of_others: Distribution) -> list[Reg
     usual = of_others.quantiles([0.5])
 
     low = [side.weight_up_to(cuts) for side in sides]
-    high = [side.total - side.weight_up_to(cuts, "left") for side in sides]
+    under = [side.weight_up_to(cuts, "left") for side in sides]
     return [
-        Regions("is high", high[0], high[1], is_tail=True),
+        Regions("is high", of_events.total - under[0], of_others.total - under[1], is_tail=True),
         Regions("is low", low[0], low[1], is_tail=True),
-        Regions("has one particular value", of_events.weight_at(cuts), of_others.weight_at(cuts)),
+        Regions("has one particular value", low[0] - under[0], low[1] - under[1]),
         Regions(
             "differs from its usual value",
             of_events.total - of_events.weight_at(usual),

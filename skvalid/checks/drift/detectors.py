@@ -118,7 +118,7 @@ class DriftDetector(Guard, UsesModel, UsesDate):
 
         The reference itself would not do: river forgets all that it has read at each alarm.
         """
-        signs = np.resize([1.0, -1.0], min(level.count, _LONGEST_LEAD_IN) // block)
+        signs = 1 - 2 * (np.arange(min(level.count, _LONGEST_LEAD_IN) // block) % 2)
         return np.asarray(level.mean * math.sqrt(block) + level.deviation * signs)
 
     @property

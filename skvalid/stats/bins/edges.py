@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import ndimage
@@ -22,6 +22,7 @@ _SCALE_VALUES = 100
 _COMMON_SHARE = 0.01
 _SINGLE_PRECISION = 2.0**-23
 _SHOWN_DIGITS = 4
+_SIDES: tuple[Literal["left", "right"], ...] = "left", "right"
 DENSITY_POINTS = 120
 
 
@@ -32,8 +33,8 @@ def quantile_edges(column: Distribution, n_bins: int, min_rows: int) -> list[Edg
         # A value with a bin's share spans one of these marks, the last included.
         marks = column.quantiles(np.arange(1, n_bins + 1) / n_bins)
         heavy = np.unique(marks[column.weight_at(marks) * n_bins >= column.total * (1 - ROUNDING)])
-        marks = _marks_beside(column, heavy, n_bins, marks[:-1])
-    heavy = heavy[_rows_at(column, heavy) >= min_rows]
+        marks = _marks_beside(column, heavy, n_bins, marks[:-1]) if len(heavy) else marks[:-1]
+    heavy = heavy[_rows_at(column, heavy) >= min_rows] if len(heavy) else heavy
     if min_rows and not len(heavy) and (most := int(column.size + 1e-6) // min_rows) < n_bins:
         marks = column.quantiles(np.arange(1, most) / max(most, 1))
     # Adding zero turns -0.0 into 0.0, which would otherwise depend on the row order.
@@ -60,10 +61,8 @@ def _marks_beside(column: Distribution, heavy: Floats, n_bins: int, marks: Float
 
 def _rows_at(column: Distribution, values: Floats) -> Floats:
     """Count the effective rows at each value, which are never more than the real ones."""
-    ends = np.array([np.searchsorted(column.values, values, side) for side in ("left", "right")])
-    weight, squares = (
-        np.diff(f(ends), axis=0)[0] for f in (column.weight_before, column.squares_before)
-    )
+    first, stop = (column.values.searchsorted(values, side) for side in _SIDES)
+    weight, squares = (f(stop) - f(first) for f in (column.weight_before, column.squares_before))
     return effective_size(weight, squares) + 1e-6
 
 
@@ -80,9 +79,10 @@ def moved_off_values(
     common = column.weight_at(values) >= _COMMON_SHARE * column.total * (1 - ROUNDING)
     rare = _rows_at(column, values) < min_rows
     moved = []
-    for (value, below), is_common, is_rare in zip(edges, common, rare, strict=True):
-        way = 1 if below else -1
-        beyond, behind = (_neighbour(column, value, side) for side in (way, -way))
+    for (value, below), is_common, is_rare, (lower, higher) in zip(
+        edges, common, rare, _neighbours(column, values), strict=True
+    ):
+        way, beyond, behind = (1, higher, lower) if below else (-1, lower, higher)
         gap = abs(beyond - value)
         if math.isinf(value):
             cut = value
@@ -107,10 +107,14 @@ def rounding_of(value: float) -> float:
     return min(room, 0.25) if value.is_integer() else room
 
 
-def _neighbour(column: Distribution, value: float, way: int) -> float:
-    """Find the next value above (1) or below (-1). Beyond the ends it is infinite."""
-    place = int(column.values.searchsorted(value, "right" if way > 0 else "left")) - (way < 0)
-    return float(column.values[place]) if 0 <= place < len(column.values) else way * math.inf
+def _neighbours(column: Distribution, values: Floats) -> list[tuple[float, float]]:
+    """Find the next value below and above each one. Beyond the ends it is infinite."""
+    known = column.values
+    first, stop = (known.searchsorted(values, side).tolist() for side in _SIDES)
+    return [
+        (known.item(at - 1) if at else -math.inf, known.item(to) if to < len(known) else math.inf)
+        for at, to in zip(first, stop, strict=True)
+    ]
 
 
 def could_identify(value: float) -> bool:

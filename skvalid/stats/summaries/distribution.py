@@ -211,7 +211,7 @@ class Distribution:
 
     def weight_up_to(self, points: ArrayLike, side: Literal["left", "right"] = "right") -> Floats:
         """Sum the weights at or below each point, or strictly below with ``side="left"``."""
-        return self.weight_before(np.searchsorted(self.values, np.asarray(points), side=side))
+        return self.weight_before(self.values.searchsorted(np.asarray(points), side))
 
     def weight_at(self, points: ArrayLike) -> Floats:
         """Give the weight of the entries that equal each point."""

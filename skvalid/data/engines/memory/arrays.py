@@ -3,10 +3,11 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
+from skvalid.caching import remembered
 from skvalid.data import requests as ask
 from skvalid.data.columns import Coded, Column, instants
 from skvalid.data.dates import MONTHS_IN, Dates, month_numbers, period_label, real_months
@@ -32,10 +33,7 @@ def keeping_columns() -> Iterator[None]:
 
 def kept(key: Hashable, compute: Callable[[], Value]) -> Value:
     """Compute something once within ``keeping_columns``, and each time outside it."""
-    held = _KEPT.get({})
-    if key not in held:
-        held[key] = compute()
-    return cast("Value", held[key])
+    return remembered(_KEPT.get({}), key, compute)
 
 
 def is_kept(key: Hashable) -> bool:
@@ -70,9 +68,7 @@ class Arrays:
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Compute something once for this table."""
-        if key not in self._memory:
-            self._memory[key] = compute()
-        return cast("Value", self._memory[key])
+        return remembered(self._memory, key, compute)
 
     def column(self, name: Hashable) -> Column:
         """Give a column."""
