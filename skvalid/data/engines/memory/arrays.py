@@ -87,9 +87,9 @@ class Arrays:
             return None
 
         def read() -> Weights:
-            values = np.nan_to_num(self.column(weight.column).numbers)
-            values /= weight.unit
-            return Weights(values, weight.sampling)
+            column = self.column(weight.column)
+            values = column.numbers if column.is_finite else np.nan_to_num(column.numbers)
+            return Weights(values if weight.unit == 1 else values / weight.unit, weight.sampling)
 
         return self.remember(weight, read)
 
