@@ -183,7 +183,7 @@ def without_unseen_refusals(sample: Sample) -> Sample:
     limit, least = cutoff.edge, -math.inf
     if cutoff.safer:
         limit, least = math.inf, math.nextafter(cutoff.edge, math.inf)
-    kept = ask.Below(cutoff.column, limit, least, unless=sample.roles.target)
+    kept = ask.InRange(cutoff.column, limit, least, unless=sample.roles.target)
     return Sample(sample.source.where(kept), sample.roles)
 
 

@@ -146,7 +146,7 @@ def _moved(day: str, months: int) -> str:
     return (end + pd.offsets.MonthEnd(0) if start.is_month_end else end).date().isoformat()
 
 
-def default_grade(sample: Sample) -> ask.Below | None:
+def default_grade(sample: Sample) -> ask.InRange | None:
     """Give the filter that leaves out those who are in default already, if there are any."""
     roles = sample.roles
     has_pds = (
@@ -169,4 +169,4 @@ def default_grade(sample: Sample) -> ask.Below | None:
     is_just_sure = low < 1 - _CERTAIN and rows.get(1, 0) >= _MOST_BESIDE * rows.get(2, 0)
     has_both = 2 in rows and len(rows) > 1
     is_grade = has_both and not is_just_sure and sums.means[0, -1] >= _DEFAULT_GRADE_RATE
-    return ask.Below(column, _CERTAIN) if is_grade else None
+    return ask.InRange(column, _CERTAIN) if is_grade else None

@@ -25,7 +25,7 @@ class Outlier(NamedTuple):
 
     value: float
     is_far: bool
-    others: ask.Below
+    others: ask.InRange
 
 
 def outlier_in(sample: Sample, column: Hashable) -> Outlier | None:
@@ -62,7 +62,7 @@ def _search(sample: Sample, column: Hashable) -> Outlier | None:
     margin = width * (1 if is_code else max(float(growth), _DISTANT)) or math.inf
     if gaps[side] <= margin:
         return None
-    others = ask.Below(column, float(outer[1] + margin), float(outer[0] - margin))
+    others = ask.InRange(column, float(outer[1] + margin), float(outer[0] - margin))
     return Outlier(float(ends[side]), bool(gaps[side] > _FAR * width), others)
 
 

@@ -257,7 +257,7 @@ class NotAfter:
 
 
 @dataclass(frozen=True)
-class Below:
+class InRange:
     """A filter: it leaves out the rows with a value from ``limit`` on, or under ``least``.
 
     A row stays in any case if it has a value in the column ``unless``.
@@ -274,4 +274,4 @@ class NotEmpty:
     """A filter: it leaves out the rows that have no value in any column."""
 
 
-RowFilter: TypeAlias = NotAfter | Below | Filled | NotEmpty
+RowFilter: TypeAlias = NotAfter | InRange | Filled | NotEmpty

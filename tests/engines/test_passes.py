@@ -46,7 +46,7 @@ def test_what_holds_in_a_filtered_table_is_not_assumed_of_the_whole(engine):
     frame = pd.DataFrame({"late": [0, 0, 1, 1], "x": [1.0, 2.0, np.nan, np.inf]})
     whole = Sample.of(engine(frame)).source
     request = ask.Sums((), (ask.Number("x"),))
-    tables = whole, whole.where(ask.Below("late", 1))
+    tables = whole, whole.where(ask.InRange("late", 1))
     assert whole.map(lambda table: table.summary(request).n_rows, tables) == [2, 2]
 
 

@@ -330,7 +330,7 @@ class LazySource(Source):
         return self._whole._answer(Profile(column))
 
     def _left_out(self, kept: ask.RowFilter) -> Callable[[Stage], nw.Expr] | None:
-        if isinstance(kept, ask.Below):
+        if isinstance(kept, ask.InRange):
 
             def is_beyond(stage: Stage) -> nw.Expr:
                 number = stage.number(kept.column)

@@ -167,7 +167,7 @@ class MemorySource(Source):
 
     def _left_out(self, kept: ask.RowFilter) -> Mask:
         match kept:
-            case ask.Below():
+            case ask.InRange():
                 numbers = self._arrays.column(kept.column).numbers
                 beyond = (numbers >= kept.limit) | (numbers < kept.least)
                 return beyond & (kept.unless is None or self._arrays.column(kept.unless).missing)
