@@ -34,9 +34,15 @@ MOST_COLUMNS = 5
 
 def fill(template: str, **context: Any) -> str:
     """Render a template, escaping every value."""
-    page = _environment().get_template(template).render(context)
+    parts = _environment().get_template(template).generate(context)
     # A lone surrogate, left by a file read in the wrong encoding, cannot be written as UTF-8.
-    return page.encode(errors="backslashreplace").decode()
+    # Most of a page is plotly's script, which is ASCII and would be slow to recode with the rest.
+    return "".join(
+        [
+            part if part.isascii() else part.encode(errors="backslashreplace").decode()
+            for part in parts
+        ]
+    )
 
 
 def _cell_class(text: str) -> str:
