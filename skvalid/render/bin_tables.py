@@ -150,7 +150,7 @@ def _own_columns(result: Result, table: Table) -> list[Column]:
 def scorecard_columns(report: Report) -> list[Column]:
     """Tabulate the bins that the user gave as ``edges``. A variable is named in its first row."""
     result = next((r for r in report.values() if r.key == "feature_information_value"), None)
-    if result is None or "feature" not in (table := result.table):
+    if result is None or "feature" not in (table := shown_table(result)):
         return []
     values = dict(zip(map(str, table["feature"]), table["value"], strict=True))
     variables = {name: bins for name, bins in feature_bins(result).items() if "share" in bins}

@@ -1,6 +1,5 @@
 """A report as its readers see it: a colour only on what counts, and each figure once."""
 
-import copy
 import re
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from skvalid.render.shown import relit, row_places
 from skvalid.results import Chart, Light, Panels, Plot, Report, Result, Rule, worst_light
 from skvalid.results.formatting import format_value
+from skvalid.results.result import changed
 from skvalid.results.rewording import for_readers
 
 COUNTS_AS = " It counts as "
@@ -31,9 +31,9 @@ def for_pages(report: Report, *, keeps_hints: bool = False) -> Report:
         is_sound = result.light == Light.GREEN or (result.light is None and is_level)
         is_of_data = result.topic == "data" or result.key == "fill_rate_change"
         if is_sound and is_of_data and not result.not_judged:
-            results[result.name] = _changed(result, chart=None, table={}, details={})
+            results[result.name] = changed(result, chart=None, table={}, details={})
         elif marks and marks in drawn and not (result.light and result.light.is_alarm):
-            results[result.name] = _changed(result, chart=None)
+            results[result.name] = changed(result, chart=None)
         drawn.add(marks)
     return report.with_header(results=results.values())
 
@@ -64,7 +64,7 @@ def _as_counted(result: Result, report: Report) -> Result:
             table.pop(name, None)
     message = _message(result, report)
     chart = result.chart and relit(result.chart, changes, capped)
-    return _changed(
+    return changed(
         result,
         light=counted,
         conclusive=None,
@@ -154,11 +154,3 @@ def _marks(chart: Chart | None) -> object:
     """Give what a plot draws, whatever it is called."""
     layers = chart.layers if isinstance(chart, Plot) else ()
     return tuple((one.mark, one.x, one.y) for one in layers if one.mark != "guide")
-
-
-def _changed(result: Result, **state: Any) -> Result:
-    # The values are plain already, and dataclasses.replace would go through all of them again.
-    changed = copy.copy(result)
-    vars(changed).update(state)
-    vars(changed).pop("_frame", None)
-    return changed

@@ -1,11 +1,11 @@
 """Each answer of a report, with the figures that illustrate it."""
 
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from skvalid.render.figures.layout import count_rows, is_matrix, worst_rows
 from skvalid.results import QUESTIONS, Answer, Heatmap, Light, Panels, Report, Result
+from skvalid.results.result import changed
 
 MOST_FIGURE_ROWS = 8
 MOST_FIGURES = 2
@@ -88,4 +88,4 @@ def _figure(result: Result) -> Figure | None:
     small = chart if is_matrix(chart) else worst_rows(chart, MOST_FIGURE_ROWS)
     if small is not chart:
         caption += f": the worst {MOST_FIGURE_ROWS} of {count_rows(chart):,}"
-    return Figure(result if small is result.chart else replace(result, chart=small), caption)
+    return Figure(result if small is result.chart else changed(result, chart=small), caption)

@@ -226,7 +226,7 @@ def detail_texts(result: Result) -> list[str]:
 
 def count_rows(result: Result) -> int:
     """Count the rows of a result's table."""
-    return len(next(iter(shown_table(result).values()), ()))
+    return len(next(iter(vars(result)["table"].values()), ()))
 
 
 def feature_bins(result: Result) -> dict[str, dict[str, list[Any]]]:

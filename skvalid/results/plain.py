@@ -24,8 +24,8 @@ def plain(value: Any) -> Any:
     """Copy ``value`` as nested dicts and lists of ``None``, bool, int, float and str."""
     if type(value) in _SCALARS:
         return value
-    if type(value) is list and _SCALARS.issuperset(map(type, value)):
-        return value.copy()
+    if type(value) in (list, tuple) and _SCALARS.issuperset(map(type, value)):
+        return list(value)
     if value is pd.NA or value is pd.NaT:
         return None
     if isinstance(value, Mapping):
@@ -48,6 +48,15 @@ def plain(value: Any) -> Any:
 def plain_table(columns: Mapping[Any, Any] | pd.DataFrame) -> pd.DataFrame:
     """Build a table whose dtypes follow from its plain values, so that JSON restores it exactly."""
     return pd.DataFrame({str(name): _column(plain(cells)) for name, cells in columns.items()})
+
+
+def plain_columns(columns: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
+    """Copy plain columns as their ``plain_table`` would hold them, which is slow to build."""
+    return {
+        # These are the only columns whose values pandas changes.
+        name: _column(cells).tolist() if set(map(type, cells)) == {int, float} else cells.copy()
+        for name, cells in columns.items()
+    }
 
 
 def _column(cells: list[Any]) -> "pd.Series[Any]":

@@ -1,5 +1,6 @@
 """The outcome of one check."""
 
+import copy
 import math
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ import pandas as pd
 from skvalid.caching import cached_property
 from skvalid.results.charts import Chart, chart_from_plain, chart_to_plain
 from skvalid.results.light import Direction, Light, worst_light
-from skvalid.results.plain import plain, plain_table, to_strict
+from skvalid.results.plain import plain, plain_columns, plain_table, to_strict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -221,7 +222,7 @@ class Result:
         """Give the result as nested dicts and lists of plain values."""
         state = vars(self)
         content = {field.name: state[field.name] for field in fields(self)}
-        content.update(table=dict(self._frame.items()), chart=chart_to_plain(self.chart))
+        content.update(table=plain_columns(state["table"]), chart=chart_to_plain(self.chart))
         return dict(plain(content))
 
     @classmethod
@@ -256,6 +257,15 @@ class Result:
         from skvalid.render.html.page import result_html
 
         return result_html(self)
+
+
+def changed(result: Result, **state: Any) -> Result:
+    """Copy a result with some new values, which must be in the form that a result keeps."""
+    # dataclasses.replace would build the data frame, and go through all the other values again.
+    other = copy.copy(result)
+    vars(other).update(state)
+    vars(other).pop("_frame", None)
+    return other
 
 
 def _hand_out_copies(name: str) -> None:

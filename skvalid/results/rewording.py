@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from skvalid.results.answers import Answer
 from skvalid.results.report import Report
+from skvalid.results.result import changed
 from skvalid.results.vocabulary import without_hints
 
 
@@ -30,7 +31,7 @@ def reworded(report: Report, words: Callable[[str], str]) -> Report:
 def for_readers(report: Report) -> Report:
     """Leave out the hints for programmers, which belong in no page or document."""
     results = [
-        replace(one, message=without_hints(one.message)) if "=" in one.message else one
+        changed(one, message=without_hints(one.message)) if "=" in one.message else one
         for one in report.values()
     ]
     segments = {level: for_readers(part) for level, part in report.segments.items()}

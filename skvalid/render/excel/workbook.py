@@ -10,9 +10,10 @@ from skvalid.render.excel.sheets import Cell, Sheet, opened, sheet_names
 from skvalid.render.one_light import one_light
 from skvalid.render.outline import LIGHTS_NOTE, THRESHOLD_NOTE, Outline, title_of
 from skvalid.render.shown import is_number, is_p_value, unit_of, weighted_headings
-from skvalid.render.tables import BIN_UNITS, feature_bins, result_facts
+from skvalid.render.tables import BIN_UNITS, count_rows, feature_bins, result_facts
 from skvalid.results import Comparison, Remark, Report, Result, Review
 from skvalid.results.formatting import P_VALUE
+from skvalid.results.plain import plain_columns
 from skvalid.results.review import Action, Day
 from skvalid.results.rewording import for_readers
 
@@ -69,7 +70,7 @@ def _table(
 def render_workbook(report: Report) -> bytes:
     """Render a summary sheet, a sheet for each check with a table, and what was validated."""
     report = one_light(for_readers(report))
-    tabulated = [result for result in report.values() if not result.table.empty]
+    tabulated = [result for result in report.values() if count_rows(result)]
     reserved = (SUMMARY, SEGMENTS, DETAILS, RECORD, *([REVIEW] if report.review else []))
     names = sheet_names((result.name for result in tabulated), reserved)
     content = io.BytesIO()
@@ -184,15 +185,14 @@ def _check(sheet: Sheet, result: Result) -> None:
     sheet.line(result.reading)
     if facts := result_facts(result):
         sheet.line(". ".join(facts) + ".")
-    table, units, headings = result.table, result.units, weighted_headings(result)
+    table = plain_columns(vars(result)["table"])
+    units, headings = result.units, weighted_headings(result)
     if "p_value" in table:
         if result.p_side:
             sheet.line(f"The table's p-values are {result.p_side}.")
-        if "value" in table and table["value"].equals(table["p_value"]):
+        if str(table.get("value")) == str(table["p_value"]):
             units["value"] = P_VALUE
-    columns = [
-        (headings.get(str(name), str(name)), cells.tolist()) for name, cells in table.items()
-    ]
+    columns = [(headings.get(name, name), cells) for name, cells in table.items()]
     sheet.table(columns, units, is_main=True)
     if bins := feature_bins(result):
         sheet.heading("Bins")
@@ -236,7 +236,7 @@ def render_comparison(comparison: Comparison, as_of: Day) -> bytes:
     actions = [(name, *action_row(a)) for name, r in reports if r.review for a in r.review.actions]
     tabulated: dict[str, dict[str, Result]] = {}
     for name, report in reports:
-        for check in (check for check in report if not report[check].table.empty):
+        for check in (check for check in report if count_rows(report[check])):
             tabulated.setdefault(check, {})[name] = report[check]
     with opened(content) as book:
         sheet = Sheet(book, OVERVIEW)
