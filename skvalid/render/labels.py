@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-# "%{" opens a template and "$" opens MathJax. Plotly looks categories up in a JavaScript object,
-# where a label such as "constructor" finds an inherited member.
-_ACTIVE = re.compile(
-    r"(?<=%)\{|\$|^(?=(?:constructor|toString|toLocaleString|valueOf|hasOwnProperty"
-    r"|isPrototypeOf|propertyIsEnumerable|__\w+__)$)."
+# Plotly looks categories up in a JavaScript object, where these labels find an inherited member.
+_INHERITED = re.compile(
+    r"(?:constructor|toString|toLocaleString|valueOf|hasOwnProperty"
+    r"|isPrototypeOf|propertyIsEnumerable|__\w+__)$"
 )
 
 
@@ -23,7 +22,9 @@ def literal(text: object) -> str:
     >>> literal("<b>%{x}")
     '&lt;b&gt;%&#123;x}'
     """
-    return _ACTIVE.sub(lambda found: f"&#{ord(found[0])};", html.escape(str(text), quote=False))
+    # "%{" opens a template, and "$" opens MathJax.
+    safe = html.escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+    return f"&#{ord(safe[0])};{safe[1:]}" if _INHERITED.match(safe) else safe
 
 
 def text_width(text: str) -> int:

@@ -11,6 +11,7 @@ from skvalid.results.result import changed
 from skvalid.results.rewording import for_readers
 
 COUNTS_AS = " It counts as "
+_LIGHTS = tuple(Light)
 _RULES = {
     Light.GREEN: "an alarm needs a gap that is both large and beyond chance",
     Light.YELLOW: "red needs clearer evidence that the gap is this large",
@@ -50,12 +51,12 @@ def _as_counted(result: Result, report: Report) -> Result:
     counted, table = report.counts_as(result.name), dict(vars(result)["table"])
 
     def capped(light: Any) -> Any:
-        if counted is None or light not in tuple(Light):
+        if counted is None or light not in _LIGHTS:
             return None
         return counted if Light(light).is_alarm and _exceeds(light, counted) else light
 
     changes = {}
-    if "light" in table and all(light in (None, *Light) for light in table["light"]):
+    if "light" in table and all(light is None or light in _LIGHTS for light in table["light"]):
         own = table["light"]
         rows = list(map(capped, _row_lights(result, own, report)))
         changes = dict(zip(row_places(result, table), rows, strict=True))
@@ -79,7 +80,7 @@ def _deciding_row(result: Result, table: dict[str, Any], message: str) -> dict[s
     lights, values = list(table.get("light", ())), table.get("value", ())
     if not (result.keys and result.interval and "low" in table and result.value in values):
         return {}
-    worst = worst_light(light for light in lights if light in tuple(Light))
+    worst = worst_light(light for light in lights if light in _LIGHTS)
     if not (worst and worst.is_alarm) or lights[values.index(result.value)] == worst:
         return {}
     row, key = lights.index(worst), result.keys[0]

@@ -183,7 +183,7 @@ class Outline:
         words = Vocabulary(self.report.positives)
         return {term: words(text) for term, text in glossary_of([self.sentence, *said]).items()}
 
-    @property
+    @cached_property
     def basis(self) -> list[str]:
         """Sentences on how the rows were weighted, clustered and left out."""
         weighted: dict[tuple[str, bool], list[Result]] = {}
@@ -203,7 +203,7 @@ class Outline:
 
     def is_folded(self, result: Result) -> bool:
         """Whether a result is put aside: it has no alarm, no remark and no question's figure."""
-        if self.report.light is None or self.remark("check", result.name):
+        if not self.report.answers or self.remark("check", result.name):
             return False
         is_quiet = self.report.counts_as(result.name) in (None, Light.GREEN)
         return is_quiet and result.name not in self.illustrated
@@ -276,7 +276,7 @@ class Outline:
         actions = self.report.review.actions if self.report.review else ()
         return [action for action in actions if action not in placed]
 
-    @property
+    @cached_property
     def unjudged(self) -> list[Entry]:
         """The results that failed or are grey in whole or in part, each with what went unjudged."""
         return [
@@ -368,7 +368,7 @@ class Outline:
                 shared[name] = values[0]
         return shared
 
-    @property
+    @cached_property
     def parameters(self) -> dict[str, dict[str, Any]]:
         """Each check's other parameters that are set."""
         return {

@@ -42,7 +42,7 @@ def unit_of(result: Result) -> str:
 
 def has_sampling_weights(result: Result) -> bool:
     """Whether a result's counts are sums of weights that do not count rows."""
-    params = result.params
+    params = vars(result)["params"]
     return params.get("weight") is not None and params.get("weight_kind") != "frequency"
 
 
@@ -57,7 +57,7 @@ def labelled_chart(result: Result) -> Chart | None:
 
     def axis(one: Axis) -> Axis:
         unit = P_VALUE if "p-value" in one.title and one.unit else one.unit
-        return replace(one, title=labels.get(one.title, one.title), unit=unit)
+        return Axis(labels.get(one.title, one.title), unit, one.scale)
 
     def labelled(part: Plot | Heatmap) -> Plot | Heatmap:
         if isinstance(part, Heatmap):
@@ -108,22 +108,26 @@ def number_texts(
     # A number must not read as a limit, as nothing or as everything when it is not.
     marks = (0, *([1] if unit == PERCENT else []), *(limits if limits and name == "value" else ()))
     landmarks = {f"{mark * scale:,.{decimals}f}": mark for mark in marks}
+    is_p, spec = is_p_value(name) or unit == P_VALUE, f",.{decimals}f"
+    coarse_below = 10.0 ** (1 - decimals) if decimals < 4 else 0
 
     def show(cell: Any) -> str:
         if not is_number(cell):
             return "–" if is_missing(cell) else str(cell)
-        if is_p_value(name) or unit == P_VALUE:
+        if is_p:
             return format_apart(cell, limits, P_VALUE) if cell >= 1e-4 else p_value_text(cell)
-        size = abs(cell)
-        text = f"{cell * scale + 0.0:,.{decimals}f}"
+        size, text = abs(cell), format(cell * scale + 0.0, spec)
         is_mistaken = not math.isclose(landmarks.get(text.lstrip("-"), size), size)
-        is_whole = round(size * scale, 9) % 1 == 0 and size * scale >= 1
-        is_coarse = 0 < size * scale < 10.0 ** (1 - decimals) and not is_whole and decimals < 4
+        is_coarse = 0 < size * scale < coarse_below and not _is_whole(size * scale)
         if is_mistaken or is_coarse or size >= LARGEST_WRITTEN_OUT:
             return format_apart(cell, marks, unit)
         return text + suffix
 
     return list(map(show, table[name]))
+
+
+def _is_whole(size: float) -> bool:
+    return size >= 1 and round(size, 9) % 1 == 0
 
 
 def _shared_decimals(cells: list[Any], unit: str) -> int:

@@ -132,7 +132,8 @@ def _round(values: list[Any], digits: int = 5) -> list[Any]:
     spread, size = max(numbers) - min(numbers), max(map(abs, numbers))
     if 0 < spread < size:
         digits += int(math.log10(size / spread))
-    return [float(f"{value:.{digits}g}") if type(value) is float else value for value in values]
+    spec = f".{digits}g"
+    return [float(format(value, spec)) if type(value) is float else value for value in values]
 
 
 def narrow_changes(figure: Json) -> Json:
