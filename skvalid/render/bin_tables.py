@@ -74,7 +74,7 @@ def bins_worst_first(result: Result, most: int) -> list[FeatureBins]:
 
     units, headings = BIN_UNITS | result.units, weighted_headings(result)
     share = Axis("Share of weights" if has_sampling_weights(result) else "Share of rows", PERCENT)
-    features = []
+    words, features = Vocabulary(result.positives), []
     for name in sorted(tables, key=badness, reverse=True)[:most]:
         bins, chart = tables[name], None
         if bins.keys() >= {"bin", "reference", "current"}:
@@ -84,9 +84,7 @@ def bins_worst_first(result: Result, most: int) -> list[FeatureBins]:
             )
             chart = Plot(Axis(name, scale="category"), share, bars)
         columns = format_columns(bins, units, headings=headings)
-        columns = [
-            one._replace(heading=Vocabulary(result.positives)(one.heading)) for one in columns
-        ]
+        columns = [Column(words(heading), kind, cells) for heading, kind, cells in columns]
         features.append(FeatureBins(name, badges[name], columns, chart))
     return features
 

@@ -7,7 +7,7 @@ from typing import Any
 from skvalid.render.shown import relit, row_places
 from skvalid.results import Chart, Light, Panels, Plot, Report, Result, Rule, worst_light
 from skvalid.results.formatting import format_value
-from skvalid.results.result import changed
+from skvalid.results.result import changed, held
 from skvalid.results.rewording import for_readers
 
 COUNTS_AS = " It counts as "
@@ -27,7 +27,7 @@ def for_pages(report: Report, *, keeps_hints: bool = False) -> Report:
     for result in sorted(
         report.values(), key=lambda one: (not one.light, not one.light and bool(one.thresholds))
     ):
-        marks, table = _marks(result.chart), vars(result)["table"]
+        marks, table = _marks(result.chart), held(result, "table")
         is_level = len(set(map(str, table.get("value", ())))) == 1 and "feature" in table
         is_sound = result.light == Light.GREEN or (result.light is None and is_level)
         is_of_data = result.topic == "data" or result.key == "fill_rate_change"
@@ -48,7 +48,7 @@ def one_light(report: Report) -> Report:
 
 
 def _as_counted(result: Result, report: Report) -> Result:
-    counted, table = report.counts_as(result.name), dict(vars(result)["table"])
+    counted, table = report.counts_as(result.name), dict(held(result, "table"))
 
     def capped(light: Any) -> Any:
         if counted is None or light not in _LIGHTS:

@@ -19,6 +19,7 @@ from skvalid.results import Light, Report, Result
 from skvalid.results.answers import question_of
 from skvalid.results.formatting import count_of, list_some, titled
 from skvalid.results.plain import plain
+from skvalid.results.result import held
 from skvalid.results.review import SEVERITIES, Action, Remark
 from skvalid.results.vocabulary import Vocabulary
 
@@ -188,9 +189,9 @@ class Outline:
         """Sentences on how the rows were weighted, clustered and left out."""
         weighted: dict[tuple[str, bool], list[Result]] = {}
         for result in self.report.values():
-            if (weight := result.params.get("weight")) is not None:
+            if (weight := held(result, "params").get("weight")) is not None:
                 weighted.setdefault((str(weight), has_sampling_weights(result)), []).append(result)
-        able = sum("weight" in result.params for result in self.report.values())
+        able = sum("weight" in held(result, "params") for result in self.report.values())
         sentences = []
         for (weight, is_sampling), results in weighted.items():
             where = "" if len(results) == able else f" in {list_some(list(map(title_of, results)))}"
@@ -360,7 +361,7 @@ class Outline:
     @cached_property
     def roles(self) -> dict[str, Any]:
         """The columns and the model on which all checks agree, so that they are listed once."""
-        given = [result.params for result in self.report.values()]
+        given = [held(result, "params") for result in self.report.values()]
         shared = {}
         for name in (name for name, role in ROLES.items() if role.kind != "setting"):
             values = [params[name] for params in given if params.get(name) is not None]
@@ -374,7 +375,7 @@ class Outline:
         return {
             name: {
                 parameter: value
-                for parameter, value in result.params.items()
+                for parameter, value in held(result, "params").items()
                 if value is not None
                 and parameter not in (*self.roles, "name")
                 and (parameter, value) != ("advisory", False)

@@ -9,6 +9,7 @@ from typing import Any
 from skvalid.render.labels import is_missing
 from skvalid.results import Axis, Chart, Heatmap, Layer, Panels, Plot, Result
 from skvalid.results.formatting import HUNDREDTHS, P_VALUE, PERCENT, format_apart, format_value
+from skvalid.results.result import held
 
 SUM_OF_WEIGHTS = "Sum of weights"
 _WEIGHTED_LABELS = {
@@ -42,7 +43,7 @@ def unit_of(result: Result) -> str:
 
 def has_sampling_weights(result: Result) -> bool:
     """Whether a result's counts are sums of weights that do not count rows."""
-    params = vars(result)["params"]
+    params = held(result, "params")
     return params.get("weight") is not None and params.get("weight_kind") != "frequency"
 
 
@@ -133,9 +134,9 @@ def _is_whole(size: float) -> bool:
 def _shared_decimals(cells: list[Any], unit: str) -> int:
     """Count the decimals that give a column's typical number three digits, and none over four."""
     scale = 100 if unit in HUNDREDTHS else 1
-    sizes = [abs(cell) * scale for cell in cells if is_number(cell)]
+    sizes = [abs(cell) * scale for cell in cells if type(cell) in (int, float)]
     sizes = [size for size in sizes if 0 < size < LARGEST_WRITTEN_OUT]
-    if all(math.isclose(size, round(size)) for size in sizes):
+    if all(map(math.isclose, sizes, map(round, sizes))):
         return 0
     if unit in HUNDREDTHS:
         return 2 if min(sizes) < 10 else 1
@@ -151,8 +152,8 @@ def shown_conclusive(result: Result, light: Any, conclusive: Any) -> Any:
 
 def shown_table(result: Result) -> Table:
     """Give a result's table as lists, with ``conclusive`` as it is shown."""
-    # The result holds these lists. Its data frame would take longer to build than the page.
-    table = {name: list(cells) for name, cells in vars(result)["table"].items()}
+    # The data frames of a report would take longer to build than its page.
+    table = {name: list(cells) for name, cells in held(result, "table").items()}
     if "light" in table and "conclusive" in table:
         rows = zip(table["light"], table["conclusive"], strict=True)
         table["conclusive"] = [shown_conclusive(result, *row) for row in rows]

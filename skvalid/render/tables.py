@@ -19,7 +19,7 @@ from skvalid.render.shown import (
 from skvalid.render.theme import LIGHTS, SIGNALS
 from skvalid.results import Light, Plot, Result
 from skvalid.results.formatting import P_VALUE, PERCENT, format_apart, format_interval, format_value
-from skvalid.results.result import USUAL_KEYS
+from skvalid.results.result import USUAL_KEYS, held
 from skvalid.results.vocabulary import Vocabulary, has_credit_words
 
 HEADINGS = {
@@ -107,10 +107,10 @@ def value_text(result: Result) -> str:
     if unit_of(result) != P_VALUE:
         return text
     where = ""
-    if "worst_p_value" in result.details:
+    if "worst_p_value" in (details := held(result, "details")):
         # The light is a grade's, so the value that stands beside it must be that grade's too.
-        text = format_apart(result.details["worst_p_value"], result.thresholds, P_VALUE)
-        where = f" in {result.keys[0]} {result.details['worst_grade']}"
+        text = format_apart(details["worst_p_value"], result.thresholds, P_VALUE)
+        where = f" in {result.keys[0]} {details['worst_grade']}"
     return (f"p {text}" if text.startswith("<") else f"p = {text}") + where
 
 
@@ -193,12 +193,12 @@ def result_columns(result: Result, most_rows: int | None = None) -> list[Column]
     table = {name: [cells[row] for row in order[:most_rows]] for name, cells in table.items()}
     words = Vocabulary(result.positives, frozenset(filter(has_credit_words, [*labels, *typed])))
     columns = format_columns(table, units, result.thresholds, headings, result.keys)
-    return [column._replace(heading=words(column.heading)) for column in columns]
+    return [Column(words(heading), kind, cells) for heading, kind, cells in columns]
 
 
 def _users_headings(result: Result, headings: Iterable[str]) -> dict[str, str]:
     """Keep as typed the headings that are made from the names of the user's columns."""
-    params = result.params
+    params = held(result, "params")
     given = [params.get(role) for role in ("features", "values", "column")]
     names = {str(name) for one in given for name in (one if isinstance(one, list) else [one])}
     return {name: name for name in headings if {name, name.rpartition("_")[0]} & names}
@@ -216,22 +216,23 @@ def _value_heading(plot: Plot, values: list[Any]) -> str:
 def detail_texts(result: Result) -> list[str]:
     """Show the single numbers among a result's details, such as a test's statistic."""
     units, headings = result.detail_units, DETAILS | weighted_headings(result)
+    words = Vocabulary(result.positives)
     return [
-        f"{Vocabulary(result.positives)(headings.get(name) or heading_of(name))}: "
+        f"{words(headings.get(name) or heading_of(name))}: "
         + format_value(value, P_VALUE if is_p_value(name) else units.get(name, ""))
-        for name, value in result.details.items()
+        for name, value in held(result, "details").items()
         if is_number(value)
     ]
 
 
 def count_rows(result: Result) -> int:
     """Count the rows of a result's table."""
-    return len(next(iter(vars(result)["table"].values()), ()))
+    return len(next(iter(held(result, "table").values()), ()))
 
 
 def feature_bins(result: Result) -> dict[str, dict[str, list[Any]]]:
     """Give the table of bins of each feature, if the result has them."""
-    bins = result.details.get("bins")
+    bins = held(result, "details").get("bins")
     tables = bins.items() if isinstance(bins, dict) else ()
     return {name: bins for name, bins in tables if isinstance(bins, dict) and _is_rectangular(bins)}
 

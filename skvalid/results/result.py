@@ -3,7 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -257,6 +257,11 @@ class Result:
         from skvalid.render.html.page import result_html
 
         return result_html(self)
+
+
+def held(result: Result, name: str) -> dict[str, Any]:
+    """Give a result's table as lists, or one of its dicts, to read only: it is no copy."""
+    return cast("dict[str, Any]", vars(result)[name])
 
 
 def changed(result: Result, **state: Any) -> Result:

@@ -14,6 +14,7 @@ from skvalid.render.tables import BIN_UNITS, count_rows, feature_bins, result_fa
 from skvalid.results import Comparison, Remark, Report, Result, Review
 from skvalid.results.formatting import P_VALUE
 from skvalid.results.plain import plain_columns
+from skvalid.results.result import held
 from skvalid.results.review import Action, Day
 from skvalid.results.rewording import for_readers
 
@@ -185,7 +186,7 @@ def _check(sheet: Sheet, result: Result) -> None:
     sheet.line(result.reading)
     if facts := result_facts(result):
         sheet.line(". ".join(facts) + ".")
-    table = plain_columns(vars(result)["table"])
+    table = plain_columns(held(result, "table"))
     units, headings = result.units, weighted_headings(result)
     if "p_value" in table:
         if result.p_side:

@@ -69,6 +69,7 @@ def _environment() -> "Environment":
         "separators": (",", ":"),
         "allow_nan": False,
         "ensure_ascii": False,
+        "check_circular": False,
     }
     environment.globals.update(
         title_of=outline.title_of,
