@@ -64,6 +64,8 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        # Folding constants slows the first page, and gains nothing in these templates.
+        optimized=False,
     )
     environment.policies["json.dumps_kwargs"] = {
         "separators": (",", ":"),
@@ -147,9 +149,11 @@ def _plotly_js() -> str:
     """Pack plotly's script for ``page.js``: deflated, in base 85 with the letters "#" to "w"."""
     packed = zlib.compress((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
     words = np.frombuffer(packed + bytes(-len(packed) % 4), ">u4")
-    digits = words[:, np.newaxis] // 85 ** np.arange(4, -1, -1, dtype=np.uint32) % 85
+    digits = np.column_stack(
+        [(words // 85**power % 85).astype(np.uint8) for power in range(4, -1, -1)]
+    )
     # Without "<", nothing in it can end its element.
-    letters = (digits + ord("#")).astype(np.uint8).tobytes().replace(b"<", b"~").decode()
+    letters = (digits + ord("#")).tobytes().replace(b"<", b"~").decode()
     return f"{len(packed)} {letters}"
 
 
