@@ -29,9 +29,7 @@ def plain(value: Any) -> Any:
     if value is pd.NA or value is pd.NaT:
         return None
     if isinstance(value, Mapping):
-        return {
-            str(key): item if type(item) in _SCALARS else plain(item) for key, item in value.items()
-        }
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
         return value.tolist()
     if isinstance(value, list | tuple | range | np.ndarray | pd.Series | pd.Index):

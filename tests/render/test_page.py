@@ -157,3 +157,10 @@ repr(Report([Result(name="a", key="a")]))
 print(sorted({"plotly", "jinja2", "xlsxwriter"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_text_is_escaped_in_every_kind_of_cell():
+    table = {"feature": ["<i>", "b"], "<u>_": [1.5, "<s>"]}
+    page = Report([result("a", table=table)]).to_html()
+    assert "<th>&lt;u&gt;_<wbr>" in page
+    assert '<tr><td class="label">&lt;i&gt;<td>1.50\n<tr><td class="label">b<td>&lt;s&gt;\n' in page

@@ -72,6 +72,12 @@ def test_a_result_cannot_be_changed():
     assert (made.table["value"][0], made.details) == (1, {"bins": [1]})
 
 
+def test_a_results_dict_holds_the_values_of_its_table():
+    table = {"mixed": [1, 2.5], "whole": [1, 2], "gap": [1, None], "text": ["a", math.nan]}
+    made = result("a", "green", table=table)
+    assert repr(made.to_dict()["table"]) == repr(made.table.to_dict("list"))
+
+
 def test_neither_a_chart_nor_a_header_can_be_changed():
     axis = Axis("x")
     plot = Plot(axis, axis, [Layer("line", "a", [1], [2])])

@@ -38,10 +38,8 @@ def fill(template: str, **context: Any) -> str:
     # A lone surrogate, left by a file read in the wrong encoding, cannot be written as UTF-8.
     # Most of a page is plotly's script, which is ASCII and would be slow to recode with the rest.
     return "".join(
-        [
-            part if part.isascii() else part.encode(errors="backslashreplace").decode()
-            for part in parts
-        ]
+        part if part.isascii() else part.encode(errors="backslashreplace").decode()
+        for part in parts
     )
 
 
@@ -71,7 +69,6 @@ def _environment() -> "Environment":
         "separators": (",", ":"),
         "allow_nan": False,
         "ensure_ascii": False,
-        "check_circular": False,
     }
     environment.globals.update(
         title_of=outline.title_of,
