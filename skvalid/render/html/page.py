@@ -144,7 +144,8 @@ def figure_context(results: list[Result], *, has_others: bool = False) -> dict[s
 @cache
 def _plotly_js() -> str:
     """Pack plotly's script for ``page.js``: deflated, in base 85 with the letters "#" to "w"."""
-    packed = zlib.compress((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
+    # The default level takes 40% longer, to save less than 1% of the size.
+    packed = zlib.compress((files("plotly") / "package_data" / "plotly.min.js").read_bytes(), 5)
     words = np.frombuffer(packed + bytes(-len(packed) % 4), ">u4")
     digits = np.column_stack(
         [(words // 85**power % 85).astype(np.uint8) for power in range(4, -1, -1)]
