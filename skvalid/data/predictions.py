@@ -45,9 +45,13 @@ def class_codes(sample: Sample, column: Hashable, most: int = MAX_NUMBERED_CLASS
 def has_scores_to_cut(sample: Sample) -> bool:
     """Tell whether the whole table has scores of two classes, to which a cut-off can apply."""
     whole = Sample(sample.source.whole, sample.roles)
-    if whole.summary(ask.Frequent(whole.column_of("target"))).n_levels > 2:
-        return False
-    return not whole.predicts_classes and not holds_hard_labels(whole)
+    is_binary = whole.summary(ask.Frequent(whole.column_of("target"))).n_levels <= 2
+    return is_binary and predicts_numbers(whole)
+
+
+def predicts_numbers(sample: Sample) -> bool:
+    """Tell whether the model's output is a score or an amount, and not a class."""
+    return not sample.predicts_classes and not holds_hard_labels(sample)
 
 
 def require_known_classes(sample: Sample) -> None:

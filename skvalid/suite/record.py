@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.exceptions import NotFittedError
 
-from skvalid.checks import Check
+from skvalid.checks import Check, PredictionShift
 from skvalid.core.counting import Terms
 from skvalid.core.fitted import Fitted
 from skvalid.core.spec import Settings
@@ -19,7 +19,7 @@ from skvalid.data.estimators import needs_fitting
 from skvalid.data.limits import as_columns
 from skvalid.data.outcome_rows import with_known_outcomes
 from skvalid.data.outliers import outlier_in
-from skvalid.data.predictions import has_scores_to_cut, holds_counts
+from skvalid.data.predictions import has_scores_to_cut, holds_counts, predicts_numbers
 from skvalid.data.roles import SUITE_ROLES, describe
 from skvalid.data.source import Source
 from skvalid.exceptions import InputError
@@ -140,8 +140,11 @@ def unused_roles(ran: Sequence[Check], sample: Sample, defaults: Settings) -> li
         used.add("higher_is_safer")
     used.add("edges")
     if roles.cutoff is not None and roles.group is None:
+        # The share of rows past a cut-off is watched for amounts too.
+        is_watched = any(isinstance(check, PredictionShift) for check in ran)
+        applies = predicts_numbers if is_watched else has_scores_to_cut
         with contextlib.suppress(InputError, NotFittedError):
-            used -= set() if has_scores_to_cut(sample) else {"cutoff"}
+            used -= set() if applies(sample) else {"cutoff"}
     given = {name: getattr(roles, name) for name in SUITE_ROLES if name not in used}
     return _unused_edges(ran, sample) + [
         name

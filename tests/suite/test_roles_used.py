@@ -95,6 +95,12 @@ def test_an_unused_role_is_named(preset, role):
     assert report.assumptions[0] == f"No check of this preset uses {role}."
 
 
+def test_a_cutoff_on_amounts_is_used_once_there_is_a_reference():
+    report = validate(CURRENT, REFERENCE, **PRESET_ROLES["regressor"], cutoff=0.3)
+    assert "share of the rows past the cut-off" in list(report["prediction_shift"].table["measure"])
+    assert not any("cutoff" in sentence for sentence in report.assumptions)
+
+
 def test_a_suite_names_an_unused_role_too():
     report = Suite([checks.Gini()], **PD, exposure="ead").evaluate(CURRENT)
     assert report.assumptions[0] == "No check of this suite uses exposure."
