@@ -12,6 +12,7 @@ import pandas as pd
 
 from skvalid.results import Ground, Light, Report, Result, worst_light
 from skvalid.results.formatting import format_value, percent
+from skvalid.results.result import held
 
 GREEN, GREY, YELLOW, RED = Light
 # A prudent PD is the practice where so few defaults are expected, and no data can disprove it.
@@ -189,6 +190,12 @@ NOTES: list[tuple[str, Callable[[Report], str]]] = []
 def note_of(name: str, detail: str) -> Callable[[Report], str]:
     """Make a note of a sentence that a check may have put among its details."""
     return lambda report: str(report[name].details.get(detail, "")) if name in report else ""
+
+
+def rows_of(result: Result) -> list[dict[str, Any]]:
+    """List the rows of a result's table. Most reports then need no data frame, which is slow."""
+    table = held(result, "table")
+    return [dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True)]
 
 
 def alarming_rows(result: Result) -> pd.DataFrame:

@@ -323,13 +323,18 @@ class Suite(SuiteRoles, BaseEstimator):
 
     def check_params(self) -> Roles:
         """Refuse a bad parameter of the suite or of a check, and collect the roles."""
+        return self._checked_roles()[0]
+
+    def _checked_roles(self) -> tuple[Roles, list[Roles]]:
+        """Give the suite's roles, and each check's own."""
         if not isinstance(self.checks, Sequence):
             raise InputError("A suite takes a list of checks, such as [checks.Gini()].")
+        own = []
         for check in self.checks:
             if not isinstance(check, Check):
                 raise InputError(f"A suite takes instances such as checks.Gini(), not {check!r}.")
             try:
-                check.own_roles()
+                own.append(check.own_roles())
             except InputError as error:
                 raise InputError(f"{check.label}: {error}") from None
         if not self.checks:
@@ -340,10 +345,10 @@ class Suite(SuiteRoles, BaseEstimator):
         require_choice("two_sided", self.two_sided, (True, False))
         require_choice("full_segments", self.full_segments, (True, False))
         require_count("min_segment_rows", self.min_segment_rows, 1)
-        return Roles.of(self, SUITE_ROLES)
+        return Roles.of(self, SUITE_ROLES), own
 
     def _open(self, X: Any, y: Any, sample_weight: Any, by: By) -> tuple[Source, Roles]:
-        shared, own = self.check_params(), [check.own_roles() for check in self.checks]
+        shared, own = self._checked_roles()
         source, roles = open_source(X, y, sample_weight, shared, own)
         if all(one.horizon is None for one in own):
             roles.require_horizon()

@@ -19,6 +19,7 @@ from skvalid.core.counting import (
     note_of,
     noted,
     rough,
+    rows_of,
     signed,
     worst_first,
     worst_of,
@@ -177,9 +178,9 @@ def too_good(report: Report, terms: Terms) -> Iterator[str]:
     )
     if gini and gini.value >= 0.999 and gini.details["defaults"] >= TOO_MANY_TO_BE_PERFECT:
         yield "the prediction separates the outcomes perfectly, so it may be known only afterwards"
-    elif grades and "default_rate" in (table := grades.table):
-        full = table[(table["default_rate"] > 0.999) & (table["n"] >= TOO_MANY_TO_BE_PERFECT)]
-        for grade in full["grade"][:1]:
+    elif grades:
+        full = (row for row in rows_of(grades) if row.get("default_rate", 0) > 0.999)
+        for grade in [row["grade"] for row in full if row["n"] >= TOO_MANY_TO_BE_PERFECT][:1]:
             yield (
                 f"every row of grade {grade} defaulted, which flatters the ranking, so leave those "
                 "rows out if they were already in default"

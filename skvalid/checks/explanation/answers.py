@@ -17,7 +17,16 @@ from skvalid.checks.explanation.weak_segments import (
     in_words,
     is_confirmed,
 )
-from skvalid.core.counting import COUNTS, NOTES, YELLOW, Counts, Terms, alarming_rows, worst_of
+from skvalid.core.counting import (
+    COUNTS,
+    NOTES,
+    YELLOW,
+    Counts,
+    Terms,
+    alarming_rows,
+    rows_of,
+    worst_of,
+)
 from skvalid.results import Light, Report, Result
 from skvalid.results.formatting import list_some
 
@@ -66,9 +75,9 @@ def _counts(
 
 
 def _largest_errors(report: Report) -> str:
-    if "weak_segments" not in report or "fault" not in (result := report["weak_segments"]).table:
+    if (result := report.get("weak_segments")) is None:
         return ""
-    for row in result.table.to_dict("records"):
+    for row in (row for row in rows_of(result) if "fault" in row):
         is_notable = (
             is_confirmed(row) and row["value"] >= _NOTABLE_EXCESS and row["share"] <= _LARGEST_SLICE
         )
@@ -88,7 +97,7 @@ def cause_of_shift(terms: Terms, broken: Sequence[Hashable]) -> str:
     result = terms.report.get("drift_impact")
     if result is None or "r2" not in (details := result.details):
         return feed
-    is_share, rows = "value" in result.units, result.table.to_dict("records")
+    is_share, rows = "value" in result.units, rows_of(result)
     slight = _SLIGHT_OF_DEVIATION * details["reference_deviation"]
     if is_share:
         slight = min(slight, _SLIGHT_OF_MEAN * details["reference"])

@@ -28,6 +28,7 @@ from skvalid.core.counting import (
     milder,
     noted,
     rough,
+    rows_of,
     worst_first,
     worst_of,
 )
@@ -90,7 +91,7 @@ def _output(result: Result, light: Light, terms: Terms) -> str:
     if result.alarm != GREEN:
         return f"{what} moved no more than between the reference's own periods {shown}"
     shift = terms.report.get("prediction_shift")
-    if shift and len(rows := alarming_rows(shift)):
+    if shift and shift.alarm != GREEN and len(rows := alarming_rows(shift)):
         # PSI hardly sees a rare label or a tail.
         moved = _shifted(worst_first(rows).iloc[0], shift)
         return f"most of the model's output is as it was {shown}, though {moved}"
@@ -119,7 +120,7 @@ def _features(result: Result, light: Light, terms: Terms) -> str:
         names = list(map(str, rows["feature"]))
         size = _psi(rows["value"].iloc[0]).replace(" of ", " of up to " if names[1:] else " of ")
         return f"the population has moved in {list_some(names, 5)}, with {size}"
-    count = len(result.table) - len(result.not_judged)
+    count = len(rows_of(result)) - len(result.not_judged)
     few = {1: "the feature has not", 2: "neither feature has"}
     which = few.get(count, f"none of the {count} features has")
     if broken_features(terms):

@@ -22,6 +22,7 @@ from skvalid.core.counting import (
     note_of,
     noted,
     rough,
+    rows_of,
     signed,
     worst_of,
 )
@@ -56,7 +57,7 @@ def measure_moved(row: Any, bound: str = "") -> str:
 
 def _performance(result: Result, light: Light, terms: Terms) -> str:
     if result.alarm == GREEN or not len(rows := alarming_rows(result)):
-        row = result.table.iloc[0]
+        row = rows_of(result)[0]
         if light.is_alarm and "faded_link" in result.details:
             return f"{result.details['faded_link']}\nsince the reference, {measure_moved(row)}"
         if light.is_alarm:
@@ -136,7 +137,7 @@ def _explained(result: Result, terms: Terms) -> Light:
 def _explained_fall(result: Result, light: Light, terms: Terms) -> str:
     if not light.is_alarm:
         return ""
-    row = result.table.set_index("measure", drop=False).loc[result.details["explained"]]
+    row = next(row for row in rows_of(result) if row["measure"] == result.details["explained"])
     broken = list_some(broken_features(terms))
     cause = "the new predictions imply" if _ranks(result, terms) else "harder cases may explain"
     if _has_refusals(terms):
