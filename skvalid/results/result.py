@@ -168,13 +168,13 @@ class Result:
     @cached_property
     def _frame(self) -> pd.DataFrame:
         # Built on first use, since most tables of a report with many segments are never read.
-        return plain_table(vars(self)["table"])
+        return plain_table(held(self, "table"))
 
     @property
     def finding(self) -> Light | None:
         """The worst conclusive yellow or red, of the result or of any row of its table."""
         lights: list[str | None] = [self.light] if self.conclusive else []
-        table = vars(self)["table"]
+        table = held(self, "table")
         if self.light and "light" in table and "conclusive" in table:
             rows = zip(table["light"], table["conclusive"], strict=True)
             lights += {light for light, conclusive in rows if conclusive is True}
@@ -277,7 +277,7 @@ def _hand_out_copies(name: str) -> None:
     """Keep an edit in a notebook from changing what is later logged."""
 
     def read(result: Result) -> Any:
-        return result._frame.copy() if name == "table" else plain(vars(result)[name])
+        return result._frame.copy() if name == "table" else plain(held(result, name))
 
     setattr(Result, name, property(read, lambda result, value: vars(result).update({name: value})))
 

@@ -30,6 +30,7 @@ from skvalid.results import Axis, Heatmap
 from skvalid.results.formatting import PERCENT, count_of, list_some
 from skvalid.stats.arrays import Floats, Ints, effective_size, ratio
 from skvalid.stats.intervals import Estimate
+from skvalid.stats.summaries.distribution import sorted_with_order
 from skvalid.stats.summaries.moments import (
     Correlations,
     Tails,
@@ -64,16 +65,13 @@ class Ranked:
     @classmethod
     def of(cls, values: Floats, weights: Floats | None) -> "Ranked":
         """Sort a column."""
-        missing = np.isnan(values)
-        rows = np.flatnonzero(~missing)
-        rows = rows[np.argsort(values[rows])]
-        ordered, places = values[rows], np.zeros(len(values), dtype=np.int32)
+        (ordered, rows), places = sorted_with_order(values), np.zeros(len(values), dtype=np.int32)
         dense = np.cumsum(np.append(True, ordered[1:] != ordered[:-1])[: len(rows)])
         places[rows] = dense
         held = np.bincount(dense, None if weights is None else weights[rows], minlength=1)
         if weights is None:
             held = held.astype(np.min_scalar_type(held.max()))
-        return cls(places, held, np.flatnonzero(missing).astype(np.int32))
+        return cls(places, held, np.flatnonzero(places == 0).astype(np.int32))
 
     def without(self, rows: Ints, weights: Floats | None) -> tuple[NDArray[Any], float]:
         """Give twice the centred mid-rank of each place once ``rows`` are out, and their norm."""

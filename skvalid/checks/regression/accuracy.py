@@ -25,6 +25,7 @@ from skvalid.results.formatting import PERCENT, format_value, percent
 from skvalid.stats.arrays import Floats, ratio
 from skvalid.stats.bins.binning import NumericBins
 from skvalid.stats.intervals import ALPHA, difference, reaches_up
+from skvalid.stats.summaries.distribution import sorted_with_order
 
 # Those of the slope of probabilities.
 _SLOPE_LIMITS = (0.15, 0.3)
@@ -288,7 +289,7 @@ class MASE(RegressionCheck, UsesDate):
             return naive_error(sample.series(sample.actual)[0], self.season)
         date = Instant(sample.column_of("date"), sample.roles.date_format)
         history, instants = sample.series(sample.actual, date)
-        order = np.argsort(instants, kind="stable")[: np.count_nonzero(~np.isnan(instants))]
+        order = sorted_with_order(instants, stable=True)[1]
         return naive_error(history[order], self.season)
 
     def measure(self, sample: Sample) -> Measurement:
