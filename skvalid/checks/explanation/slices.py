@@ -191,7 +191,8 @@ class Scored:
         """Measure how much worse a slice is than both the model's claim and the other rows."""
         measure = self._ranking if fault == "ranking" else self._ratio
         own, rest = measure(inside), measure(~inside)
-        if own is None:
+        # No slice can fall further short than other rows in which nothing was observed.
+        if own is None or (fault == "shortfall" and rest and rest.value <= 0 <= own.value):
             return None
         ratios = [own]
         if rest and math.isfinite(own.value + rest.value) and rest.bounds(0.001)[0] > 0:
@@ -295,6 +296,7 @@ def _z_scores(sums: Floats, totals: Floats, fault: Fault, events: bool) -> Float
     allowed = np.minimum(mass, totals[0] - mass) >= MIN_SHARE * totals[0] * _SLACK
     allowed &= np.minimum(persons, totals[1] - persons) >= FEWEST_CLIENTS * _SLACK
     allowed &= (np.maximum(p, y) if fault == "excess" else p) >= events * _MIN_EVENTS * _SLACK
+    allowed &= totals[2] > 0 or not (events and fault == "shortfall")
     if fault == "ranking":
         claimed = sums[6] / p
         lead, spread = claimed - sums[4] / mass, sums[7] / p - claimed**2

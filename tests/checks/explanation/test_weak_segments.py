@@ -172,6 +172,15 @@ def test_sound_models_seldom_get_an_alarm(case):
     assert alarm_rate(60, **CASES[case]) <= 0.05
 
 
+@pytest.mark.parametrize("defaults", [0, 1, 2, 3])
+def test_no_slice_is_blamed_where_all_rows_have_too_few_defaults(defaults):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        book = pd.DataFrame({"x": rng.normal(size=5_000), "channel": rng.choice([*"abc"], 5_000)})
+        book = book.assign(p=rng.uniform(0.01, 0.03, 5_000), y=np.arange(5_000) < defaults)
+        assert judge(book, features=["x", "channel"]).light in ("green", "grey"), seed
+
+
 @pytest.mark.parametrize("fault", ["excess", "shortfall", "ranking"])
 @pytest.mark.parametrize("events", [True, False])
 def test_the_bound_that_prunes_the_search_is_never_below_a_slices_score(fault, events):
