@@ -19,6 +19,7 @@ from skvalid.render.shown import (
 from skvalid.render.theme import LIGHTS, SIGNALS
 from skvalid.results import Light, Plot, Result
 from skvalid.results.formatting import P_VALUE, PERCENT, format_apart, format_interval, format_value
+from skvalid.results.plain import is_rectangular
 from skvalid.results.result import USUAL_KEYS, held
 from skvalid.results.vocabulary import Vocabulary, has_credit_words
 
@@ -234,12 +235,11 @@ def feature_bins(result: Result) -> dict[str, dict[str, list[Any]]]:
     """Give the table of bins of each feature, if the result has them."""
     bins = held(result, "details").get("bins")
     tables = bins.items() if isinstance(bins, dict) else ()
-    return {name: bins for name, bins in tables if isinstance(bins, dict) and _is_rectangular(bins)}
-
-
-def _is_rectangular(table: dict[str, Any]) -> bool:
-    lengths = {len(cells) if isinstance(cells, list) else 0 for cells in table.values()}
-    return len(lengths) == 1 and 0 not in lengths
+    return {
+        name: bins
+        for name, bins in tables
+        if isinstance(bins, dict) and is_rectangular(bins) and any(bins.values())
+    }
 
 
 def format_columns(

@@ -50,6 +50,12 @@ def plain_table(columns: Mapping[Any, Any] | pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({str(name): _column(plain(cells)) for name, cells in columns.items()})
 
 
+def is_rectangular(columns: Mapping[str, Any]) -> bool:
+    """Tell whether all columns are lists of one length."""
+    lengths = {len(cells) if type(cells) is list else None for cells in columns.values()}
+    return len(lengths) <= 1 and None not in lengths
+
+
 def plain_columns(columns: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
     """Copy plain columns as their ``plain_table`` would hold them, which is slow to build."""
     return {

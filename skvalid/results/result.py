@@ -10,7 +10,7 @@ import pandas as pd
 from skvalid.caching import cached_property
 from skvalid.results.charts import Chart, chart_from_plain, chart_to_plain
 from skvalid.results.light import Direction, Light, worst_light
-from skvalid.results.plain import plain, plain_columns, plain_table, to_strict
+from skvalid.results.plain import is_rectangular, plain, plain_columns, plain_table, to_strict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -160,6 +160,8 @@ class Result:
             row_alarms=tuple(light and Light(light) for light in self.row_alarms),
             table={str(name): plain(cells) for name, cells in state["table"].items()},
         )
+        if not is_rectangular(state["table"]):
+            state["table"] = plain(plain_table(state["table"]).to_dict("list"))
         keys = [name for name in state["table"] if name in (self.keys or USUAL_KEYS)]
         state["keys"] = tuple(keys)
         for name in (*_MAPPINGS, "p_value", "conclusive", "n_rows", "n_dropped"):

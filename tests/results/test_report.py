@@ -78,6 +78,20 @@ def test_a_results_dict_holds_the_values_of_its_table():
     assert repr(made.to_dict()["table"]) == repr(made.table.to_dict("list"))
 
 
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"a": "abc"}, {"a": ["abc"]}),
+        ({"a": {"x": 1, "y": 2}}, {"a": [1, 2]}),
+        ({"a": [1, 2], "b": [1.5]}, {"a": [1, 2], "b": [1.5, math.nan]}),
+    ],
+)
+def test_an_irregular_table_is_read_as_pandas_reads_it(given, expected):
+    made = result("a", "green", table=given)
+    assert repr(made.to_dict()["table"]) == repr(expected)
+    assert "<table" in Report([made]).to_html()
+
+
 def test_neither_a_chart_nor_a_header_can_be_changed():
     axis = Axis("x")
     plot = Plot(axis, axis, [Layer("line", "a", [1], [2])])
