@@ -166,7 +166,11 @@ class Column:
             return flags
         # A mixed column's 1 and "1" are one level, as they would be after a trip through CSV.
         mixed = self._inferred not in {"string"} | _NUMBERS | _DATES | _DURATIONS
-        series = self._plain.map(as_label, na_action="ignore") if mixed else self.series
+        # Categories and intervals are told apart as they are, so each needs its label only once.
+        by_cell = mixed and not isinstance(
+            self.series.dtype, pd.CategoricalDtype | pd.IntervalDtype
+        )
+        series = self.series.map(as_label, na_action="ignore") if by_cell else self.series
         codes, uniques = pd.factorize(series)
         if not mixed and (ready := self._labels_at_once(uniques)) is not None:
             return Coded(codes.astype(np.min_scalar_type(-len(ready) - 1)), ready)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
 from scipy import special
+
+from skvalid.caching import cached_property
 
 Interval: TypeAlias = tuple[float, float]
 
@@ -62,10 +64,11 @@ class Estimate:
     decisive: bool = True
     standard_error: float = math.nan
     bias: float = 0.0
-    # A table's lights ask for the same levels many times, and some limits are slow to find.
-    _intervals: dict[float, Interval | None] = field(
-        default_factory=dict, init=False, repr=False, compare=False
-    )
+
+    @cached_property
+    def _intervals(self) -> dict[float, Interval | None]:
+        # A table's lights ask for the same levels many times, and some limits are slow to find.
+        return {}
 
     def interval(self, alpha: float = ALPHA) -> Interval | None:
         """Give the two-sided confidence interval.

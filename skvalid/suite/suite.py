@@ -195,7 +195,8 @@ class Suite(SuiteRoles, BaseEstimator):
             "default_limits": self._at_default(),
         }
 
-        read = [c for c in source.columns if str(c) in report.samples["current"].columns]
+        recorded = set(report.samples["current"].columns)
+        read = [column for column in source.columns if str(column) in recorded]
         words = vocabulary_of(Sample(source, roles), [*read, *columns_of(by)])
 
         def judged(part: Report, **rest: Any) -> Report:
