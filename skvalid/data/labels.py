@@ -1,6 +1,7 @@
 """Labels and cells in messages, shown without a client's data, and which class is positive."""
 
 import datetime
+import math
 import re
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
@@ -106,7 +107,7 @@ def as_label(value: Any) -> Hashable:
         number = float(value)
         if number.is_integer() and abs(number) < 1e18:
             return int(value)
-        return None if np.isnan(number) else number
+        return None if math.isnan(number) else number
     if isinstance(value, datetime.datetime):
         return value.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
     return value if value is None or isinstance(value, int) else str(value)

@@ -113,3 +113,11 @@ def test_a_noisy_period_does_not_borrow_the_certainty_of_another():
     result = check.evaluate(pd.concat([first, second, tiny]))
     assert result.table["conclusive"].tolist()[1:] == [True, False]
     assert result.message.endswith("but sampling noise could explain it.")
+
+
+def test_a_missing_value_does_not_rename_the_intervals_of_a_feature():
+    before, now = (pd.cut([1, 2, 3, 7, 8] * 100 + more, [0, 5, 10]) for more in ([], [15]))
+    check = checks.FeaturePSI(features=["band"]).fit(pd.DataFrame({"band": before}))
+    result = check.evaluate(pd.DataFrame({"band": now}))
+    assert result.details["bins"]["band"]["bin"] == ["(0, 5]", "(5, 10]", "(missing)"]
+    assert result.light == "green"
