@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from skvalid.stats.arrays import Floats, ratio
+from skvalid.stats.bins.binning import NumericBins
 
 # The share of the weight that a first fit gives a cell.
 _CELL_SHARE = 6e-5
@@ -82,14 +84,21 @@ class Grid:
 
     def locate(self, values: Floats) -> Floats:
         """Find the number of each value's cell, or of its piece if the pieces are not divided."""
-        pieces = np.searchsorted(self.cuts, values)
-        cells = pieces.astype(float)
+        pieces = NumericBins(tuple((cut, True) for cut in self.cuts)).assign(values)
         if self.parts:
-            scales = self.scales[pieces]
+            # Missing values have a bin beyond the last piece, hence the clipping.
+            of_piece = partial(np.take, indices=pieces.astype(np.intp), mode="clip")
+            scales = of_piece(self.scales)
             with np.errstate(invalid="ignore", over="ignore"):
-                within = np.floor((values - np.array(self.starts)[pieces]) * scales)
-            cells = self.offsets[pieces] + np.where(scales > 0, within, 0.0)
-        return np.where(np.isnan(values), np.nan, cells)
+                cells: Floats = values - of_piece(self.starts)
+                cells *= scales
+            np.floor(cells, out=cells)
+            cells[scales == 0] = 0.0
+            cells += of_piece(self.offsets)
+        else:
+            cells = pieces.astype(float)
+        cells[np.isnan(values)] = np.nan
+        return cells
 
     def refined(self, cells: Cells, excess: Floats) -> "Grid":
         """Divide the cells that are too coarse, which is where ``excess`` is above 1."""
