@@ -51,6 +51,10 @@ class Engine(ABC):
         """Name the zone in which a column of zoned times is read, unless it has its own."""
         return None
 
+    def whole_key(self, number: nw.Expr) -> nw.Expr:
+        """Turn whole floats into what the engine groups by most quickly."""
+        return number
+
     @abstractmethod
     def renamed(self, native: Any, names: Sequence[str]) -> Lazy:
         """Rename the columns by position, and turn durations into days."""
@@ -163,6 +167,11 @@ class _Spark(_SqlEngine):
     def session_zone(self, frame: Lazy, column: str) -> str | None:
         # Not from the schema: narwhals remembers the zone that a session had at first.
         return str(frame.to_native().sparkSession.conf.get("spark.sql.session.timeZone"))
+
+    def whole_key(self, number: nw.Expr) -> nw.Expr:
+        # Whole floats all collide in Spark's quick hash table, which goes by their lowest bits.
+        # Its floor gives an integer and, unlike a cast, does not fail on a huge number.
+        return number.floor()
 
     def renamed(self, native: Any, names: Sequence[str]) -> Lazy:
         columns = (

@@ -176,12 +176,12 @@ class Magnitude(GroupKey):
         even = ((value * 0.5 - self.low / 2) * scale).floor()
         exponent = (value if self.low > 0 else value.abs()).log(2)
         size = ((exponent + _EXPONENT_OFFSET) * _CELLS_PER_DOUBLING).floor()
-        # Both parts rise with the value, so their sum changes wherever either does.
+        # Both parts rise with the value, so their sum changes wherever either does. On Spark it is
+        # an integer, which is quicker to group by than a float.
         cell = even + size
         if not self.low > 0:
             below = nw.when(value < 0.0).then(even - size).otherwise(even)
             cell = nw.when(value > 0.0).then(cell).otherwise(below)
-        cell = cell.cast(nw.Float64)
         if stage.columns[self.column].finite:
             return cell
         return nw.when(value.is_finite()).then(cell).otherwise(value)

@@ -197,6 +197,8 @@ class Table:
                 digit = nw.coalesce(digit, constant(low + count - 1))
             digit = digit - low if low else digit
             keys[_PACKED] = keys[_PACKED] + digit * stride if stride > 1 else digit
+        if digits:
+            keys[_PACKED] = self.engine.whole_key(keys[_PACKED])
         found = self.engine.collect(_aggregated(stage, keys, cube.aggregates))
 
         # Only the rows that are left out can lie beyond the digits.
@@ -292,7 +294,7 @@ def _digits(
             if stride * count <= _MAX_PACKED:
                 digits[key] = ends[0], count, stride
                 stride *= count
-    return digits if len(digits) > 1 else {}
+    return digits
 
 
 def _aggregated(stage: Stage, keys: dict[str, nw.Expr], aggregates: dict[str, nw.Expr]) -> Lazy:
