@@ -97,9 +97,10 @@ def test_the_head_of_a_long_table_settles_only_columns_that_are_varied_there(eng
     monkeypatch.setattr(facts, "_MAX_GROUPS", 80)
     place = np.arange(5_000.0)
     frame = pd.DataFrame({"early": place, "late": place.clip(4_000), "few": place % 7})
+    frame = frame.assign(codes=frame["few"].astype(int), late_codes=frame["late"].astype(int))
     sample = Sample.of(engine(frame))
-    assert len(sample.sums(by=[ask.Level("few")])) == 7
-    for name in ("early", "late"):
+    assert [len(sample.sums(by=[ask.Level(name)])) for name in ("few", "codes")] == [7, 7]
+    for name in ("early", "late", "late_codes"):
         with pytest.raises(InputError, match=f"{name}', which has over 80 distinct values"):
             sample.sums(by=[ask.Level(name)])
 

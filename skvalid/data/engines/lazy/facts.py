@@ -18,7 +18,7 @@ from skvalid.data.dates import (
     real_months,
 )
 from skvalid.data.engines.lazy import keys
-from skvalid.data.engines.lazy.groups import Decoder
+from skvalid.data.engines.lazy.groups import Decoder, Groups
 from skvalid.data.engines.lazy.passes import Table
 from skvalid.data.engines.lazy.probes import Glance, Grouped, NotIso, Profile, Size, Variety
 from skvalid.data.engines.lazy.rounds import Plan
@@ -62,7 +62,7 @@ def first_pass(table: Table, columns: Iterable[Hashable]) -> Plan[None]:
     ]
     profiles.update(zip(unsure, (yield list(map(Profile, unsure))), strict=True))
     n_rows = size.only("rows")
-    varieties = yield from _varieties(table, names, n_rows)
+    varieties = yield from _varieties(table, profiles, n_rows)
     for name, profile in profiles.items():
         full = profile.only("filled") == n_rows
         table.columns[name] = replace(
@@ -70,15 +70,25 @@ def first_pass(table: Table, columns: Iterable[Hashable]) -> Plan[None]:
         )
 
 
-def _varieties(table: Table, names: list[Hashable], n_rows: float) -> Plan[dict[Hashable, float]]:
+def _varieties(
+    table: Table, profiles: dict[Hashable, Groups], n_rows: float
+) -> Plan[dict[Hashable, float]]:
     """Estimate the distinct values. No plan tells more apart than a long table's head can show."""
-    is_long = n_rows > 20 * _HEAD_ROWS
-    floats = [name for name in names if is_long and table.columns[name].dtype.is_float()]
-    heads = yield [Variety(name, _HEAD_ROWS) for name in floats]
-    floors = {name: head.only("estimate") for name, head in zip(floats, heads, strict=True)}
-    others = [name for name in names if floors.get(name, 0) < 1.5 * _MAX_GROUPS]
+    is_long = n_rows > 4 * _HEAD_ROWS
+    numbers = [name for name in profiles if is_long and table.columns[name].kind == "number"]
+    heads = yield [Variety(name, _HEAD_ROWS) for name in numbers]
+    settled = {}
+    for name, head in zip(numbers, heads, strict=True):
+        floor = head.only("estimate")
+        span = profiles[name].only("high") - profiles[name].only("low") + 1
+        if floor >= 1.5 * _MAX_GROUPS:
+            settled[name] = floor
+        # The other rows can add little to whole numbers that nearly fill a short range.
+        elif table.columns[name].whole and span <= min(2 * floor, _FEW_VALUES):
+            settled[name] = span
+    others = [name for name in profiles if name not in settled]
     found = yield list(map(Variety, others))
-    return floors | {name: one.only("estimate") for name, one in zip(others, found, strict=True)}
+    return settled | {name: one.only("estimate") for name, one in zip(others, found, strict=True)}
 
 
 def grouping(table: Table, by: Sequence[ask.Key]) -> Plan[Grouping]:
