@@ -39,8 +39,11 @@ class _Cube:
 
     def size(self, more: Iterable[GroupKey] = ()) -> float:
         """Estimate the number of groups, with some more keys."""
-        keys = {*self.keys, *more}
-        return math.prod(key.size(self.stage.columns[key.column]) for key in keys)
+        # The keys of one column, such as its months and its quarters, do not multiply.
+        sizes: dict[Hashable, float] = defaultdict(float)
+        for key in (*self.keys, *more):
+            sizes[key.column] = max(sizes[key.column], key.size(self.stage.columns[key.column]))
+        return math.prod(sizes.values())
 
     def has_room(self, keys: Sequence[GroupKey]) -> bool:
         """Tell whether the groups stay few with some more keys."""

@@ -159,12 +159,15 @@ class Rounds:
 def _turn(probe: Probe) -> int:
     """Order the probes so that those which can share a query are waiting at the same time.
 
-    The cheap ones lead. Then come grids and counts by value or by several keys, then the bins that
-    are fitted from those, and last the hashes of whole rows, on which no other work depends.
+    Those without groups lead, and those with one plain key follow. Then come grids and counts by
+    value or by several keys, then the bins that are fitted from those, and last the hashes of whole
+    rows, on which no other work depends.
     """
     keys = getattr(probe, "keys", ())
     if probe.hashes_rows:
         return 3
+    if not keys:
+        return -1
     if any(isinstance(key, Cut) for key in keys):
         return 2
     return int(len(keys) > 1 or any(isinstance(key, Cell | Value) for key in keys))
