@@ -7,6 +7,8 @@ import narwhals
 import pandas as pd
 import pytest
 
+from skvalid.data.engines.lazy import source
+
 # Set before MLflow is imported, here or in any process that a test starts.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["DO_NOT_TRACK"] = "1"
@@ -24,6 +26,21 @@ def engines_need_their_extras():
                 lambda *_: pytest.skip("the engines need a later narwhals"),
             )
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def short_rows():
+    """Keep the tests' small tables on their engines, as long ones are. Gives the real limit."""
+    limit = source._SHORT_ROWS
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(source, "_SHORT_ROWS", -1)
+        yield limit
+
+
+@pytest.fixture
+def fetching(short_rows, monkeypatch):
+    """Let a short lazy table be fetched, as it is for users."""
+    monkeypatch.setattr(source, "_SHORT_ROWS", short_rows)
 
 
 @pytest.fixture(scope="session")

@@ -111,7 +111,7 @@ REFUSED = [
 
 
 def answers(table, requests, segment=None):
-    source = Sample.of(table).source
+    source = Sample.of(table, features="all").source
     source = source if segment is None else source.segment(*segment)
 
     def attempt(request):

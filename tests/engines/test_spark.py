@@ -86,6 +86,12 @@ def test_answers_and_errors_are_those_of_memory(on_spark):
     assert_same_answers(on_spark, REQUESTS + REFUSED)
 
 
+@on_both
+@pytest.mark.usefixtures("fetching")
+def test_a_short_table_gives_the_same_from_its_rows(on_spark):
+    assert_same_answers(on_spark, REQUESTS + REFUSED)
+
+
 @pytest.mark.parametrize("preset", harness.PRESET_SETTINGS)
 def test_preset_against_a_reference_in_memory(on_spark, preset):
     report = harness.preset_report(preset, harness.in_memory, on_spark)

@@ -83,6 +83,8 @@ def _low_rows(
 
 
 def _decoded(column: LazyColumn, found: Eager, name: str) -> Any:
+    if column.dtype == nw.Boolean:
+        return pd.array(fetched(found, name), dtype="boolean")
     if found[name].dtype != nw.String:
         return fetched(found, name)
     # Through Arrow, so that no Python string is made for each row.

@@ -110,6 +110,12 @@ class Table:
         narrowed.columns, narrowed._kept = dict(self.columns), []
         return narrowed
 
+    def only(self, names: Sequence[Hashable]) -> "Table":
+        """Keep some columns, so that a hash of the rows reads no others."""
+        narrowed = copy.copy(self)
+        narrowed.columns = {name: self.columns[name] for name in names}
+        return narrowed
+
     def with_numbers(self, name: Hashable, numbers: Callable[[Stage], nw.Expr]) -> "Table":
         """Add a column of floats, which is not among ``names``."""
         stage, widened, alias = self.stage(), copy.copy(self), f"c{len(self.columns)}"

@@ -24,6 +24,7 @@ from skvalid.data.engines.lazy.plans import columns_of, plan_for
 from skvalid.data.engines.lazy.probes import NotIso, Profile, Size
 from skvalid.data.engines.lazy.rounds import Plan, Rounds
 from skvalid.data.engines.lazy.stage import LazyColumn, Stage
+from skvalid.data.engines.lazy.tallies import EXACT_VALUES
 from skvalid.data.engines.memory.source import MemorySource
 from skvalid.data.labels import as_label
 from skvalid.data.limits import as_columns
@@ -36,6 +37,9 @@ from skvalid.stats.arrays import Floats
 # An exact count of more levels than this needs memory in proportion.
 _MANY_LEVELS = 20_000
 _MICROSECONDS_A_DAY = 86_400_000_000
+# Up to this many rows, fetching them once is quicker than writing a report's queries. The engines
+# count so many values exactly, so both ways give the same results.
+_SHORT_ROWS = EXACT_VALUES
 
 
 class LazySource(Source):
@@ -83,7 +87,8 @@ class LazySource(Source):
 
     def expect_request(self, request: Request[Any]) -> None:
         """Have a request join the rounds, without waiting for it."""
-        self._start(request)
+        if self._in_memory(request) is None:
+            self._start(request)
 
     def session_zone(self, column: Hashable) -> str | None:
         """Name the time zone in which DuckDB or Spark reads a zoned column."""
@@ -157,9 +162,12 @@ class LazySource(Source):
                 self._terms.setdefault((spelling(t, count), count), t) for t in sums.terms
             )
             sums = replace(sums, terms=known)
-            if isinstance(request, ask.ByClient):
-                return cast("Answer", self._outcome(replace(request, sums=sums)))
-            return cast("Answer", self._answer(sums))
+            spelt = replace(request, sums=sums) if isinstance(request, ask.ByClient) else sums
+            request = cast("Request[Answer]", spelt)
+        if (fetched := self._in_memory(request)) is not None:
+            return fetched.summary(request)
+        if isinstance(request, ask.ByClient):
+            return cast("Answer", self._outcome(request))
         if not isinstance(request, ask.Tally):
             return cast("Answer", self._answer(request))
         tallied = self._outcome(request)
@@ -209,16 +217,15 @@ class LazySource(Source):
 
     def with_some_levels(self, column: Hashable, other: Hashable) -> Source:
         """Draw whole levels where they are too many to count cheaply."""
-        self.map(self._profile, [column, other])
+        self.map(self._profile, names := [column, other])
         if self.n_rows <= DRAWN_ROWS or self._column(column).variety <= _MANY_LEVELS:
             return self
 
         def draw() -> Source:
             filled = int(self._profile(column).only("filled"))
             table = self._table.without(lambda stage: stage.value(column).is_null())
-            table.columns = {name: table.columns[name] for name in (column, other)}
             with contextlib.suppress(NeedsRows):
-                return MemorySource(drawn_rows(table, filled, [column, other], column))
+                return MemorySource(drawn_rows(table.only(names), filled, names, column))
             return self
 
         return self.remember((Source, column, other), draw)
@@ -242,7 +249,7 @@ class LazySource(Source):
         name = Attached("the segment")
         table = self._table.with_numbers(name, lambda stage: cell_number(stage, keys, cells))
         numbered = LazySource(table, self._rounds)
-        numbered._expected = self._expected
+        numbered._expected = self._expected | {name: None}
         return [numbered.segment(name, place) for place in range(len(cells))]
 
     def where(self, kept: ask.RowFilter) -> "LazySource":
@@ -263,6 +270,28 @@ class LazySource(Source):
         if isinstance(kept, ask.NotEmpty):
             narrowed.n_empty_rows = self.n_rows - narrowed.n_rows
         return narrowed
+
+    def _in_memory(self, request: Request[Any]) -> MemorySource | None:
+        """Give the rows of a short table, if they can answer a request in the engine's place."""
+        # These hold the engine's own hashes, which must compare with those of a long table.
+        if isinstance(request, ask.Digest | ask.Sketch):
+            return None
+        whole = self._whole.remember(MemorySource, self._whole._fetch_if_short)
+        if whole is None or not {*columns_of(request)[0], self._split} <= {*whole.columns, None}:
+            return None
+        if self._whole is self:
+            return whole
+        return self.remember(MemorySource, partial(whole.segment, self._split, self._level))
+
+    def _fetch_if_short(self) -> MemorySource | None:
+        if self.n_rows > _SHORT_ROWS:
+            return None
+        expected = [name for name in self._expected if name not in self._repeated]
+        self.map(self._profile, expected)
+        names = [name for name in expected if self._column(name).can_be_drawn]
+        if not names:
+            return None
+        return MemorySource(drawn_rows(self._table.only(names), self.n_rows, names, None))
 
     def _single_rows(self, request: ask.Rows | ask.RowClients) -> Any:
         inputs = getattr(request, "inputs", ())

@@ -72,6 +72,12 @@ class LazyColumn:
         return not (self.dtype.is_nested() or self.dtype in (nw.Binary, nw.Object))
 
     @property
+    def can_be_drawn(self) -> bool:
+        """Whether a draw of rows can read it. Dates come as ISO text, with years of four digits."""
+        first, last = self.ends
+        return self.kind != "date" or not (first < 1_01_01 or last > 9999_12_31)
+
+    @property
     def finite(self) -> bool:
         """Whether it is known to hold no infinite value."""
         return all(map(math.isfinite, self.ends))

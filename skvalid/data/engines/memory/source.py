@@ -139,7 +139,8 @@ class MemorySource(Source):
     def segment(self, column: Hashable, level: Hashable) -> "MemorySource":
         """Narrow the table to the rows at one level of a column."""
         levels = self._arrays.column(column).levels
-        code = -1 if level is None else levels.labels.index(level)
+        # A level that the table lacks gets a code that no row has.
+        code = -1 if level is None else [*levels.labels, level].index(level)
         return self.take(np.flatnonzero(levels.codes == code))
 
     def split(

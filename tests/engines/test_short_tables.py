@@ -1,0 +1,101 @@
+"""A short lazy table is fetched once, and gives what the engine's queries give."""
+
+from unittest import mock
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+from skvalid import Sample, checks, validate
+from skvalid.data import requests as ask
+from skvalid.data.engines.lazy.dialects import Engine
+from tests.engines.awkward import REFUSED, REQUESTS, assert_same_answers
+from tests.engines.harness import (
+    PD_ROLES,
+    PRESET_SETTINGS,
+    assert_same_report,
+    every_check_report,
+    hostile,
+    hostile_roles,
+    in_memory,
+    portfolio,
+    preset_report,
+)
+
+pytestmark = pytest.mark.usefixtures("fetching")
+REFERENCE, CURRENT = portfolio(seed=0), portfolio(seed=1)
+
+
+def rows_of_each_query(work):
+    fetched, collect = [], Engine.collect
+
+    def counting(self, query):
+        fetched.append(len(found := collect(self, query)))
+        return found
+
+    with mock.patch.object(Engine, "collect", counting):
+        work()
+    return fetched
+
+
+@pytest.mark.parametrize("segment", [None, ("flag", None), ("flag", True), ("text", "it's")])
+def test_answers_and_errors_are_those_of_memory(engine, segment):
+    assert_same_answers(engine, REQUESTS + REFUSED, segment)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", PRESET_SETTINGS)
+def test_preset(engine, preset):
+    found = preset_report.__wrapped__(preset, engine, engine)
+    assert_same_report(found, preset_report(preset, in_memory, in_memory))
+
+
+@pytest.mark.slow
+def test_every_check(engine):
+    assert_same_report(every_check_report(engine, engine), every_check_report(in_memory, in_memory))
+
+
+@pytest.mark.parametrize("by", ["c0", ["c0", "housing"]], ids=["one", "crossed"])
+def test_segments_of_which_the_reference_lacks_one(engine, by):
+    current, reference = hostile(CURRENT), hostile(REFERENCE[REFERENCE["product"] != "card"])
+    roles = hostile_roles() | {"by": by}
+    found = validate(engine(current), engine(reference), **roles)
+    assert_same_report(found, validate(current, reference, **roles))
+
+
+def test_a_level_that_the_table_lacks_has_no_rows(engine):
+    part = Sample.of(engine(CURRENT), features="all").source.segment("product", "lease")
+    assert part.summary(ask.Frequent("grade")).rows == 0
+
+
+def test_the_queries_do_not_grow_with_the_features(engine):
+    def count(width):
+        more = {f"x{n}": np.random.default_rng(n).normal(size=len(CURRENT)) for n in range(width)}
+        tables = (engine(side.assign(**more)) for side in (CURRENT, REFERENCE))
+        roles = PD_ROLES | {"features": list(more), "client": False}
+        return len(rows_of_each_query(lambda: validate(*tables, **roles)))
+
+    assert count(2) == count(12)
+
+
+@pytest.mark.parametrize(("n_rows", "most"), [(100_000, 100_000), (100_001, 1)])
+def test_a_longer_table_stays_on_its_engine(engine, n_rows, most):
+    table = engine(pd.DataFrame({"y": np.arange(n_rows) / 2, "p": 1.0}))
+    check = checks.MAE(target="y", prediction="p")
+    assert max(rows_of_each_query(lambda: check.evaluate(table))) == most
+
+
+def test_a_column_without_a_role_is_not_read():
+    table = duckdb.connect().sql(
+        "SELECT i % 2 AS y, i AS p, error('read ' || i)::INT AS other FROM range(40) AS rows(i)"
+    )
+    # The k-th of the 20 positives outranks k of the 20 negatives.
+    auc = sum(range(1, 21)) / 400
+    assert checks.RocAuc(target="y", prediction="p").evaluate(table).value == pytest.approx(auc)
+
+
+def test_dates_beyond_the_iso_years_stay_on_the_engine():
+    days = "(DATE '2024-01-01'), (DATE '12024-01-01'), (DATE '0044-03-15 (BC)')"
+    table = duckdb.connect().sql(f"SELECT day, 2.0 AS x FROM (VALUES {days}) AS rows(day)")
+    assert Sample.of(table, features="all").summary(ask.Extent("x")) == (2, 2)
