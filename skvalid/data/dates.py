@@ -122,7 +122,9 @@ def _unreadable(example: str, date_format: str | None, column: Hashable) -> Inpu
 
 def month_numbers(dates: Dates) -> Ints:
     """Count each date's months since the start of 1970."""
-    return dates.astype("datetime64[M]").astype(np.int64)
+    # The calendar is slow, and many times fall on the same day.
+    places, days = pd.factorize(dates.astype("datetime64[D]").view(np.int64))
+    return days.view("datetime64[D]").astype("datetime64[M]").astype(np.int64)[places]
 
 
 def real_months(months: Ints, rows: Ints | Floats) -> tuple[int, int]:

@@ -64,9 +64,9 @@ def _cell_reader(column: Column) -> Callable[[slice], Any]:
 def _portable_reader(date: tuple[Hashable, str | None], column: Column) -> Callable[[slice], Any]:
     """Read cells so that they are the same after a trip through another engine or file format."""
     values = None
-    if column.kind != "empty" and (column.holds_dates or column.name == date[0]):
+    if column.kind != "empty" and (column.name == date[0] or column.holds_dates):
         with contextlib.suppress(InputError):
-            values = _days(column, date[1] if column.name == date[0] else None)
+            values = _days(column, date)
     if values is None and column.kind == "category":
         return _cell_reader(column)
     numbers = column.numbers if values is None else values
@@ -85,15 +85,15 @@ def _portable_reader(date: tuple[Hashable, str | None], column: Column) -> Calla
     return read
 
 
-def _days(column: Column, date_format: str | None) -> Floats:
+def _days(column: Column, date: tuple[Hashable, str | None]) -> Floats:
     """Give the start of each row's day, in microseconds since 1970."""
-    if date_format is None and column.kind == "category" and column.holds_dates:
-        # Text may hold another time in every row, and reading them all would be slow.
+    if column.name != date[0] and column.kind == "category":
+        # Text may hold another time in every row. Only the role ``date`` has been read in full.
         starts = [str(label).strip()[: len("2024-04-13")] for label in column.levels.labels]
         places, dates = Column(pd.Series(starts, dtype=object), column.name).dates(None)
         codes = np.append(places, -1)[column.levels.codes]
     else:
-        codes, dates = column.dates(date_format)
+        codes, dates = column.dates(date[1] if column.name == date[0] else None)
     return instants(codes, dates.astype("datetime64[D]"))
 
 
