@@ -10,8 +10,9 @@ import pandas as pd
 
 from skvalid.caching import cached_property
 from skvalid.data.dates import ISO_DATE, Dates, parse_dates
-from skvalid.data.frames import Series
+from skvalid.data.frames import Series, without_decimals
 from skvalid.data.labels import as_label, show_cell
+from skvalid.data.limits import EXACT_INTEGERS
 from skvalid.data.roles import describe
 from skvalid.data.source import Kind
 from skvalid.exceptions import InputError
@@ -47,6 +48,8 @@ class Column:
         if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind == "M":
             # pandas reads Arrow's dates one by one.
             series = cast("Any", series.array).__arrow_array__().to_pandas(date_as_object=False)
+        elif isinstance(series.dtype, pd.ArrowDtype):
+            series = without_decimals(series)
         self.series = series
         self._dates: dict[str | None, tuple[Ints, Dates]] = {}
         self.name = name
@@ -157,7 +160,7 @@ class Column:
         """Whether the column starts with mostly distinct numbers, which floats hold exactly."""
         if self._array is None or len(pd.unique(self._array[:_PROBED])) <= _PROBED / 2:
             return False
-        return self._array.dtype.kind == "f" or max(map(abs, self.extent)) < 2**53
+        return self._array.dtype.kind == "f" or max(map(abs, self.extent)) < EXACT_INTEGERS
 
     @cached_property
     def levels(self) -> Coded:
@@ -190,10 +193,10 @@ class Column:
             return texts if set(map(type, texts)) == {str} and all(map(str.strip, texts)) else None
         if isinstance(uniques, pd.DatetimeIndex):
             local = uniques.tz_localize(None)
-            if not (local.is_unique and (local == local.floor("s")).all()):
+            if not (local.is_unique and (local == local.floor("us")).all()):
                 return None
-            times = np.datetime_as_string(local.to_numpy(), "s").tolist()
-            return [time.removesuffix("T00:00:00") for time in times]
+            times = np.datetime_as_string(local.to_numpy(), "us").tolist()
+            return [time.removesuffix(".000000").removesuffix("T00:00:00") for time in times]
         if self._array is None:
             return None
         numbers, values = uniques.tolist(), np.asarray(uniques)

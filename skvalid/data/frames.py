@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skvalid.data.limits import EXACT_INTEGERS
 from skvalid.exceptions import InputError
 from skvalid.stats.arrays import Ints
 
@@ -99,9 +100,9 @@ def as_series(values: Any, name: object) -> Series:
     if isinstance(values, np.ndarray) and values.ndim == 1 and not np.ma.isMaskedArray(values):
         return pd.Series(values, copy=False)
     if nw.dependencies.is_polars_series(values):
-        return _from_polars(nw.from_native(values, series_only=True))
+        return _from_polars(nw.from_native(without_decimals(values), series_only=True))
     if type(values).__module__.startswith("pyarrow") and not hasattr(values, "columns"):
-        return pd.Series(values.to_pandas())
+        return pd.Series(without_decimals(values).to_pandas())
     if isinstance(values, list | tuple | range | pd.Index | pd.api.extensions.ExtensionArray) or (
         np.ma.isMaskedArray(values)
     ):
@@ -116,6 +117,16 @@ def as_series(values: Any, name: object) -> Series:
             "From predict_proba, pass the positive class's column."
         )
     return frame.series(frame.columns[0])
+
+
+def without_decimals(values: Any) -> Any:
+    """Turn a column of Arrow's or polars' decimals into floats, unless it may hold long ids."""
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if not (isinstance(series, nw.Series) and series.dtype == nw.Decimal):
+        return values
+    # A direct cast can miss the nearest float, and a Python object for each cell is slow.
+    floats = series.cast(nw.String).cast(nw.Float64)
+    return values if (floats.abs() >= EXACT_INTEGERS).any() else floats.to_native()
 
 
 def _from_polars(series: nw.Series[Any]) -> Series:

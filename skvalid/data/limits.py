@@ -18,6 +18,8 @@ MAX_FILTER_LEVELS = 50
 MAX_PERIODS = 600
 MAX_BINS = 1_000
 MAX_RESAMPLES = 100_000
+# From here on, floats no longer tell whole numbers apart.
+EXACT_INTEGERS = 2**53
 
 
 def require_count(name: str, value: object, low: int, high: float = math.inf) -> None:

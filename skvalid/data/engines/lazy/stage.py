@@ -16,14 +16,13 @@ from skvalid.data.engines.lazy.formulas import constant, is_nan, name_of
 from skvalid.data.engines.lazy.grid import Grid
 from skvalid.data.engines.lazy.groups import Groups
 from skvalid.data.labels import as_label
+from skvalid.data.limits import EXACT_INTEGERS
 from skvalid.data.roles import describe
 from skvalid.data.source import Kind
 from skvalid.exceptions import InputError
 
 # What `str.strip` removes, so that blank text is the same as in memory.
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
-# From here on, floats no longer tell whole numbers apart.
-_EXACT_INTEGERS = 2.0**53
 _UNREAD = Groups([], {})
 
 
@@ -92,7 +91,7 @@ class LazyColumn:
     @property
     def huge(self) -> bool:
         """Whether it is known to hold whole numbers that a float would round, as ids do."""
-        return self.whole and max(map(abs, self.ends)) >= _EXACT_INTEGERS
+        return self.whole and max(map(abs, self.ends)) >= EXACT_INTEGERS
 
     def require_readable(self) -> None:
         """Refuse lists, structs and bytes, of which only the gaps can be counted."""
