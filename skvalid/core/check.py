@@ -495,7 +495,7 @@ class Check(BaseEstimator):
             **{name: words(getattr(self.spec, name)) for name in ("title", "reading")},
             "positives": words.positives,
             "detail_units": dict.fromkeys(self.spec.percent_details, PERCENT),
-            "params": recorded_parameters(params),
+            "params": recorded_parameters(params, sample),
             "direction": self.direction,
             "thresholds": self.policy.thresholds,
             "advisory": self.advisory,

@@ -9,15 +9,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from sklearn.base import BaseEstimator
-
 from skvalid.core.fitted import Fitted
 from skvalid.core.measurement import Measurement, value_shares
 from skvalid.core.policy import UNJUDGED, Policy, Verdict, p_value_of, value_of
 from skvalid.core.spec import Spec
 from skvalid.data import Roles, Sample
 from skvalid.data import requests as ask
-from skvalid.data.adapters import name_of, original
+from skvalid.data.estimators import description_of
 from skvalid.data.roles import Attached
 from skvalid.exceptions import InputError
 from skvalid.results import Light, Result
@@ -132,15 +130,13 @@ def opening(
     return text + noise_clause(bool(verdict.conclusive)) + strictly
 
 
-def recorded_parameters(params: Mapping[str, Any]) -> dict[str, Any]:
+def recorded_parameters(params: Mapping[str, Any], sample: Sample) -> dict[str, Any]:
     """Describe a check's parameters in a way that is the same for equal runs."""
     recorded = {name: getattr(value, "__name__", value) for name, value in params.items()}
     recorded.pop("n_jobs", None)
     recorded.pop("positives", None)
-    if (model := original(params.get("estimator"))) is not None:
-        # The default repr holds an address.
-        is_sklearn = isinstance(model, BaseEstimator)
-        recorded["estimator"] = " ".join(repr(model).split()) if is_sklearn else name_of(model)
+    if (model := params.get("estimator")) is not None:
+        recorded["estimator"] = description_of(sample.source.whole, model)
     return recorded
 
 

@@ -7,6 +7,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 from sklearn import get_config
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
@@ -286,6 +287,15 @@ def weight_parameter(estimator: Any) -> str | None:
         return "sample_weight" if inside is None else weight_parameter(inside)
     hands_on = hasattr(estimator, "refit") or type(estimator).__name__ == "RFE"
     return weight_parameter(estimator.estimator) if hands_on else None
+
+
+def description_of(whole: Source, estimator: Any) -> str:
+    """Describe a model in one line. A pipeline's ``repr`` takes longer than most checks do."""
+    model = original(estimator)
+    # The default repr holds an address.
+    if not isinstance(model, BaseEstimator):
+        return name_of(model)
+    return whole.remember((repr, _identity(whole, model)), lambda: " ".join(repr(model).split()))
 
 
 def _identity(source: Source, estimator: Any) -> int:

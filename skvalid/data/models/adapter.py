@@ -72,17 +72,22 @@ def by_name(X: Any, inputs: Any, model: Any) -> Any:
 
 def spelt_as_in(columns: list[Hashable], names: Any, estimator: Any) -> list[Hashable]:
     """Find a model's inputs among the columns, where LightGBM has turned spaces to underscores."""
-    if not holds_lightgbm(estimator):
+    spellings: dict[Hashable, list[Hashable]] = {}
+    for column in columns:
+        if isinstance(column, str):
+            spellings.setdefault(column.replace(" ", "_"), []).append(column)
+    # Searching a pipeline for LightGBM is slow, so it is done only if the answer matters.
+    is_plain = all(spellings.get(name, [name]) == [name] for name in names)
+    if is_plain or not holds_lightgbm(estimator):
         return list(names)
 
     def spelt(name: Hashable) -> Hashable:
-        twins = [c for c in columns if isinstance(c, str) and c.replace(" ", "_") == name]
-        if len(twins) > 1:
+        if len(twins := spellings.get(name, [name])) > 1:
             raise InputError(
                 f"LightGBM calls both {twins[0]!r} and {twins[1]!r} {name!r}. "
                 "List the model's input columns in estimator_features=."
             )
-        return twins[0] if twins else name
+        return twins[0]
 
     return [spelt(name) for name in names]
 
