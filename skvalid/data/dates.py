@@ -22,7 +22,7 @@ _CLOCK = (
     f"(({_HOUR}|[0-9]):[0-5]?[0-9](:[0-5]?[0-9]{_FRACTION})?"
     f"|{_HOUR}({_SIXTY}({_SIXTY}{_FRACTION})?)?)"
 )
-_ZONE = "(Z|UTC|[+-][0-9]{2}(:?[0-9]{2})?)"
+_ZONE = "(Z|UTC|[+-][0-9]{2}(:?[0-9]{2}(:[0-9]{2})?)?)"
 # A time of day that exists, in the syntax that Python's and the engines' regular expressions share.
 ISO_TIME = f"{_CLOCK} *{_ZONE}?"
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}

@@ -124,7 +124,8 @@ def compare(
     own = _own_roles(models, settings)
     champion = next(iter(own)) if champion is None else str(champion)
     require_choice("champion", champion, tuple(own))
-    source, shared = open_source(current, y, None, Roles.among(settings))
+    each = [Roles.among(roles) for roles in own.values()]
+    source, shared = open_source(current, y, None, Roles.among(settings), each)
     if source.n_rows == 0:
         raise InputError("The current sample is empty: it has no rows.")
     is_chosen, preset = preset is None, preset or _choose_preset(Sample(source, shared))
@@ -148,7 +149,7 @@ def compare(
     before = (
         None
         if reference is None
-        else open_source(reference, reference_y, None, Roles.among(settings))
+        else open_source(reference, reference_y, None, Roles.among(settings), each)
     )
     suites, samples, references = {}, {}, {}
     for name, given in own.items():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skvalid import Sample, checks, validate
+from skvalid import Sample, Suite, checks, compare, validate
 from skvalid.data import requests as ask
 from skvalid.data.engines.lazy.dialects import Engine
 from tests.engines.awkward import REFUSED, REQUESTS, assert_same_answers
@@ -27,16 +27,21 @@ pytestmark = pytest.mark.usefixtures("fetching")
 REFERENCE, CURRENT = portfolio(seed=0), portfolio(seed=1)
 
 
-def rows_of_each_query(work):
+def results_of_queries(work):
     fetched, collect = [], Engine.collect
 
-    def counting(self, query):
-        fetched.append(len(found := collect(self, query)))
-        return found
+    def keeping(self, query):
+        fetched.append(collect(self, query))
+        return fetched[-1]
 
-    with mock.patch.object(Engine, "collect", counting):
+    with mock.patch.object(Engine, "collect", keeping):
         work()
     return fetched
+
+
+def columns_of_each_draw(work):
+    """Count the columns that come with the rows' two hashes."""
+    return [len(found.columns) - 2 for found in results_of_queries(work) if "row" in found.columns]
 
 
 @pytest.mark.parametrize("segment", [None, ("flag", None), ("flag", True), ("text", "it's")])
@@ -74,7 +79,7 @@ def test_the_queries_do_not_grow_with_the_features(engine):
         more = {f"x{n}": np.random.default_rng(n).normal(size=len(CURRENT)) for n in range(width)}
         tables = (engine(side.assign(**more)) for side in (CURRENT, REFERENCE))
         roles = PD_ROLES | {"features": list(more), "client": False}
-        return len(rows_of_each_query(lambda: validate(*tables, **roles)))
+        return len(results_of_queries(lambda: validate(*tables, **roles)))
 
     assert count(2) == count(12)
 
@@ -83,7 +88,7 @@ def test_the_queries_do_not_grow_with_the_features(engine):
 def test_a_longer_table_stays_on_its_engine(engine, n_rows, most):
     table = engine(pd.DataFrame({"y": np.arange(n_rows) / 2, "p": 1.0}))
     check = checks.MAE(target="y", prediction="p")
-    assert max(rows_of_each_query(lambda: check.evaluate(table))) == most
+    assert max(map(len, results_of_queries(lambda: check.evaluate(table)))) == most
 
 
 def test_a_column_without_a_role_is_not_read():
@@ -99,3 +104,40 @@ def test_dates_beyond_the_iso_years_stay_on_the_engine():
     days = "(DATE '2024-01-01'), (DATE '12024-01-01'), (DATE '0044-03-15 (BC)')"
     table = duckdb.connect().sql(f"SELECT day, 2.0 AS x FROM (VALUES {days}) AS rows(day)")
     assert Sample.of(table, features="all").summary(ask.Extent("x")) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("check", "columns"), [(checks.Gini(), 2), (checks.FillRate(), 2), (checks.FeatureGini(), 4)]
+)
+def test_features_are_fetched_only_to_read_their_values_and_free_text_never(engine, check, columns):
+    place = np.arange(5_000)
+    frame = pd.DataFrame({"y": place % 2, "p": place % 9 / 9, "x": place % 7, "note": place})
+    table = engine(frame.assign(kind=frame["x"].astype(str)).astype({"note": str}))
+    suite = Suite([check], target="y", prediction="p", features="all", positives="defaults")
+    assert max(columns_of_each_draw(lambda: suite.evaluate(table))) == columns
+
+
+def test_the_predictions_of_all_compared_models_are_fetched_together(engine):
+    frame = CURRENT[["default", "pd", "estimate"]].dropna()
+    found = []
+
+    def work():
+        found.append(compare({"a": "pd", "b": "estimate"}, engine(frame), target="default"))
+
+    assert set(columns_of_each_draw(work)) == {3}
+    expected = compare({"a": "pd", "b": "estimate"}, frame, target="default")
+    pd.testing.assert_frame_equal(found[0].summary(), expected.summary())
+
+
+def test_an_offset_with_seconds_is_cut_off():
+    connection = duckdb.connect()
+    connection.execute("SET TimeZone = 'Europe/Paris'")
+    table = connection.sql("SELECT TIMESTAMPTZ '1900-01-01' AS opened")
+    found = Sample.of(table, date="opened").summary(ask.DateRange("opened", None))
+    assert found == ("1900-01-01", "1900-01-01")
+
+
+def test_times_that_differ_by_nanoseconds_stay_apart(engine):
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(300), "ns")
+    sample = Sample.of(engine(pd.DataFrame({"at": times})), client="at")
+    assert sample.summary(ask.Frequent("at")).n_levels == 300

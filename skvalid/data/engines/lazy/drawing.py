@@ -92,6 +92,10 @@ def _decoded(column: LazyColumn, found: Eager, name: str) -> Any:
     if column.kind == "category":
         return labels
     codes, distinct = labels.factorize()
+    if getattr(column.dtype, "time_unit", None) == "ns":
+        # What may follow the ninth decimal is an offset.
+        times = [time[: len("2024-04-13 10:45:30.123456789")] for time in distinct]
+        return np.array([*times, "NaT"], dtype="datetime64[ns]")[codes]
     if column.kind == "date":
         local = parse_dates(distinct.to_numpy(dtype=object), None, column.name)
         return np.append(local, np.datetime64("NaT", "us"))[codes]

@@ -4,6 +4,7 @@ import hashlib
 import heapq
 import json
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import singledispatch
@@ -62,6 +63,13 @@ def columns_of(request: object) -> tuple[list[Hashable], list[Hashable]]:
     elif hasattr(request, "column"):
         (numbers if isinstance(request, ask.Extent | ask.Tally) else others).append(request.column)
     return [*numbers, *others], numbers
+
+
+def values_read(request: object) -> set[Hashable]:
+    """Name the columns of which a request reads more than the gaps."""
+    sums = request.sums if isinstance(request, ask.ByClient) else request
+    filled = (one.column for one in getattr(sums, "inputs", ()) if isinstance(one, ask.Filled))
+    return set(Counter(columns_of(request)[0]) - Counter(filled))
 
 
 def plan_for(request: object, table: Table, split: Hashable) -> BySegment[Any]:

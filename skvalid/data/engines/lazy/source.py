@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import is_dataclass, replace
 from functools import partial
-from typing import Any, NoReturn, cast
+from itertools import compress
+from typing import Any, Literal, NoReturn, cast
 
 import narwhals as nw
 import numpy as np
@@ -20,7 +21,7 @@ from skvalid.data.engines.lazy.facts import FEW_LEVELS, Days, first_pass
 from skvalid.data.engines.lazy.formulas import constant, spelling
 from skvalid.data.engines.lazy.keys import DayText, cell_number
 from skvalid.data.engines.lazy.passes import Table
-from skvalid.data.engines.lazy.plans import columns_of, plan_for
+from skvalid.data.engines.lazy.plans import columns_of, plan_for, values_read
 from skvalid.data.engines.lazy.probes import NotIso, Profile, Size
 from skvalid.data.engines.lazy.rounds import Plan, Rounds
 from skvalid.data.engines.lazy.stage import LazyColumn, Stage
@@ -65,7 +66,7 @@ class LazySource(Source):
         # What the whole table was asked, until the first segment asks for something.
         self._to_repeat: dict[Hashable, None] = {}
         # The columns that checks are likely to read, which a draw of rows fetches at once.
-        self._expected: dict[Hashable, None] = {}
+        self._expected: dict[Hashable, Literal["role", "feature"]] = {}
         # The rows that were drawn for each client column, and those that were handed out last.
         self._drawn: dict[Hashable, MemorySource] = {}
         self._last_drawn_by: list[Hashable] = []
@@ -78,7 +79,8 @@ class LazySource(Source):
         features = [] if roles.features is None else as_columns(roles.features)
         for name in self._table.columns:
             if roles.takes_all or name in roles.columns or name in features:
-                self._expected[name] = None
+                is_role = name in roles.columns or self._expected.get(name) == "role"
+                self._expected[name] = "role" if is_role else "feature"
                 self._start(Profile(name))
                 if name in (roles.target, roles.grade):
                     self._rounds.start((LazySource, name), self._table, partial(self._levels, name))
@@ -148,8 +150,7 @@ class LazySource(Source):
             return cast("Answer", self._rows(request.columns, None).summary(request))
         columns, numbers = columns_of(request)
         sums = request.sums if isinstance(request, ask.ByClient) else request
-        filled = (s.column for s in getattr(sums, "inputs", ()) if isinstance(s, ask.Filled))
-        read = Counter(columns) - Counter(filled)
+        read = values_read(request)
         for column in map(self._column, columns):
             if column.name in read:
                 column.require_readable()
@@ -249,7 +250,7 @@ class LazySource(Source):
         name = Attached("the segment")
         table = self._table.with_numbers(name, lambda stage: cell_number(stage, keys, cells))
         numbered = LazySource(table, self._rounds)
-        numbered._expected = self._expected | {name: None}
+        numbered._expected = self._expected | {name: "role"}
         return [numbered.segment(name, place) for place in range(len(cells))]
 
     def where(self, kept: ask.RowFilter) -> "LazySource":
@@ -273,25 +274,37 @@ class LazySource(Source):
 
     def _in_memory(self, request: Request[Any]) -> MemorySource | None:
         """Give the rows of a short table, if they can answer a request in the engine's place."""
-        # These hold the engine's own hashes, which must compare with those of a long table.
-        if isinstance(request, ask.Digest | ask.Sketch):
+        # The engine's own hashes must compare with those of a long table. The first pass has ends.
+        stays = isinstance(request, ask.Digest | ask.Sketch | ask.Extent)
+        if stays or self._whole.n_rows > _SHORT_ROWS:
             return None
-        whole = self._whole.remember(MemorySource, self._whole._fetch_if_short)
-        if whole is None or not {*columns_of(request)[0], self._split} <= {*whole.columns, None}:
+        columns = {*columns_of(request)[0], self._split} - {None}
+        if not all(self.map(self._may_fetch, list(columns))):
+            return None
+        # The features may be many, so they are fetched only when the values of one are read.
+        of_features = any(self._expected[name] == "feature" for name in values_read(request))
+        key = MemorySource, of_features
+        whole = self._whole.remember(key, partial(self._whole._fetch, of_features))
+        if whole is None or not columns.issubset(whole.columns):
             return None
         if self._whole is self:
             return whole
-        return self.remember(MemorySource, partial(whole.segment, self._split, self._level))
+        return self.remember(key, partial(whole.segment, self._split, self._level))
 
-    def _fetch_if_short(self) -> MemorySource | None:
-        if self.n_rows > _SHORT_ROWS:
-            return None
-        expected = [name for name in self._expected if name not in self._repeated]
-        self.map(self._profile, expected)
-        names = [name for name in expected if self._column(name).can_be_drawn]
-        if not names:
+    def _fetch(self, with_features: bool) -> MemorySource | None:
+        wanted = [name for name, use in self._expected.items() if with_features or use == "role"]
+        if not (names := list(compress(wanted, self.map(self._may_fetch, wanted)))):
             return None
         return MemorySource(drawn_rows(self._table.only(names), self.n_rows, names, None))
+
+    def _may_fetch(self, column: Hashable) -> bool:
+        if column not in self._expected or column in self._repeated:
+            return False
+        self._profile(column)
+        found = self._column(column)
+        # Free text can be of any size.
+        is_free_text = found.kind == "category" and found.variety > FEW_LEVELS
+        return found.can_be_drawn and (self._expected[column] == "role" or not is_free_text)
 
     def _single_rows(self, request: ask.Rows | ask.RowClients) -> Any:
         inputs = getattr(request, "inputs", ())

@@ -74,7 +74,7 @@ class LazyColumn:
     def can_be_drawn(self) -> bool:
         """Whether a draw of rows can read it. Dates come as ISO text, with years of four digits."""
         first, last = self.ends
-        return self.kind != "date" or not (first < 1_01_01 or last > 9999_12_31)
+        return self.readable and not (self.kind == "date" and (first < 10101 or last > 99991231))
 
     @property
     def finite(self) -> bool:
