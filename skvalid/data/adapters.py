@@ -179,10 +179,11 @@ def regresses(estimator: Any) -> bool:
 
 def in_its_order(model: Any, X: Any) -> Any:
     """Put named columns in the order of a model that holds LightGBM, which reads by position."""
-    if isinstance(model, Adapter) or not holds_lightgbm(model):
+    if isinstance(model, Adapter) or (names := named_inputs(model)) is None:
         return X
-    names = named_inputs(model)
-    return X if names is None else by_name(X, unless_numbered(names, "Column_"), model)
+    if (isinstance(X, pd.DataFrame) and list(X.columns) == names) or not holds_lightgbm(model):
+        return X
+    return by_name(X, unless_numbered(names, "Column_"), model)
 
 
 def require_scale_of(estimator: Any, target: Hashable, values: Callable[[], Any]) -> None:

@@ -192,13 +192,20 @@ def _model_input(whole: Source, model: Any, inputs: list[Hashable] | None) -> An
 
 def output_of(source: Source, roles: Roles, response: Response) -> tuple[Hashable, Output]:
     """Call the model once for the whole table, and give a key to that call with its output."""
-    model, whole = roles.estimator, source.whole
-    if needs_fitting(model):
+    whole, listed = source.whole, roles.estimator_features
+    # Each check of each segment asks, and looking into a pipeline takes a while.
+    asked = None if listed is None else tuple(as_columns(listed))
+    key = output_of, _identity(whole, roles.estimator), response, asked, roles.columns, roles.target
+    return whole.remember(key, lambda: _output_of(whole, roles, response))
+
+
+def _output_of(whole: Source, roles: Roles, response: Response) -> tuple[Hashable, Output]:
+    if needs_fitting(model := roles.estimator):
         raise NotFittedError(
             f"The estimator, a {name_of(model)}, is not fitted. "
             "Fit it first, or give a reference to fit it on."
         )
-    inputs, method = input_columns(source, roles), _method(model, response)
+    inputs, method = input_columns(whole, roles), _method(model, response)
     call = (_identity(whole, model), tuple(inputs or ()), method)
     return call, whole.remember(
         (Output, call), lambda: Output.of(model, method, _model_input(whole, model, inputs))

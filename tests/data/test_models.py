@@ -1,5 +1,7 @@
 """A model is given the right columns, rows and weights, or the call is refused."""
 
+from collections import Counter
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -256,3 +258,21 @@ def test_a_model_of_texts_gets_a_series_in_every_fold():
     folds = skvalid.cross_evaluate(Suite([checks.RocAuc()], estimator=model), texts, y, cv=3)
     expected = cross_val_score(model, texts, y, cv=3, scoring="roc_auc")
     assert [fold["roc_auc"].value for fold in folds] == pytest.approx(expected)
+
+
+def test_a_model_is_described_once_and_predicts_once_for_each_sample(books):
+    looks = Counter()
+
+    class Watched(LogisticRegression):
+        def __repr__(self):
+            looks["repr"] += 1
+            return "Watched()"
+
+        def predict_proba(self, X):
+            looks["predict_proba"] += 1
+            return super().predict_proba(X)
+
+    model = Watched().fit(books.train[["dti", "utilisation"]], books.train["default"])
+    report = validate(books.test, books.train, target="default", estimator=model, by="housing")
+    assert report["gini"].params["estimator"] == "Watched()"
+    assert looks == {"repr": 1, "predict_proba": 2}
