@@ -12,6 +12,7 @@ from skvalid.core.reporting import positives_of
 from skvalid.data import Roles, Sample, estimators
 from skvalid.data import requests as ask
 from skvalid.data.adapters import named_inputs
+from skvalid.data.engines.memory.source import without_blas_threads
 from skvalid.data.ids import find_client, without_row_numbers
 from skvalid.data.limits import as_columns, require_choice
 from skvalid.data.opening import open_source
@@ -188,16 +189,17 @@ def compare(
         for name, one in samples.items()
     }
     paired = [c for c in suites[champion].checks if c.measured or c.label in asked]
-    differences = {
-        name: differences_of(
-            [check for check in paired if judges_a_model(check)],
-            (judged[champion], judged[name]),
-            (reports[champion], reports[name]),
-            len(own) - 1,
-        )
-        for name in own
-        if name != champion
-    }
+    with without_blas_threads():
+        differences = {
+            name: differences_of(
+                [check for check in paired if judges_a_model(check)],
+                (judged[champion], judged[name]),
+                (reports[champion], reports[name]),
+                len(own) - 1,
+            )
+            for name in own
+            if name != champion
+        }
     notes += drawing_notes(now.common)
     return Comparison(reports, title=title, champion=champion, differences=differences, notes=notes)
 

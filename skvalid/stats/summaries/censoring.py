@@ -10,6 +10,7 @@ With one group of loans these are the usual inverse probability weights, scaled 
 the weighted default rate is the Aalen-Johansen estimate.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,7 +55,7 @@ class Censoring:
         later = np.ones_like(hazard)
         later[..., :-1] = np.cumprod(1 - hazard[..., :0:-1], axis=-1)[..., ::-1]
         of_exits = later * (1 - (1 - self._overlap) * hazard)
-        return np.where(self._lost, 0.0, of_exits[self._places])
+        return np.where(self._lost, 0.0, of_exits.take(self._places))
 
     def influence(self, totals: Floats) -> Floats:
         """Give what a row of each cell adds to Σ chance × total by moving the estimate of G."""
@@ -65,16 +66,19 @@ class Censoring:
         slope = np.divide(affected, room, out=np.zeros_like(room), where=room > 0)
         slope[..., -1] = 0.0
         gain = slope * hazard
-        before, own = (np.cumsum(gain, axis=-1) - gain)[self._places], gain[self._places]
-        in_step = np.where(
-            self._lost, own - slope[self._places], own * self._overlap[self._places[2]]
-        )
-        return np.asarray(before + in_step)
+        before = np.cumsum(gain, axis=-1) - gain
+        of_lost, of_others = before + (gain - slope), before + gain * self._overlap
+        return np.where(self._lost, of_lost.take(self._places), of_others.take(self._places))
 
     @cached_property
-    def _places(self) -> tuple[Ints, Ints, Ints]:
-        """Locate the cells on a grid whose last step holds all that reached the horizon."""
-        return self.vintage, self.band, np.minimum(self.step, len(self.overlap))
+    def _shape(self) -> tuple[int, int, int]:
+        """That of a grid whose last step holds all that reached the horizon."""
+        return int(self.vintage.max()) + 1, int(self.band.max()) + 1, len(self.overlap) + 1
+
+    @cached_property
+    def _places(self) -> Ints:
+        """Locate the cells on the flattened grid."""
+        return np.ravel_multi_index((self.vintage, self.band, self.step), self._shape, mode="clip")
 
     @property
     def _overlap(self) -> Floats:
@@ -85,9 +89,8 @@ class Censoring:
         return np.asarray((self.event == OPEN) & (self.step < len(self.overlap)))
 
     def _laid_out(self, values: Floats) -> Floats:
-        grid = np.zeros((self.vintage.max() + 1, self.band.max() + 1, len(self.overlap) + 1))
-        np.add.at(grid, self._places, values)
-        return grid
+        grid = np.bincount(self._places, values, math.prod(self._shape))
+        return np.asarray(grid, dtype=float).reshape(self._shape)
 
     @cached_property
     def _hazards(self) -> tuple[Floats, Floats]:
