@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from skvalid.checks.data.overlap import SampleOverlap
 from skvalid.core.counting import GREEN, YELLOW
 from skvalid.core.spec import PREDICTS
+from skvalid.data.opening import open_source
 from skvalid.exceptions import InputError, ValidationError
 from skvalid.monitoring import periods
 from skvalid.monitoring.evidence import PeriodEvidence
@@ -95,12 +96,15 @@ class Monitor(Mapping[str, Report]):
             checks.append(PeriodEvidence(predicts=predicts, features=(), thresholds=None))
         limits = given["default_limits"] and {**given["default_limits"], EVIDENCE: None}
         suite = Suite(**given | {"checks": checks, "default_limits": limits})
-        suite.fit(X, y, sample_weight=sample_weight)
+        # Opened once, so that a model predicts the reference once.
+        each = (check.own_roles() for check in checks)
+        source, _ = open_source(X, y, sample_weight, suite.check_params(), each)
+        suite.fit(source, y, sample_weight=sample_weight)
         self._shares_leak = False
         suspicious = [check for check in checks if check.label in _SUSPICIONS]
         if suspicious and limits and Judge(suite).check.learned:
             own = periods.with_checks(suite, suspicious, by=None)
-            data = own.evaluate(X, y, sample_weight=sample_weight).answers.get("data")
+            data = own.evaluate(source, y, sample_weight=sample_weight).answers.get("data")
             self._shares_leak = bool(data and data.light.is_alarm)
         self._start(suite, {})
         return self

@@ -369,6 +369,8 @@ class Suite(SuiteRoles, BaseEstimator):
             roles = replace(roles, positives=CREDIT)
         if roles.client is None:
             roles = replace(roles, client=find_client(source, roles))
+        # The columns of the segments and of the client are known only now.
+        source.expect(roles)
         takes_all = any(one.takes_all for one in [roles, *own])
         if takes_all and self.from_preset not in (None, "registry"):
             roles = without_row_numbers(source, roles)

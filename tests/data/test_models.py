@@ -276,3 +276,6 @@ def test_a_model_is_described_once_and_predicts_once_for_each_sample(books):
     report = validate(books.test, books.train, target="default", estimator=model, by="housing")
     assert report["gini"].params["estimator"] == "Watched()"
     assert looks == {"repr": 1, "predict_proba": 2}
+    looks.clear()
+    skvalid.Monitor(skvalid.presets.pd_model(target="default", estimator=model)).fit(books.train)
+    assert looks["predict_proba"] == 1

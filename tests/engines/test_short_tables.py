@@ -141,3 +141,30 @@ def test_times_that_differ_by_nanoseconds_stay_apart(engine):
     times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(300), "ns")
     sample = Sample.of(engine(pd.DataFrame({"at": times})), client="at")
     assert sample.summary(ask.Frequent("at")).n_levels == 300
+
+
+def test_segments_and_a_client_that_is_found_need_no_queries_for_each_feature(engine):
+    def count(width):
+        more = {f"x{n}": np.random.default_rng(n).normal(size=len(CURRENT)) for n in range(width)}
+        place = np.arange(len(CURRENT))
+        days = pd.Timestamp("2024-01-01") + pd.to_timedelta(place % 8 * 31, "D")
+        table = engine(CURRENT[["default", "pd"]].assign(**more, date=days, loan=place // 8, s=1))
+        roles = {"target": "default", "prediction": "pd", "date": "date", "features": list(more)}
+
+        def work():
+            report = validate(table, table, **roles, by="s", full_segments=True)
+            assert report["gini"].params["client"] == "loan"
+
+        return len(results_of_queries(work))
+
+    assert count(1) == count(6)
+
+
+def test_models_are_compared_on_a_master_scale(engine):
+    frame = CURRENT[["default", "pd", "estimate"]].dropna()
+    scale = {"A": [0, 0.05, 0.1], "B": [0.1, 0.2, 0.3], "C": [0.3, 0.5, 1]}
+    found, expected = (
+        compare({"a": "pd", "b": "estimate"}, table, target="default", master_scale=scale)
+        for table in (engine(frame), frame)
+    )
+    pd.testing.assert_frame_equal(found.summary(), expected.summary())

@@ -13,6 +13,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from skvalid.caching import remembered
 from skvalid.data import requests as ask
 from skvalid.data import terms
 from skvalid.data.columns import not_numbers
@@ -39,7 +40,7 @@ from skvalid.stats.arrays import Floats
 _MANY_LEVELS = 20_000
 _MICROSECONDS_A_DAY = 86_400_000_000
 # Up to this many rows, fetching them once is quicker than writing a report's queries. The engines
-# count so many values exactly, so both ways give the same results.
+# count so many values exactly, so no result that rests on a grid is changed by it.
 _SHORT_ROWS = EXACT_VALUES
 
 
@@ -67,6 +68,8 @@ class LazySource(Source):
         self._to_repeat: dict[Hashable, None] = {}
         # The columns that checks are likely to read, which a draw of rows fetches at once.
         self._expected: dict[Hashable, Literal["role", "feature"]] = {}
+        # A short table's rows, with or without the features.
+        self._fetched: dict[Hashable, MemorySource | None] = {}
         # The rows that were drawn for each client column, and those that were handed out last.
         self._drawn: dict[Hashable, MemorySource] = {}
         self._last_drawn_by: list[Hashable] = []
@@ -77,6 +80,7 @@ class LazySource(Source):
         if roles.estimator is not None:
             _refuse_estimator()
         features = [] if roles.features is None else as_columns(roles.features)
+        before = dict(self._expected)
         for name in self._table.columns:
             if roles.takes_all or name in roles.columns or name in features:
                 is_role = name in roles.columns or self._expected.get(name) == "role"
@@ -86,6 +90,8 @@ class LazySource(Source):
                     self._rounds.start((LazySource, name), self._table, partial(self._levels, name))
                 if name == roles.weight:
                     self._start(ask.Sums((terms.is_zero,), (ask.Number(name),)))
+        if self._expected != before:
+            self._fetched.clear()
 
     def expect_request(self, request: Request[Any]) -> None:
         """Have a request join the rounds, without waiting for it."""
@@ -238,7 +244,7 @@ class LazySource(Source):
         part = copy.copy(self)
         Source.__init__(part, self.columns)
         part._split, part._level, part._bounds = column, level, {}
-        part._drawn, part._last_drawn_by = {}, []
+        part._fetched, part._drawn, part._last_drawn_by = {}, {}, []
         return part
 
     def split(
@@ -283,13 +289,13 @@ class LazySource(Source):
             return None
         # The features may be many, so they are fetched only when the values of one are read.
         of_features = any(self._expected[name] == "feature" for name in values_read(request))
-        key = MemorySource, of_features
-        whole = self._whole.remember(key, partial(self._whole._fetch, of_features))
+        fetch = partial(self._whole._fetch, of_features)
+        whole = remembered(self._whole._fetched, of_features, fetch)
         if whole is None or not columns.issubset(whole.columns):
             return None
         if self._whole is self:
             return whole
-        return self.remember(key, partial(whole.segment, self._split, self._level))
+        return remembered(self._fetched, whole, partial(whole.segment, self._split, self._level))
 
     def _fetch(self, with_features: bool) -> MemorySource | None:
         wanted = [name for name, use in self._expected.items() if with_features or use == "role"]
