@@ -39,23 +39,38 @@ class SharedContext:
     def __init__(self, enter: Callable[[], contextlib.AbstractContextManager[Any]]) -> None:
         self._enter = enter
         self._lock = threading.Lock()
-        self._users = 0
-        self._setting = contextlib.ExitStack()
+        self._users = self._lifters = 0
+        self._setting: contextlib.ExitStack | None = None
 
     @contextlib.contextmanager
     def __call__(self) -> Iterator[None]:
         """Hold the setting while a block runs."""
-        with self._lock:
-            if not self._users:
-                self._setting.enter_context(self._enter())
-            self._users += 1
+        self._change(users=1)
         try:
             yield
         finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._setting.close()
+            self._change(users=-1)
+
+    @contextlib.contextmanager
+    def lifted(self) -> Iterator[None]:
+        """Do without the setting while a block runs, whoever holds it."""
+        self._change(lifters=1)
+        try:
+            yield
+        finally:
+            self._change(lifters=-1)
+
+    def _change(self, users: int = 0, lifters: int = 0) -> None:
+        with self._lock:
+            self._users += users
+            self._lifters += lifters
+            is_wanted = self._users and not self._lifters
+            if is_wanted and self._setting is None:
+                self._setting = contextlib.ExitStack()
+                self._setting.enter_context(self._enter())
+            elif not is_wanted and self._setting is not None:
+                setting, self._setting = self._setting, None
+                setting.close()
 
 
 def _autologging_off() -> contextlib.AbstractContextManager[Any]:

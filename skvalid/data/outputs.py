@@ -18,6 +18,7 @@ from skvalid.data.adapters import (
     name_of,
 )
 from skvalid.data.columns import Column
+from skvalid.data.engines.memory.source import without_blas_threads
 from skvalid.data.frames import Frame, as_series
 from skvalid.data.labels import as_label, form_of, positive_class, show_labels, without_cells
 from skvalid.data.models.adapter import Adapter, ModelError, wrapped_model
@@ -135,7 +136,8 @@ def call_model(model: Any, method: str, X: Any) -> Any:
         while (inner := wrapped_model(first, 0)) is not None:
             first = inner
         require_same_categories(first, X)
-        return getattr(model, method)(X)
+        with without_blas_threads.lifted():
+            return getattr(model, method)(X)
     except (ModelError, NotFittedError):
         raise
     except Exception as error:

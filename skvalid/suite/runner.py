@@ -36,6 +36,7 @@ Outcome = TypeVar("Outcome")
 _IRRELEVANT = Setback("It is not relevant to this sample.", skips=True)
 
 
+@without_blas_threads()
 def run_checks(
     run: Callable[[Check, Sample], Outcome],
     source: Source,
@@ -50,17 +51,13 @@ def run_checks(
     def run_task(task: Task) -> Outcome:
         return run(*task)
 
-    # A user's model may need the threads of BLAS. The checks' own products are too small.
-    predicts = any(sample.roles.estimator is not None for _, sample in tasks)
-    threads = contextlib.nullcontext if predicts else without_blas_threads
     if not _is_large_in_memory(source):
         is_small = (
             isinstance(source, MemorySource) and source.n_rows * len(source.columns) < _KEPT_CELLS
         )
-        with threads(), keeping_columns() if is_small else contextlib.nullcontext():
+        with keeping_columns() if is_small else contextlib.nullcontext():
             return source.map(run_task, tasks, progress=progress)
-    with without_blas_threads():
-        _visit_features(source, tasks, n_jobs, fitting=fitting)
+    _visit_features(source, tasks, n_jobs, fitting=fitting)
     # Neither a user's own check nor a user's model is known to be safe in a thread.
     # The slowest of these checks stand last in a preset, and should start first.
     last = [
@@ -69,11 +66,9 @@ def run_checks(
         if _requests(check) == "own rows" and sample.roles.estimator is None
     ]
     first = [task for task in tasks if task not in last]
-    with threads():
-        done = source.map(run_task, first, progress=progress)
+    done = source.map(run_task, first, progress=progress)
     if last:
-        with without_blas_threads():
-            done += source.map(run_task, last, n_jobs, progress)
+        done += source.map(run_task, last, n_jobs, progress)
     outcomes = dict(zip([*first, *last], done, strict=True))
     return [outcomes[task] for task in tasks]
 

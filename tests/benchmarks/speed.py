@@ -74,7 +74,7 @@ def book(n_rows, n_features, seed=0):
 def validated(reference, current, **settings):
     names = [name for name in current if name.startswith("x")]
     roles = {"target": "y", "prediction": "p", "grade": "grade", "date": "date", "features": names}
-    report = skvalid.validate(current, reference, **roles, **settings)
+    report = skvalid.validate(current, reference, **roles | settings)
     assert not report.skipped
     assert all(result.light != "grey" for result in report.values())
     return report
@@ -211,6 +211,27 @@ def small():
     return Race(work, lambda: validated(before, now), peers)
 
 
+def pipeline():
+    """Time the small report with a model as users have it, against that model's predictions."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+    before, now = book(10_000, 10), book(10_000, 10, seed=1)
+    numbers = [f"x{i}" for i in range(10)]
+    inputs = [*numbers, "grade"]
+    prepare = make_column_transformer(
+        (make_pipeline(SimpleImputer(), StandardScaler()), numbers), (OneHotEncoder(), ["grade"])
+    )
+    model = make_pipeline(prepare, LogisticRegression()).fit(before[inputs], before["y"])
+    scored = [side.assign(p=model.predict_proba(side[inputs])[:, 1]) for side in (before, now)]
+    peers = {"with its predictions in a column": lambda: validated(*scored)}
+    ours = partial(validated, before, now, prediction=None, estimator=model)
+    return Race("the small report with a pipeline as `estimator`", ours, peers)
+
+
 def written(work, write):
     """Time an output of the small report against the making of that report."""
     before, now = book(10_000, 10), book(10_000, 10, seed=1)
@@ -338,7 +359,7 @@ def importing_all():
 
 
 CASES = [gini, bootstrap, psi, vif, information_value, ks, scorer, small, suite]
-CASES += [logging, word, beside_evidently, beside_evidently_large]
+CASES += [pipeline, logging, word, beside_evidently, beside_evidently_large]
 CASES += [clients, weights, segments, identified, importing, importing_all]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from river import drift
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from skvalid import Sample, Suite, checks, validate
@@ -211,10 +211,38 @@ def test_work_within_a_thread_starts_no_further_threads():
     assert all(source.in_threads(inner, range(5), 2, None))
 
 
-def test_blas_gets_its_threads_back_when_two_reports_overlap():
-    def counts():
-        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+def counts():
+    return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
 
+
+def test_a_model_has_the_threads_of_blas_and_the_checks_do_not(books):
+    seen = {}
+
+    class Model(LogisticRegression):
+        def fit(self, X, y):
+            seen["fit"] = counts()
+            return super().fit(X, y)
+
+        def predict_proba(self, X):
+            seen["predict"] = counts()
+            return super().predict_proba(X)
+
+    class Watching(checks.Gini):
+        def measure(self, sample):
+            found = super().measure(sample)
+            seen["check"] = counts()
+            return found
+
+    suite = Suite([Watching()], target="default", estimator=Model(), estimator_features=["dti"])
+    with threadpool_limits(2, "blas"):
+        before = counts()
+        suite.fit(books.train).evaluate(books.test)
+        assert seen["fit"] == seen["predict"] == before
+        assert seen["check"] <= {1}
+        assert counts() == before
+
+
+def test_blas_gets_its_threads_back_when_two_reports_overlap():
     with threadpool_limits(2, "blas"):
         before, first, second = counts(), *(source.without_blas_threads() for _ in range(2))
         first.__enter__(), second.__enter__()

@@ -54,6 +54,7 @@ def in_threads(
 # Finding the loaded libraries takes several milliseconds, and NumPy's and SciPy's stay the same.
 _thread_pools = cache(ThreadpoolController)
 # The threads of BLAS spin while they wait for the next small product, and take the cores from ours.
+# The limit is lifted for a user's model, which may need them.
 without_blas_threads = SharedContext(lambda: _thread_pools().limit(limits=1, user_api="blas"))
 
 
