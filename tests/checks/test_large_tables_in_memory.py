@@ -233,7 +233,7 @@ def test_a_model_has_the_threads_of_blas_and_the_checks_do_not(books):
             seen["check"] = counts()
             return found
 
-    suite = Suite([Watching()], target="default", estimator=Model(), estimator_features=["dti"])
+    suite = Suite([Watching(estimator=Model(), estimator_features=["dti"])], target="default")
     with threadpool_limits(2, "blas"):
         before = counts()
         suite.fit(books.train).evaluate(books.test)
