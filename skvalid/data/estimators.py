@@ -27,7 +27,6 @@ from skvalid.data.adapters import (
     original,
     require_scale_of,
 )
-from skvalid.data.engines.memory.source import without_blas_threads
 from skvalid.data.limits import as_columns
 from skvalid.data.models.adapter import ModelError, spelt_as_in
 from skvalid.data.models.boosters import is_unfitted_catboost, unfitted_copy
@@ -258,7 +257,7 @@ def fit_on(whole: Source, roles: Roles) -> Any:
             extra[parameter] = weights[usable]
         if not usable.all():
             X = _safe_indexing(X, np.flatnonzero(usable))
-        with without_autologging(), without_blas_threads.lifted():
+        with without_autologging():
             return unfitted_copy(estimator).fit(X, np.array(y[usable].tolist()), **extra)
 
     key = (
