@@ -3,6 +3,7 @@
 import datetime
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -44,3 +45,12 @@ def test_a_time_is_labelled_with_the_digits_that_it_needs():
     times = pd.Series(list(map(datetime.datetime.fromisoformat, labels)))
     for held in (times, times.dt.tz_localize("Asia/Tokyo"), times.astype(object)):
         assert Sample.of({"at": held}).summary(ask.Frequent("at")).labels == labels
+
+
+def test_the_sign_of_zero_or_of_nan_changes_no_hash():
+    def hashes(cells):
+        sample = Sample.of({"x": np.array(cells)})
+        sketches = (sample.summary(ask.Sketch(("x",), 1.0, kind)) for kind in (False, True))
+        return sample.summary(ask.Digest(("x",))), [one.hashes.tolist() for one in sketches]
+
+    assert hashes([0.0, np.nan, 1.5]) == hashes([-0.0, -np.nan, 1.5]) != hashes([0.0, 0.0, 1.5])

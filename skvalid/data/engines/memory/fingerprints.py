@@ -18,6 +18,7 @@ from skvalid.stats.summaries.sketches import HASH_RANGE, RowSketch
 
 # Odd constants of SplitMix64, whose finaliser ends the hash.
 _GOLDEN, *_FINALISER = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
+_NAN = np.float64("nan").view(np.uint64)
 
 
 def row_sketch(request: Sketch, columns: Sequence[Column], n_rows: int) -> RowSketch:
@@ -50,15 +51,17 @@ def _cell_reader(column: Column) -> Callable[[slice], Any]:
         table, codes = column.level_hashes, column.levels.codes
         return lambda rows: table[codes[rows]]
     numbers, has_gaps = _numbers(column), not column.is_complete
+    return lambda rows: _bits(numbers[rows], has_gaps=has_gaps)
 
-    def read(rows: slice) -> Any:
-        # Zero and NaN each have several bit patterns, and must have one.
-        values = numbers[rows] + 0.0
-        if has_gaps:
-            np.copyto(values, np.nan, where=np.isnan(values))
-        return values.view(np.uint64)
 
-    return read
+def _bits(numbers: Floats, *, has_gaps: bool) -> Any:
+    """Give the bits of floats. Zero and NaN each have several patterns, and get one here."""
+    cells = numbers + 0.0
+    bits = cells.view(np.uint64)
+    if has_gaps:
+        # Nearly every NaN has that pattern already, and writing to scattered places is slow.
+        np.copyto(bits, _NAN, where=np.isnan(cells) & (bits != _NAN))
+    return bits
 
 
 def _portable_reader(date: tuple[Hashable, str | None], column: Column) -> Callable[[slice], Any]:
@@ -77,10 +80,7 @@ def _portable_reader(date: tuple[Hashable, str | None], column: Column) -> Calla
             cells = exact.astype(np.float32).astype(float)
         # Whole numbers may be ids, which differ in their last digits.
         np.copyto(cells, exact, where=exact == np.floor(exact))
-        cells += 0.0
-        if values is not None or not column.is_complete:
-            np.copyto(cells, np.nan, where=np.isnan(cells))
-        return cells.view(np.uint64)
+        return _bits(cells, has_gaps=values is not None or not column.is_complete)
 
     return read
 
