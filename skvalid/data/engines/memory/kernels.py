@@ -255,7 +255,7 @@ def correlations(
             sums += (block @ w)[:, np.newaxis]
             seconds += np.diag(product)[:, np.newaxis]
         else:
-            block[~finite] = 0.0
+            block = np.where(finite, block, 0.0)
             flags = finite.astype(float)
             weighted = block if weights is None else block * w
             product, pairs = weighted @ block.T, flags @ flags.T
