@@ -16,6 +16,7 @@ from skvalid.data.estimators import Response
 from skvalid.data.grades import GradeScale, declared_scale, numeric_scale, require_on_scale
 from skvalid.data.labels import positive_class, require_one_spelling
 from skvalid.data.limits import (
+    EXACT_INTEGERS,
     MAX_CLASSES,
     MAX_GRADES,
     MAX_LEVELS,
@@ -33,7 +34,6 @@ from skvalid.stats.labels import natural_key, spelling_key
 # How far a probability may lie outside [0, 1], as one computed in float32 can.
 _ROUNDING = 1e-6
 _EXTREME_WEIGHT = 1e30
-_MOST_ROWS = 2**53
 _GRADE_ROLES = ("grade", "previous_grade", "model_grade")
 
 
@@ -169,7 +169,7 @@ class RoleColumns:
                     f"Frequency weights count rows, but {describe(column)} holds values between "
                     "0 and 1. For shares or normalised weights, use weight_kind='sampling'."
                 )
-        if not sampling and high > _MOST_ROWS:
+        if not sampling and high > EXACT_INTEGERS:
             raise InputError(
                 f"Frequency weights count rows, but {describe(column)} holds {roughly(high)}. "
                 "For weights of any other kind, use weight_kind='sampling'."

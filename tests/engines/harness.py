@@ -3,6 +3,7 @@
 import datetime
 import functools
 import math
+from unittest import mock
 
 import duckdb
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 
 from skvalid import Suite, checks, validate
+from skvalid.data.engines.lazy.dialects import Engine
 from skvalid.datasets import make_credit_portfolio, make_lifetime_loans
 from tests.checks.every_check import CHECKS, book, build
 
@@ -74,6 +76,18 @@ def on_duckdb(table):
 
 def on_polars(table):
     return pl.from_arrow(as_arrow(table)).lazy()
+
+
+def results_of_queries(work):
+    fetched, collect = [], Engine.collect
+
+    def keeping(self, query):
+        fetched.append(collect(self, query))
+        return fetched[-1]
+
+    with mock.patch.object(Engine, "collect", keeping):
+        work()
+    return fetched
 
 
 def as_arrow(table):

@@ -11,21 +11,18 @@ from skvalid.data import requests as ask
 from skvalid.data.engines.lazy import facts
 from skvalid.data.engines.lazy.dialects import Engine
 from skvalid.data.engines.lazy.stage import Stage
+from tests.engines.harness import results_of_queries
 
 
 def test_an_identifier_is_not_fetched(engine):
-    count, fetched, collect = 30_000, [], Engine.collect
+    count, found = 30_000, []
     frame = pd.DataFrame(
         {"id": [f"{n}@bank.test" for n in range(count)], "y": np.arange(count) % 2}
     )
-
-    def counting(self, query):
-        fetched.append(len(found := collect(self, query)))
-        return found
-
     members = [checks.FeatureGini(), checks.HHI(), checks.Mode(column="id")]
-    with mock.patch.object(Engine, "collect", counting):
-        report = Suite(members, target="y", grade="id", features=["id"]).evaluate(engine(frame))
+    suite = Suite(members, target="y", grade="id", features=["id"])
+    fetched = map(len, results_of_queries(lambda: found.append(suite.evaluate(engine(frame)))))
+    (report,) = found
     assert all(r.light == "grey" and "30,000" in r.message for r in report.values())
     assert max(fetched) <= 1_000
 

@@ -1,7 +1,5 @@
 """A short lazy table is fetched once, and gives what the engine's queries give."""
 
-from unittest import mock
-
 import duckdb
 import numpy as np
 import pandas as pd
@@ -9,7 +7,6 @@ import pytest
 
 from skvalid import Sample, Suite, checks, compare, validate
 from skvalid.data import requests as ask
-from skvalid.data.engines.lazy.dialects import Engine
 from tests.engines.awkward import REFUSED, REQUESTS, assert_same_answers
 from tests.engines.harness import (
     PD_ROLES,
@@ -21,22 +18,11 @@ from tests.engines.harness import (
     in_memory,
     portfolio,
     preset_report,
+    results_of_queries,
 )
 
 pytestmark = pytest.mark.usefixtures("fetching")
 REFERENCE, CURRENT = portfolio(seed=0), portfolio(seed=1)
-
-
-def results_of_queries(work):
-    fetched, collect = [], Engine.collect
-
-    def keeping(self, query):
-        fetched.append(collect(self, query))
-        return fetched[-1]
-
-    with mock.patch.object(Engine, "collect", keeping):
-        work()
-    return fetched
 
 
 def columns_of_each_draw(work):

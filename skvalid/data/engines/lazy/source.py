@@ -68,7 +68,7 @@ class LazySource(Source):
         self._to_repeat: dict[Hashable, None] = {}
         # The columns that checks are likely to read, which a draw of rows fetches at once.
         self._expected: dict[Hashable, Literal["role", "feature"]] = {}
-        # A short table's rows, with or without the features.
+        # A short table's rows, with or without the features. Its segments share them.
         self._fetched: dict[Hashable, MemorySource | None] = {}
         # The rows that were drawn for each client column, and those that were handed out last.
         self._drawn: dict[Hashable, MemorySource] = {}
@@ -244,7 +244,7 @@ class LazySource(Source):
         part = copy.copy(self)
         Source.__init__(part, self.columns)
         part._split, part._level, part._bounds = column, level, {}
-        part._fetched, part._drawn, part._last_drawn_by = {}, {}, []
+        part._drawn, part._last_drawn_by = {}, []
         return part
 
     def split(
@@ -290,12 +290,12 @@ class LazySource(Source):
         # The features may be many, so they are fetched only when the values of one are read.
         of_features = any(self._expected[name] == "feature" for name in values_read(request))
         fetch = partial(self._whole._fetch, of_features)
-        whole = remembered(self._whole._fetched, of_features, fetch)
+        whole = remembered(self._fetched, of_features, fetch)
         if whole is None or not columns.issubset(whole.columns):
             return None
         if self._whole is self:
             return whole
-        return remembered(self._fetched, whole, partial(whole.segment, self._split, self._level))
+        return self.remember(whole, partial(whole.segment, self._split, self._level))
 
     def _fetch(self, with_features: bool) -> MemorySource | None:
         wanted = [name for name, use in self._expected.items() if with_features or use == "role"]
